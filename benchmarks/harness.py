@@ -1,0 +1,38 @@
+"""What every benchmark shares: the row that it reports, and the clock."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One figure. With a peer, targets are speed-ups; without one, they are upper limits."""
+
+    part: str
+    ours: float
+    unit: str
+    peer: float | None = None
+    peer_name: str = ""
+    required: float | None = None
+    goal: float | None = None
+
+    @property
+    def met(self) -> bool:
+        if self.required is None:
+            return True
+        if self.peer is None:
+            return self.ours <= self.required
+        return self.peer / self.ours >= self.required
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
+    """The least CPU time of `repeats` calls."""
+    if warm_up:
+        work()
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)

@@ -1,0 +1,1 @@
+"""Shards, scatter and gather, signals and Slurm scripts, for any function over units."""

@@ -1,0 +1,1 @@
+"""Errors, keys, record types and the loading of users' code."""

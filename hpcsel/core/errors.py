@@ -1,0 +1,44 @@
+"""The errors that users see. Each carries the exit status of the command that it ends."""
+
+import difflib
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+
+class HpcselError(Exception):
+    """Work failed, for a reason that the message names."""
+
+    exit_status = 1
+
+
+class InputError(HpcselError, ValueError):
+    """The input is wrong; nothing was computed."""
+
+    exit_status = 2
+
+
+class StoreError(HpcselError):
+    """The store cannot be written, or is damaged."""
+
+
+class StoppedError(HpcselError):
+    """Work stopped early. What was finished is stored, and the same call resumes it."""
+
+    exit_status = 75
+
+
+def unknown(what: str, given: object, known: Iterable[str]) -> str:
+    """Say that `given` is no known `what`, and name the likely fix."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(str(given).casefold(), by_folded, n=1, cutoff=0.55)
+    if close:
+        return f"unknown {what} {given!r}; did you mean {by_folded[close[0]]!r}?"
+    return f"unknown {what} {given!r}; choose from {', '.join(by_folded.values()) or 'none'}"
+
+
+def require_extra(module: str, extra: str, needed_for: str) -> None:
+    """Refuse, with the install command, unless an optional dependency is present."""
+    if find_spec(module) is None:
+        raise InputError(
+            f"{needed_for} needs {module}; in hpcsel's folder run: pip install '.[{extra}]'"
+        )

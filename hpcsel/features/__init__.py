@@ -1,0 +1,1 @@
+"""Landscape features: one file a group, on arrays."""

@@ -1,0 +1,1 @@
+"""Users' tables in; CSV, ASlib and IOHprofiler out."""

@@ -1,0 +1,1 @@
+"""Dominance, hypervolume, I_CMOP and the ECDF."""

@@ -1,0 +1,1 @@
+"""The numba decorators and their cache, SIMD lanes, vector maths, random streams, sampling."""

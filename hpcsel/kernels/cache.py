@@ -1,0 +1,138 @@
+"""A disk cache for kernels that is never stale and never fatal.
+
+numba's own cache misses edits to callees in other files, fails on a truncated file or a
+read-only installation, and lets every cold rank compile at once.
+"""
+
+import fcntl
+import functools
+import os
+import pickle
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import xxhash
+from numba.core import caching, compiler, serialize
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from hpcsel\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+_DIGEST_BYTES = 16
+
+# Each is entered while a kernel compiles, so that a time limit can leave that time out.
+while_compiling: list[Callable[[], AbstractContextManager[Any]]] = []
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """The first usable of the chosen folder, the user's cache and a private temporary one."""
+    for folder in _candidate_folders():
+        with suppress(OSError):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The cache holds machine code, so nobody else may supply it.
+            if folder.stat().st_uid == os.getuid() and os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+def _candidate_folders() -> Iterator[Path]:
+    if chosen := os.environ.get("HPCSEL_CACHE_DIR"):
+        yield Path(chosen)
+    for variable in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
+        if parent := os.environ.get(variable):
+            yield Path(parent, "hpcsel")
+    with suppress(RuntimeError):  # a user with no home
+        yield Path.home() / ".cache" / "hpcsel"
+    with suppress(FileNotFoundError):  # no writable temporary folder
+        yield Path(tempfile.gettempdir(), f"hpcsel-{os.getuid()}")
+
+
+@functools.cache
+def _read(file: Path) -> tuple[bytes, list[Path]]:
+    """A source file's hash, and the modules of hpcsel that it imports."""
+    source = file.read_bytes()
+    imported: list[Path] = []
+    for module, names in _IMPORT.findall(source):
+        stem = _PACKAGE.joinpath(*module.decode().split("."))
+        imported += [stem.with_suffix(".py"), stem / "__init__.py"]
+        if stem.is_dir():
+            imported += [stem / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
+    return xxhash.xxh3_128_digest(source), [path for path in imported if path.is_file()]
+
+
+@functools.cache
+def _sources_digest(file: Path) -> str:
+    """A hash of a file and of all of hpcsel that it can reach."""
+    files = [file]
+    for known in files:  # grows while it is walked
+        files += [new for new in dict.fromkeys(_read(known)[1]) if new not in files]
+    return xxhash.xxh3_128_hexdigest(b"".join(_read(known)[0] for known in files))
+
+
+class KernelCache(caching.NullCache):
+    """One checksummed file for each kernel, signature, CPU type and state of the sources."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+        # Hashed now: by the time of the first call the files may have been edited.
+        source = Path(function.__code__.co_filename)
+        self._sources = _sources_digest(source) if source.is_file() else None
+        self._compiling = ExitStack()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        self._compiling.close()
+        path = self._path(sig, target_context.codegen())
+        if path and (compiled := _load(path, target_context)):
+            return compiled
+        for context in while_compiling:
+            self._compiling.enter_context(context())
+        if path is None:
+            return None
+        # Held until the kernel is saved, so that other ranks wait and then load it. A file
+        # system with no locks only makes them compile too.
+        with suppress(OSError):
+            lock = self._compiling.enter_context(path.with_suffix(".lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if compiled := _load(path, target_context):
+            self._compiling.close()
+        return compiled
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        with self._compiling, suppress(OSError):
+            path = self._path(sig, cres.codegen)
+            if path is None or cres.library.has_dynamic_globals:
+                return
+            payload = serialize.dumps(cres._reduce())
+            temporary = path.with_suffix(f".{os.urandom(8).hex()}.tmp")
+            try:
+                temporary.write_bytes(xxhash.xxh3_128_digest(payload) + payload)
+                temporary.replace(path)
+            finally:
+                temporary.unlink(missing_ok=True)
+            path.with_suffix(".lock").unlink()
+
+    def _path(self, sig: Any, codegen: Any) -> Path | None:
+        folder = cache_folder()
+        if folder is None or self._sources is None:
+            return None
+        versions = sys.version_info[:2], numba.__version__, np.__version__
+        key = repr((self._sources, sig, codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK))
+        return folder / f"{self._name}-{xxhash.xxh3_128_hexdigest(key.encode())}.kernel"
+
+
+def _load(path: Path, target_context: Any) -> Any:
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    digest, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+    if xxhash.xxh3_128_digest(payload) != digest:
+        return None
+    return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))

@@ -1,0 +1,257 @@
+"""Explicit SIMD for kernels: values that hold `LANES` numbers, one a point or run.
+
+They are LLVM vectors, which each CPU splits into the registers it has. Nothing depends on the
+auto-vectoriser and there is no remainder loop, so a lane's result never depends on its place.
+Python's operators work lane by lane, and a scalar operand stands for every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from hpcsel.core.types import Floats
+
+LANES = 8
+Lanes = Any  # the annotation for a vector inside a kernel
+
+_INT32 = ir.IntType(32)
+_SCALARS = (types.Number, types.Boolean)
+
+
+class Vector(types.Type):
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(name=f"{element}x{LANES}")
+
+
+FLOATS, INTS, BITS, MASK = map(Vector, (types.float64, types.int64, types.uint64, types.boolean))
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        element = manager.lookup(kind.element).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, LANES))
+
+
+def padded(count: int) -> int:
+    """`count` rounded up to whole vectors."""
+    return -(-count // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + LANES)
+    start = -memory.ctypes.data // 8 % LANES
+    return memory[start : start + size].reshape(shape)
+
+
+def _common(*kinds: Any) -> Vector | None:
+    """The one vector type among `kinds`, if the others are scalars that fit it."""
+    vectors = {kind for kind in kinds if not isinstance(kind, _SCALARS)}
+    if len(vectors) != 1 or not isinstance(common := vectors.pop(), Vector):
+        return None
+    return common if common == FLOATS or not any(k in types.real_domain for k in kinds) else None
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(to), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, to.element), _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, LANES), None))
+
+
+def _llvm(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    """Call the LLVM intrinsic `name` for the type of its first operand."""
+    suffix = f"v{LANES}{operands[0].type.element.intrinsic_name}"
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, operands)
+
+
+def _define(functions: Any, arity: int, emitters: dict[Vector, Any], result: Any = None) -> None:
+    """Make `functions` work lane by lane on the types in `emitters`."""
+
+    def generic(_: Any, args: Any, keywords: Any) -> Any:
+        kind = _common(*args)
+        if len(args) == arity and kind in emitters:
+            return signature(result or kind, *[kind if a == kind else kind.element for a in args])
+        return None
+
+    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        kind: Any = _common(*sig.args)
+        operands = [_spread(context, builder, *a, kind) for a in zip(args, sig.args, strict=True)]
+        return emitters[kind](builder, *operands)
+
+    for function in functions:
+        members = {"key": staticmethod(function), "generic": generic}
+        infer_global(function, types.Function(type("Template", (AbstractTemplate,), members)))
+        for i in range(arity):  # keyed by where the first vector stands
+            for scalar in _SCALARS if i else _SCALARS[:1]:
+                later = [types.Any] * (arity - i - 1)
+                lower_builtin(function, *[scalar] * i, Vector, *later)(lower)
+
+
+def _intrinsic(name: str) -> Callable[..., Any]:
+    return lambda builder, *operands: _llvm(builder, name, operands[0].type, *operands)
+
+
+def _lanewise(arity: int, emitters: dict[Vector, Any], result: Any = None) -> Any:
+    """A new function for kernels."""
+
+    def function(*_: Any) -> Any:
+        raise TypeError("vectors exist only inside kernels")
+
+    _define([function], arity, emitters, result)
+    return function
+
+
+_B = ir.IRBuilder
+for _name, _on_floats, _on_integers in (
+    ("add", _B.fadd, _B.add),
+    ("sub", _B.fsub, _B.sub),
+    ("mul", _B.fmul, _B.mul),
+):
+    _both = getattr(operator, _name), getattr(operator, f"i{_name}")
+    _define(_both, 2, {FLOATS: _on_floats, INTS: _on_integers, BITS: _on_integers})
+for _name, _emit in (("and", _B.and_), ("or", _B.or_), ("xor", _B.xor)):
+    _both = getattr(operator, f"__{_name}__"), getattr(operator, f"i{_name}")
+    _define(_both, 2, dict.fromkeys((INTS, BITS, MASK), _emit))
+_define((operator.truediv, operator.itruediv), 2, {FLOATS: _B.fdiv})
+_define((operator.lshift, operator.ilshift), 2, {INTS: _B.shl, BITS: _B.shl})
+_define((operator.rshift, operator.irshift), 2, {INTS: _B.ashr, BITS: _B.lshr})
+_define([operator.neg], 1, {FLOATS: _B.fneg, INTS: _B.neg})
+_define([operator.invert], 1, dict.fromkeys((INTS, BITS, MASK), _B.not_))
+_define([abs], 1, {FLOATS: _intrinsic("fabs")})
+for _name, _symbol in dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=").items():
+    _comparisons = {
+        FLOATS: _B.fcmp_unordered if _symbol == "!=" else _B.fcmp_ordered,
+        INTS: _B.icmp_signed,
+        BITS: _B.icmp_unsigned,
+    }
+    _emitters = {k: lambda b, x, y, c=c, s=_symbol: c(b, s, x, y) for k, c in _comparisons.items()}
+    _define([getattr(operator, _name)], 2, _emitters, MASK)
+
+
+def _choose(symbol: str) -> dict[Vector, Any]:
+    return {
+        FLOATS: lambda b, x, y: b.select(b.fcmp_ordered(symbol, y, x), y, x),
+        INTS: lambda b, x, y: b.select(b.icmp_signed(symbol, y, x), y, x),
+    }
+
+
+def _convert(emit: Any, element: Any) -> Callable[..., Any]:
+    return lambda builder, x: emit(builder, x, ir.VectorType(element, LANES))
+
+
+_DOUBLE, _INT64 = ir.DoubleType(), ir.IntType(64)
+
+# Where either operand is NaN, these two return the first.
+minimum = _lanewise(2, _choose("<"))
+maximum = _lanewise(2, _choose(">"))
+fma = _lanewise(3, {FLOATS: _intrinsic("fma")})  # a * b + c, rounded once
+sqrt = _lanewise(1, {FLOATS: _intrinsic("sqrt")})
+floor = _lanewise(1, {FLOATS: _intrinsic("floor")})
+rint = _lanewise(1, {FLOATS: _intrinsic("rint")})
+copysign = _lanewise(2, {FLOATS: _intrinsic("copysign")})
+to_float = _lanewise(
+    1, {INTS: _convert(_B.sitofp, _DOUBLE), BITS: _convert(_B.uitofp, _DOUBLE)}, FLOATS
+)
+to_int = _lanewise(1, {FLOATS: _convert(_B.fptosi, _INT64), BITS: lambda _, x: x}, INTS)
+bits_of = _lanewise(1, {FLOATS: _convert(_B.bitcast, _INT64), INTS: lambda _, x: x}, BITS)
+from_bits = _lanewise(1, {BITS: _convert(_B.bitcast, _DOUBLE)}, FLOATS)
+# Bit i of the result is lane i, so `if lane_bits(mask):` asks whether any lane is set.
+lane_bits = _lanewise(
+    1, {MASK: lambda b, x: b.zext(b.bitcast(x, ir.IntType(LANES)), _INT64)}, types.int64
+)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A scalar in every lane."""
+    kind = Vector(types.unliteral(value))
+    return kind(value), lambda c, b, sig, args: _spread(c, b, args[0], value, kind)
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, ..., LANES - 1."""
+    return INTS(), lambda *_: ir.Constant(ir.VectorType(_INT64, LANES), list(range(LANES)))
+
+
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """One lane, as a scalar."""
+    return vector.element(vector, types.int64), lambda c, b, sig, args: b.extract_element(*args)
+
+
+@intrinsic
+def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes of `mask`, and `no` in the others."""
+    kind = _common(yes, no) or (FLOATS if {yes, no} & types.real_domain else INTS)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        pairs = zip(args[1:], (yes, no), strict=True)
+        return builder.select(args[0], *[_spread(context, builder, *pair, kind) for pair in pairs])
+
+    return kind(mask, yes, no), emit
+
+
+def _address(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    """A vector pointer to `array[index]`, the first two arguments."""
+    array, index = sig.args[:2]
+    values = cgutils.unpack_tuple(builder, args[1]) if array.ndim > 1 else [args[1]]
+    kinds = index if array.ndim > 1 else [index]
+    indices = [context.cast(builder, v, k, types.intp) for v, k in zip(values, kinds, strict=True)]
+    struct = context.make_array(array)(context, builder, args[0])
+    pointer = cgutils.get_item_pointer(context, builder, array, struct, indices)
+    return builder.bitcast(pointer, context.get_value_type(Vector(array.dtype)).as_pointer())
+
+
+def _holds_vectors(array: Any) -> bool:
+    return array.layout == "C" and Vector(array.dtype) in (FLOATS, INTS, BITS)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The LANES elements from `array[index]` along the last axis. Nothing checks the bounds."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, sig, args), align=8)
+
+    return (Vector(array.dtype)(array, index), emit) if _holds_vectors(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, sig, args), align=8)
+
+    fits = _holds_vectors(array) and value == Vector(array.dtype)
+    return (types.none(array, index, value), emit) if fits else None
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """`array.flat[offset]` for each lane's offset."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        vector = ir.Constant(context.get_value_type(sig.return_type), ir.Undefined)
+        for i in map(_INT32, range(LANES)):
+            element = builder.load(builder.gep(data, [builder.extract_element(args[1], i)]))
+            vector = builder.insert_element(vector, element, i)
+        return vector
+
+    return (Vector(array.dtype)(array, offsets), emit) if _holds_vectors(array) else None

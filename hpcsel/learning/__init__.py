@@ -1,0 +1,1 @@
+"""Labels, splits, models and metrics, on tables."""

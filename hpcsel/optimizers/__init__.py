@@ -1,0 +1,1 @@
+"""One file an algorithm, shared operators, and adapters for pymoo and users' code."""

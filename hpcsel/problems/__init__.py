@@ -1,0 +1,1 @@
+"""BBOB, mixtures, constrained suites and users' functions."""

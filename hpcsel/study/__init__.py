@@ -1,0 +1,1 @@
+"""Study file -> validated study -> plan of work, and what one unit computes."""

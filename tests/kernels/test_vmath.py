@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from hpcsel.kernels import vmath
+from hpcsel.kernels.jit import kernel
+from hpcsel.kernels.simd import LANES, load, store
+
+FUNCTIONS = ["exp", "log", "sin", "cos"]
+
+
+@kernel
+def apply_all(x):
+    out = np.empty((4, x.size))
+    for i in range(0, x.size, LANES):
+        v = load(x, i)
+        store(out, (0, i), vmath.exp(v))
+        store(out, (1, i), vmath.log(v))
+        store(out, (2, i), vmath.sin(v))
+        store(out, (3, i), vmath.cos(v))
+    return out
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("scale", [1e-300, 1e-8, 1, 20, 700, 1e6, 1e12])
+def test_agrees_with_libm(name, scale):
+    x = np.random.default_rng(0).uniform(-scale, scale, 20_000)
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(x)
+    np.testing.assert_allclose(apply_all(x)[FUNCTIONS.index(name)], expected, 8e-16, 1e-323)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_special_values(name):
+    x = np.array([0.0, -0.0, np.nan, 5e-324, 1.0, -1.0, 709.7, -745.0])
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(x)
+    np.testing.assert_allclose(apply_all(x)[FUNCTIONS.index(name)], expected, 8e-16)
