@@ -1,0 +1,48 @@
+"""The study file's `[evaluation]` table. Every worker imports this, so it stays light."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+
+class ModelChoice(BaseModel):
+    """A model, written as its name or as a table whose other keys are its parameters."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    name: str = Field(min_length=1)
+    label: str | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    @property
+    def title(self) -> str:
+        """What tables and figures call the model: its label, else its name without the path."""
+        return self.label or self.name.replace(":", ".").rpartition(".")[2]
+
+
+class EvaluationSettings(BaseModel):
+    """How stored results are judged. `None` stands for the default of the kind of study."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    split: str | None = None
+    models: list[ModelChoice] | None = Field(default=None, min_length=1)
+    precision_floor: float = Field(default=1e-8, ge=0, allow_inf_nan=False, strict=True)
+    missed_tie: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False, strict=True)
+
+    @field_validator("models")
+    @classmethod
+    def _distinct_titles(cls, models: list[ModelChoice] | None) -> list[ModelChoice] | None:
+        titles = [model.title for model in models or ()]
+        for title in titles:
+            if titles.count(title) > 1:
+                raise ValueError(f"two models are called {title!r}; give each its own label")
+        return models

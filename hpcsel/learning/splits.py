@@ -1,0 +1,116 @@
+"""Folds over the problems table. A split is one function and one line in `SPLITS`."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.types import Bools, Ints
+
+Columns = Mapping[str, Any]  # arrays by column name; a DataFrame will do
+
+MAX_FOLDS = 50  # with more groups than this, a fold leaves out several whole groups
+DEALT_FOLDS = 10
+FUNCTION_BLOCKS = 6  # for many pairs of functions: 21 folds, each trained on 2/3 or more of them
+
+
+class Fold(NamedTuple):
+    """Row numbers in the problems table. No problem is tested in two folds."""
+
+    train: Ints
+    test: Ints
+
+
+class SplitError(InputError):
+    """The split exists, but these problems cannot give it."""
+
+
+def make_folds(split: str, problems: Columns, seed: int = 0) -> list[Fold]:
+    """The folds of the split of that name, each with something to train on and to test."""
+    if split not in SPLITS:
+        raise InputError(f"evaluation.split: {unknown('split', split, SPLITS)}")
+    try:
+        return SPLITS[split](problems, np.random.default_rng(seed))
+    except SplitError as error:
+        raise SplitError(f"the split {split!r} {error}") from None
+
+
+def fold_numbers(folds: list[Fold], problems: int) -> Ints:
+    """For each problem the fold that tests it, from 1; 0 if none does."""
+    numbers = np.zeros(problems, np.int64)
+    for number, fold in enumerate(folds, start=1):
+        numbers[fold.test] = number
+    return numbers
+
+
+def label_codes(labels: Any) -> Ints:
+    """Labels as 0, 1, 2... in sorted order, so that the order of the rows does not matter."""
+    return np.unique(np.asarray(labels).astype(str), return_inverse=True)[1]
+
+
+def _fold(train: Bools, test: Bools) -> Fold:
+    return Fold(np.flatnonzero(train), np.flatnonzero(test))
+
+
+def _deal(codes: Ints, hands: int, rng: np.random.Generator) -> Ints:
+    return (rng.permutation(codes.max() + 1) % hands)[codes]
+
+
+def _holdout(problems: Columns, rng: np.random.Generator) -> list[Fold]:
+    test = np.asarray(problems["set"]) == "test"
+    if test.all() or not test.any():
+        missing = "train" if test.all() else "test"
+        raise SplitError(f'needs problems with set = "{missing}", and there are none')
+    return [_fold(~test, test)]
+
+
+def _leave_out(
+    column: str, problems: Columns, rng: np.random.Generator, most: int = MAX_FOLDS
+) -> list[Fold]:
+    if column not in problems:
+        raise SplitError(f"needs each problem's {column}, which is not given")
+    codes = label_codes(problems[column])
+    if codes.max() == 0:
+        raise SplitError(f"needs at least two {column}s, and there is only one")
+    if codes.max() >= most:
+        codes = _deal(codes, DEALT_FOLDS, rng)
+    return [_fold(codes != code, codes == code) for code in np.unique(codes)]
+
+
+def _leave_function_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
+    """Neither parent of a tested mixture is a parent of anything that its fold trains on."""
+    first = np.asarray(problems["function"]).astype(str)
+    second = np.asarray(problems.get("second", first)).astype(str)
+    if ((second == "") | (second == first)).all():
+        return _leave_out("function", problems, rng)
+    parents = label_codes(np.concatenate([first, np.where(second == "", first, second)]))
+    parents = parents.reshape(2, -1)
+    if len(_distinct_pairs(parents)) > MAX_FOLDS:
+        parents = _deal(parents, FUNCTION_BLOCKS, rng)
+    low, high = np.sort(parents, axis=0)
+    folds = [
+        _fold(~np.isin(parents, pair).any(axis=0), (low == pair[0]) & (high == pair[1]))
+        for pair in _distinct_pairs(parents)
+    ]
+    for fold in folds:
+        if not len(fold.train):
+            name = np.asarray(problems["problem"])[fold.test[0]]
+            raise SplitError(f"needs problems that share no function with {name}")
+    return folds
+
+
+def _distinct_pairs(parents: Ints) -> Ints:
+    return np.unique(np.sort(parents, axis=0).T, axis=0)
+
+
+SPLITS: dict[str, Callable[[Columns, np.random.Generator], list[Fold]]] = {
+    "holdout": _holdout,
+    "leave-instance-out": partial(_leave_out, "instance"),
+    "leave-function-out": _leave_function_out,
+    "leave-problem-out": partial(_leave_out, "problem"),
+    "leave-suite-out": partial(_leave_out, "suite"),
+    "leave-group-out": partial(_leave_out, "group"),
+    "10-fold": partial(_leave_out, "problem", most=DEALT_FOLDS),
+}

@@ -1,0 +1,118 @@
+"""The look of every figure. No pyplot, no global state, and no layout engine, which draws twice."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+
+# Okabe and Ito's palette, without the yellow that vanishes on white.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+DASHES = ("-", "--", ":")
+COLOUR_MAP = "viridis"
+FONT_SIZE = 9
+CHARACTER = 0.08  # inches, on the generous side
+WIDTH = 8.0  # inches
+DPI = 130
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """Keywords for `Axes.plot`. Series differ in more than colour."""
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "linestyle": DASHES[index // len(COLOURS) % len(DASHES)],
+        "markersize": 4.5,
+        "linewidth": 1.5,
+    }
+
+
+def shorten(text: str, length: int = 28) -> str:
+    """`text` on one line, with its middle cut out if it is too long for a label."""
+    text = " ".join(text.split())
+    half = (length - 1) // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
+
+
+def text_width(labels: Sequence[str]) -> float:
+    """Inches that the longest label needs."""
+    return CHARACTER * max(map(len, labels), default=0)
+
+
+def new_figure(
+    panels: int = 1,
+    columns: int = 1,
+    *,
+    height: float = 3.0,
+    width: float = WIDTH,
+    left: float = 0.7,
+    right: float = 0.2,
+    top: float = 0.3,
+    bottom: float = 0.55,
+    gap: tuple[float, float] = (0.7, 0.85),
+    legend: Sequence[str] = (),
+) -> tuple[Figure, list[Axes]]:
+    """A figure and its panels, row by row. Lengths are in inches; `height` is a panel's.
+
+    `legend` names the series drawn with `series_style(0)`, `series_style(1)` and so on.
+    """
+    columns = min(columns, panels)
+    rows = math.ceil(panels / columns)
+    labels = [shorten(label) for label in legend]
+    legend_columns = max(1, int(width / (text_width(labels) + 0.7)))
+    legend_height = 0.2 * math.ceil(len(labels) / legend_columns) + (0.1 if labels else 0)
+    total = legend_height + top + rows * height + (rows - 1) * gap[1] + bottom
+    panel_width = (width - left - right - (columns - 1) * gap[0]) / columns
+
+    figure = Figure(figsize=(width, total), dpi=DPI, facecolor="white", layout="none")
+    axes = []
+    for panel in range(panels):
+        row, column = divmod(panel, columns)
+        x = left + column * (panel_width + gap[0])
+        y = bottom + (rows - 1 - row) * (height + gap[1])
+        ax = figure.add_axes((x / width, y / total, panel_width / width, height / total))
+        ax.tick_params(labelsize=FONT_SIZE)
+        ax.spines[["top", "right"]].set_visible(False)
+        # With their places given, Matplotlib does not measure every tick label to find them.
+        ax.set_title("", y=1.0)
+        ax.xaxis.set_label_coords(0.5, -0.3 / height)
+        ax.yaxis.set_label_coords(-0.48 / panel_width, 0.5)
+        axes.append(ax)
+    if labels:
+        figure.legend(
+            [Line2D([], [], **series_style(index)) for index in range(len(labels))],
+            [f" {label}" for label in labels],  # one that starts with "_" would be dropped
+            loc="upper center",
+            ncols=legend_columns,
+            frameon=False,
+            fontsize=FONT_SIZE,
+            handletextpad=0.4,
+        )
+    return figure, axes
+
+
+def set_title(ax: Axes, title: str) -> None:
+    ax.set_title(title, y=1.0, fontsize=FONT_SIZE + 1)
+
+
+def save_figure(figure: Figure, png: Path, pdf: Path) -> bytes:
+    """Write both files and return the PNG. No text is read as mathtext or TeX.
+
+    So a logarithmic axis needs a plain formatter.
+    """
+    for text in figure.findobj(Text):
+        text.set(parse_math=False, usetex=False)
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has the names in full
+        figure.savefig(image, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
+    png.write_bytes(image.getvalue())
+    return image.getvalue()
