@@ -1,0 +1,176 @@
+"""Problems with two minimised objectives and any number of constraints, met where <= 0."""
+
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpcsel.core.checks import box
+from hpcsel.core.errors import InputError
+from hpcsel.core.types import Bools, Floats
+from hpcsel.problems.base import BoxProblem
+
+
+@dataclass(frozen=True, eq=False)
+class Front:
+    """What the indicator and the features need to know of a constrained Pareto front."""
+
+    ideal: Floats
+    nadir: Floats
+    hypervolume: float  # with the ideal at (0, 0) and the nadir, the reference point, at (1, 1)
+    paper_hypervolume: float  # the same, of `points` alone
+    points: Floats  # (n, 2): up to 1,000 objective vectors, evenly spaced; none if none is feasible
+
+
+class Constrained(BoxProblem, ABC):
+    """Two objectives to minimise over a box, subject to `n_constraints` inequalities."""
+
+    n_constraints: int
+    compiled: bool = False  # whether millions of evaluations take a fraction of a second
+    front: Front | None = None
+
+    @abstractmethod
+    def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
+        """Write the objectives, then the constraints, of each wanted column below `count`.
+
+        `values` has shape (2 + n_constraints, width), and any other column of it may be
+        overwritten. Nothing is checked, and values need not be finite.
+        """
+
+    def __call__(self, points: ArrayLike) -> tuple[Floats, Floats]:
+        """Objectives (n, 2) and constraints (n, m) at each row of `points`, or at one point."""
+        columns, count, wanted = self.to_columns(points)
+        values = np.empty((2 + self.n_constraints, columns.shape[1]))
+        self.evaluate(columns, count, wanted, values)
+        rows = values[:, 0] if np.ndim(points) == 1 else values[:, :count].T
+        return rows[..., :2].copy(), rows[..., 2:].copy()
+
+
+class ConstrainedProblem(Constrained):
+    """A user's function of one point, or of an array (n, dim) if `vectorized`.
+
+    It returns `objectives`, `(objectives, inequalities)` or `(objectives, inequalities,
+    equalities)`. An equality h becomes the constraint |h| - tolerance, after the inequalities.
+    A point with any value that is not finite counts as worse than all others.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Floats], Any],
+        lower: ArrayLike,
+        upper: ArrayLike,
+        *,
+        vectorized: bool = False,
+        dim: int | None = None,
+        name: str | None = None,
+        tolerance: float = 1e-4,
+    ) -> None:
+        if not callable(function):
+            raise InputError(f"function must be callable, not {function!r}")
+        if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
+            raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
+        self.function, self.vectorized, self.tolerance = function, vectorized, tolerance
+        self.lower, self.upper = box(lower, upper, dim)
+        self.name = name or str(getattr(function, "__name__", type(function).__name__))
+
+    @cached_property
+    def n_constraints(self) -> int:  # type: ignore[override]
+        """Found by one call, away from the centre and the bounds, where formulas often fail."""
+        shares = np.arange(1, self.dim + 1) * 0.6180339887498949 % 1
+        probe = self.lower + shares * (self.upper - self.lower)
+        return self._rows(probe[None] if self.vectorized else probe).shape[-1] - 2
+
+    def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
+        chosen = np.flatnonzero(wanted[:count])
+        points = np.ascontiguousarray(columns.T[chosen])  # the function's own copy
+        if not self.vectorized:
+            for column, point in zip(chosen, points, strict=True):
+                values[:, column] = self._same_length(self._rows(point))
+        elif chosen.size:
+            values[:, chosen] = self._same_length(self._rows(points)).T
+
+    def _same_length(self, rows: Floats) -> Floats:
+        if rows.shape[-1] != 2 + self.n_constraints:
+            raise InputError(
+                f"{self.name} returned {self.n_constraints} constraints at one point and "
+                f"{rows.shape[-1] - 2} at another; return the same number everywhere"
+            )
+        return rows
+
+    def _rows(self, points: Floats) -> Floats:
+        """The objectives and constraints side by side, of one point or of a batch."""
+        batch = points.shape[:-1]
+        result = self.function(points)
+        in_parts = (
+            isinstance(result, tuple | list)
+            and 1 <= len(result) <= 3
+            and self._numbers(result[0]).ndim == points.ndim
+        )
+        parts = result if in_parts else [result]
+        objectives = self._table(parts[0], batch, "objectives")
+        if objectives.shape[-1] != 2:
+            raise InputError(
+                f"{self.name} returned {objectives.shape[-1]} values as objectives; return two "
+                "objectives, (objectives, inequalities) or (objectives, inequalities, equalities)"
+            )
+        tables = [objectives, *(self._table(part, batch, "constraints") for part in parts[1:])]
+        if len(tables) == 3:
+            tables[2] = np.abs(tables[2]) - self.tolerance
+        return np.concatenate(tables, axis=-1)
+
+    def _numbers(self, part: Any) -> Floats:
+        try:
+            return np.asarray(part, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"{self.name} must return numbers, not {part!r:.80}") from None
+
+    def _table(self, part: Any, batch: tuple[int, ...], what: str) -> Floats:
+        """`part` with shape (*batch, k). A vectorized function may give a list of k columns."""
+        table = self._numbers([] if part is None else part)
+        if table.size == 0:
+            return np.empty((*batch, 0))
+        if table.shape == batch:
+            return table[..., None]
+        if isinstance(part, tuple | list) and table.shape[1:] == batch:
+            return table.T
+        if table.shape[:-1] != batch:
+            expected = f"({batch[0]}, k) for {batch[0]} points" if batch else "(k,) for one point"
+            raise InputError(f"{self.name} returned {what} of shape {table.shape}, not {expected}")
+        return table
+
+
+class _PymooFunction:
+    def __init__(self, problem: Any) -> None:
+        self.problem = problem
+
+    def __call__(self, points: Floats) -> tuple[Floats, ...]:
+        return tuple(self.problem.evaluate(points, return_values_of=["F", "G", "H"]))
+
+
+def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
+    """A bi-objective pymoo problem over a box. Its own `pareto_front` is never called."""
+    from pymoo.core.problem import Problem
+
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a pymoo problem, such as get_problem('zdt1'), not {problem!r}")
+    name = problem.name()
+    if problem.n_obj != 2:
+        raise InputError(f"{name} has {problem.n_obj} objectives, and exactly 2 are supported")
+    if not problem.has_bounds() or isinstance(problem.xl, dict):
+        raise InputError(f"{name} must have real variables between bounds xl and xu")
+    wrapped = ConstrainedProblem(
+        _PymooFunction(problem),
+        problem.xl,
+        problem.xu,
+        vectorized=True,
+        dim=problem.n_var,
+        name=name,
+        tolerance=tolerance,
+    )
+    wrapped.n_constraints = problem.n_ieq_constr + problem.n_eq_constr
+    return wrapped
