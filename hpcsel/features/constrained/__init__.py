@@ -1,0 +1,1 @@
+"""Landscape features and sample images of constrained bi-objective problems."""
