@@ -1,0 +1,138 @@
+"""Feature groups that the installed pflacco computes, as `pflacco:NAME`."""
+
+import importlib
+import importlib.metadata
+import inspect
+import random
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hpcsel.core.errors import InputError, require_extra, unknown
+from hpcsel.core.keys import key_of
+from hpcsel.core.types import Floats
+
+PREFIX = "pflacco:"
+_REVISION = 1  # of how it is called
+_CLASSICAL = {
+    "cm_angle": "cm_angle",
+    "cm_conv": "cm_conv",
+    "cm_grad": "cm_grad",
+    "disp": "dispersion",
+    "ela_conv": "ela_conv",
+    "ela_curvate": "ela_curvate",
+    "ela_distr": "ela_distribution",
+    "ela_level": "ela_level",
+    "ela_local": "ela_local",
+    "ela_meta": "ela_meta",
+    "ic": "information_content",
+    "limo": "limo",
+    "nbc": "nbc",
+    "pca": "pca",
+}
+_MISCELLANEOUS = {
+    "fitness_distance": "fitness_distance_correlation",
+    "gradient": "gradient_features",
+    "hill_climbing": "hill_climbing_features",
+    "length_scales": "length_scales_features",
+    "sobol_indices": "sobol_indices_features",
+}
+NAMES = (*_CLASSICAL, *_MISCELLANEOUS)
+_ON_CELLS = ("cm_angle", "cm_conv", "cm_grad", "limo")
+_MAX_DISP_ROWS = 20_000  # its distance matrices take 10 GB there
+
+
+class _ObjectiveFailed(BaseException):
+    """Carries an error of the objective through pflacco, apart from pflacco's own."""
+
+
+@contextmanager
+def _global_generators_seeded(seed: int) -> Iterator[None]:
+    """pflacco draws from both global generators."""
+    states = np.random.get_state(), random.getstate()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(states[0])  # noqa: NPY002
+        random.setstate(states[1])
+
+
+@dataclass(frozen=True)
+class PflaccoGroup:
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in NAMES:
+            raise InputError(unknown("pflacco group", self.name, NAMES))
+        require_extra("pflacco", "pflacco", f"the feature group {PREFIX}{self.name}")
+
+    @property
+    def revision(self) -> str:
+        return f"{importlib.metadata.version('pflacco')}+{_REVISION}"
+
+    def check(self, dim: int, n: int) -> None:
+        """Refuse a size at which the group would fail on every sample."""
+        fewest = (
+            3 ** (dim + 1) if self.name in _ON_CELLS else {"ela_local": 50 * dim}.get(self.name, 1)
+        )
+        if n < fewest:
+            raise InputError(
+                f"{PREFIX}{self.name} needs at least {fewest:,} points in {dim} dimensions, "
+                f"not {n:,}; raise samples_per_dim, or leave the group out"
+            )
+        if self.name == "disp" and n > _MAX_DISP_ROWS:
+            raise InputError(
+                f"{PREFIX}disp takes at most {_MAX_DISP_ROWS:,} points, not {n:,}; use disp"
+            )
+
+    def compute(
+        self,
+        X: Floats,
+        y: Floats,
+        function: Callable[[Floats], Floats],
+        bounds: tuple[Floats, Floats],
+        seed: int,
+    ) -> dict[str, Any]:
+        """Without timings, and empty if pflacco cannot handle the sample."""
+        module = "classical_ela_features" if self.name in _CLASSICAL else "misc_features"
+        calculate = getattr(
+            importlib.import_module(f"pflacco.{module}"),
+            f"calculate_{(_CLASSICAL | _MISCELLANEOUS)[self.name]}",
+        )
+
+        def at_one_point(x: Any) -> float:
+            try:
+                return float(function(np.array(x, dtype=np.float64).reshape(1, -1))[0])
+            except Exception as error:
+                raise _ObjectiveFailed(error) from None
+
+        offered = {
+            "X": X.copy(),
+            "y": y.copy(),
+            "f": at_one_point,
+            "dim": X.shape[1],
+            "lower_bound": np.asarray(bounds[0]).tolist(),
+            "upper_bound": np.asarray(bounds[1]).tolist(),
+            "ic_nn_start": 0,
+            "dist_tie_breaker": "first",
+        }
+        wanted = inspect.signature(calculate).parameters
+        # Not through its `seed` argument, with which length_scales repeats one step for ever.
+        with (
+            _global_generators_seeded(key_of([int(seed), self.name]) >> 32),
+            warnings.catch_warnings(),
+        ):
+            warnings.simplefilter("ignore")
+            try:
+                values = calculate(**{key: offered[key] for key in wanted if key in offered})
+            except _ObjectiveFailed as failure:
+                raise failure.args[0] from None
+            except Exception:  # it refuses awkward samples with errors of any class
+                return {}
+        return {name: value for name, value in values.items() if "costs_runtime" not in name}
