@@ -3,6 +3,9 @@
 They are LLVM vectors, which each CPU splits into the registers it has. Nothing depends on the
 auto-vectoriser and there is no remainder loop, so a lane's result never depends on its place.
 Python's operators work lane by lane, and a scalar operand stands for every lane.
+
+`load_wide` gives a vector of `WIDE` lanes, on which the same operations work. It fills several
+registers, whose instructions interleave, and so hides the latency of a long dependent chain.
 """
 
 import operator
@@ -19,6 +22,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 from hpcsel.core.types import Floats
 
 LANES = 8
+WIDE = 4 * LANES
 Lanes = Any  # the annotation for a vector inside a kernel
 
 _INT32 = ir.IntType(32)
@@ -26,9 +30,9 @@ _SCALARS = (types.Number, types.Boolean)
 
 
 class Vector(types.Type):
-    def __init__(self, element: Any) -> None:
-        self.element = element
-        super().__init__(name=f"{element}x{LANES}")
+    def __init__(self, element: Any, lanes: int = LANES) -> None:
+        self.element, self.lanes = element, lanes
+        super().__init__(name=f"{element}x{lanes}")
 
 
 FLOATS, INTS, BITS, MASK = map(Vector, (types.float64, types.int64, types.uint64, types.boolean))
@@ -38,7 +42,7 @@ FLOATS, INTS, BITS, MASK = map(Vector, (types.float64, types.int64, types.uint64
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
         element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, LANES))
+        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
 
 
 def padded(count: int) -> int:
@@ -59,7 +63,8 @@ def _common(*kinds: Any) -> Vector | None:
     vectors = {kind for kind in kinds if not isinstance(kind, _SCALARS)}
     if len(vectors) != 1 or not isinstance(common := vectors.pop(), Vector):
         return None
-    return common if common == FLOATS or not any(k in types.real_domain for k in kinds) else None
+    fits = common.element == types.float64 or not any(k in types.real_domain for k in kinds)
+    return common if fits else None
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Vector) -> Any:
@@ -67,12 +72,13 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Vector) -> An
         return value
     empty = ir.Constant(context.get_value_type(to), ir.Undefined)
     first = builder.insert_element(empty, context.cast(builder, value, kind, to.element), _INT32(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, LANES), None))
+    zeros = ir.Constant(ir.VectorType(_INT32, to.lanes), None)
+    return builder.shuffle_vector(first, empty, zeros)
 
 
 def _llvm(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     """Call the LLVM intrinsic `name` for the type of its first operand."""
-    suffix = f"v{LANES}{operands[0].type.element.intrinsic_name}"
+    suffix = f"v{operands[0].type.count}{operands[0].type.element.intrinsic_name}"
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
     return builder.call(function, operands)
@@ -83,14 +89,15 @@ def _define(functions: Any, arity: int, emitters: dict[Vector, Any], result: Any
 
     def generic(_: Any, args: Any, keywords: Any) -> Any:
         kind = _common(*args)
-        if len(args) == arity and kind in emitters:
-            return signature(result or kind, *[kind if a == kind else kind.element for a in args])
-        return None
+        if len(args) != arity or kind is None or Vector(kind.element) not in emitters:
+            return None
+        returned = Vector(result.element, kind.lanes) if isinstance(result, Vector) else result
+        return signature(returned or kind, *[kind if a == kind else kind.element for a in args])
 
     def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         kind: Any = _common(*sig.args)
         operands = [_spread(context, builder, *a, kind) for a in zip(args, sig.args, strict=True)]
-        return emitters[kind](builder, *operands)
+        return emitters[Vector(kind.element)](builder, *operands)
 
     for function in functions:
         members = {"key": staticmethod(function), "generic": generic}
@@ -150,7 +157,7 @@ def _choose(symbol: str) -> dict[Vector, Any]:
 
 
 def _convert(emit: Any, element: Any) -> Callable[..., Any]:
-    return lambda builder, x: emit(builder, x, ir.VectorType(element, LANES))
+    return lambda builder, x: emit(builder, x, ir.VectorType(element, x.type.count))
 
 
 _DOUBLE, _INT64 = ir.DoubleType(), ir.IntType(64)
@@ -171,15 +178,39 @@ bits_of = _lanewise(1, {FLOATS: _convert(_B.bitcast, _INT64), INTS: lambda _, x:
 from_bits = _lanewise(1, {BITS: _convert(_B.bitcast, _DOUBLE)}, FLOATS)
 # Bit i of the result is lane i, so `if lane_bits(mask):` asks whether any lane is set.
 lane_bits = _lanewise(
-    1, {MASK: lambda b, x: b.zext(b.bitcast(x, ir.IntType(LANES)), _INT64)}, types.int64
+    1, {MASK: lambda b, x: b.zext(b.bitcast(x, ir.IntType(x.type.count)), _INT64)}, types.int64
 )
+
+
+def _splat(value: Any, lanes: int) -> Any:
+    kind = Vector(types.unliteral(value), lanes)
+    return kind(value), lambda c, b, sig, args: _spread(c, b, args[0], value, kind)
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     """A scalar in every lane."""
-    kind = Vector(types.unliteral(value))
-    return kind(value), lambda c, b, sig, args: _spread(c, b, args[0], value, kind)
+    return _splat(value, LANES)
+
+
+@intrinsic
+def splat_wide(_: Any, value: Any) -> Any:
+    """A scalar in each of WIDE lanes."""
+    return _splat(value, WIDE)
+
+
+@intrinsic
+def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
+    """The polynomial with a tuple of `coefficients`, highest power first, by Horner's rule."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        scalars = cgutils.unpack_tuple(builder, args[1])
+        value, *rest = (_spread(context, builder, c, coefficients.dtype, x) for c in scalars)
+        for coefficient in rest:
+            value = _llvm(builder, "fma", value.type, value, args[0], coefficient)
+        return value
+
+    return x(x, coefficients), emit
 
 
 @intrinsic
@@ -197,7 +228,8 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 @intrinsic
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     """`yes` in the lanes of `mask`, and `no` in the others."""
-    kind = _common(yes, no) or (FLOATS if {yes, no} & types.real_domain else INTS)
+    element = types.float64 if {yes, no} & types.real_domain else types.int64
+    kind = _common(yes, no) or Vector(element, mask.lanes)
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         pairs = zip(args[1:], (yes, no), strict=True)
@@ -206,7 +238,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     return kind(mask, yes, no), emit
 
 
-def _address(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, sig: Any, args: Any, vector: Vector) -> Any:
     """A vector pointer to `array[index]`, the first two arguments."""
     array, index = sig.args[:2]
     values = cgutils.unpack_tuple(builder, args[1]) if array.ndim > 1 else [args[1]]
@@ -214,31 +246,40 @@ def _address(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     indices = [context.cast(builder, v, k, types.intp) for v, k in zip(values, kinds, strict=True)]
     struct = context.make_array(array)(context, builder, args[0])
     pointer = cgutils.get_item_pointer(context, builder, array, struct, indices)
-    return builder.bitcast(pointer, context.get_value_type(Vector(array.dtype)).as_pointer())
+    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
 
 def _holds_vectors(array: Any) -> bool:
     return array.layout == "C" and Vector(array.dtype) in (FLOATS, INTS, BITS)
 
 
+def _load(array: Any, index: Any, lanes: int) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, sig, args, sig.return_type), align=8)
+
+    return (Vector(array.dtype, lanes)(array, index), emit) if _holds_vectors(array) else None
+
+
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """The LANES elements from `array[index]` along the last axis. Nothing checks the bounds."""
+    return _load(array, index, LANES)
 
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, sig, args), align=8)
 
-    return (Vector(array.dtype)(array, index), emit) if _holds_vectors(array) else None
+@intrinsic
+def load_wide(_: Any, array: Any, index: Any) -> Any:
+    """As `load`, for WIDE elements."""
+    return _load(array, index, WIDE)
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """The reverse of `load`."""
+    """The reverse of `load` and `load_wide`."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, sig, args), align=8)
+        builder.store(args[2], _address(context, builder, sig, args, value), align=8)
 
-    fits = _holds_vectors(array) and value == Vector(array.dtype)
+    fits = _holds_vectors(array) and isinstance(value, Vector) and value.element == array.dtype
     return (types.none(array, index, value), emit) if fits else None
 
 

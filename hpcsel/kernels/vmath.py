@@ -13,7 +13,8 @@ from hpcsel.kernels.simd import (
     from_bits,
     maximum,
     minimum,
-    splat,
+    polynomial,
+    rint,
     to_float,
     to_int,
     where,
@@ -25,18 +26,31 @@ _LN2_HIGH, _LN2_LOW = math.log(2), 2.3190468138462996e-17
 _PI_MIDDLE, _PI_LOW = 1.2246467991473532e-16, -2.9947698097183397e-33
 _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.uint64)
 
-# Taylor series, highest power first.
-_EXP = tuple(1 / math.factorial(k) for k in range(13, 0, -1))
-_ATANH = tuple(2 / k for k in range(21, 1, -2))
-_SIN = tuple((-1) ** (k // 2) / math.factorial(k) for k in range(21, 1, -2))
+
+def _economised(series: list[float], low: float, high: float, terms: int) -> tuple[float, ...]:
+    """A power series cut to `terms` terms, highest first, with nearly the least error on a range.
+
+    Each dropped power is traded for the Chebyshev polynomial of its degree.
+    """
+    middle, step = (low + high) / 2, ((high - low) / 4) ** 2
+    monic = np.eye(len(series))
+    for n in range(1, len(series)):
+        monic[n] = np.roll(monic[n - 1], 1) - middle * monic[n - 1]
+        if n > 1:
+            monic[n] -= (2 * step if n == 2 else step) * monic[n - 2]
+    kept = np.array(series)
+    for n in range(len(series) - 1, terms - 1, -1):
+        kept -= kept[n] * monic[n]
+    return tuple(kept[terms - 1 :: -1].tolist())
 
 
-@helper
-def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    value = splat(coefficients[0])
-    for i in range(1, len(coefficients)):
-        value = fma(value, x, coefficients[i])
-    return value
+_EXP_SERIES = [1 / math.factorial(k) for k in range(16)]
+_SIN_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in range(13)]
+_EXP = (*_economised(_EXP_SERIES[2:], -0.347, 0.347, 10), 1.0, 1.0)
+_EXP_NEAR_ZERO = _economised(_EXP_SERIES, -0.1, 0.1, 9)
+_ATANH = _economised([2 / k for k in range(3, 27, 2)], 0.0, 0.0295, 7)
+_SIN = _economised(_SIN_SERIES[1:], 0.0, 2.47, 8)
+_SIN_PI = _economised([c * math.pi ** (2 * k + 1) for k, c in enumerate(_SIN_SERIES)], 0, 0.25, 8)
 
 
 @helper
@@ -50,18 +64,30 @@ def exp(x: Lanes) -> Lanes:
     n = fma(x, 1 / _LN2_HIGH, _ROUNDER) - _ROUNDER
     r = fma(n, -_LN2_LOW, fma(n, -_LN2_HIGH, x))
     half = floor(0.5 * n)  # two factors reach the subnormals and infinity
-    return fma(polynomial(r, _EXP), r, 1.0) * _power_of_two(half) * _power_of_two(n - half)
+    return polynomial(r, _EXP) * _power_of_two(half) * _power_of_two(n - half)
+
+
+@helper
+def exp_near_zero(x: Lanes) -> Lanes:
+    """exp(x) for |x| <= 0.1."""
+    return polynomial(x, _EXP_NEAR_ZERO)
+
+
+@helper
+def log_of_normal(x: Lanes) -> Lanes:
+    """log(x) for positive normal x. Zero gives about -709, and infinity and NaN about 710."""
+    bits = bits_of(x)
+    exponent = to_int(bits - _SQRT_HALF_BITS) >> 52
+    mantissa = from_bits(bits - bits_of(exponent << 52))  # from sqrt(1/2) to sqrt(2)
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    square = s * s
+    return fma(to_float(exponent), _LN2_HIGH, fma(square * s, polynomial(square, _ATANH), s + s))
 
 
 @helper
 def log(x: Lanes) -> Lanes:
     subnormal = x < 2.0**-1022
-    bits = bits_of(where(subnormal, x * 2.0**54, x))
-    exponent = to_int(bits - _SQRT_HALF_BITS) >> 52
-    mantissa = from_bits(bits - bits_of(exponent << 52))  # from sqrt(1/2) to sqrt(2)
-    s = (mantissa - 1.0) / (mantissa + 1.0)
-    n = to_float(exponent) - where(subnormal, 54.0, 0.0)
-    value = fma(n, _LN2_HIGH, fma(s * s * s, polynomial(s * s, _ATANH), s + s))
+    value = log_of_normal(where(subnormal, x * 2.0**54, x)) - where(subnormal, 54 * _LN2_HIGH, 0.0)
     special = where(x == 0.0, -math.inf, where(x < 0.0, math.nan, x))
     return where((x > 0.0) & (x < math.inf), value, special)
 
@@ -91,3 +117,19 @@ def sin(x: Lanes) -> Lanes:
 def cos(x: Lanes) -> Lanes:
     rounded = fma(x, 1 / math.pi, 0.5) + _ROUNDER
     return _sin_after(x, rounded - _ROUNDER - 0.5, rounded)
+
+
+@helper
+def sin_pi(x: Lanes) -> Lanes:
+    """sin(pi x) for |x| < 2 ** 51."""
+    rounded = x + _ROUNDER
+    r = x - (rounded - _ROUNDER)
+    return from_bits(bits_of(r * polynomial(r * r, _SIN_PI)) ^ (bits_of(rounded) << 63))
+
+
+@helper
+def sin_pi_squared(x: Lanes) -> Lanes:
+    """sin(pi x) ** 2, which is (1 - cos(2 pi x)) / 2 without its cancellation."""
+    r = x - rint(x)
+    value = r * polynomial(r * r, _SIN_PI)
+    return value * value
