@@ -1,0 +1,76 @@
+"""Ranks from results, and how good a predicted order is."""
+
+import numbers
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpcsel.core.errors import InputError
+from hpcsel.core.types import Bools, Floats
+
+
+def complete_runs(values: Floats) -> Bools:
+    """(problems, runs): whether every algorithm has that run."""
+    return ~np.isnan(values).any(axis=1)
+
+
+def mean_ranks(values: Floats) -> Floats:
+    """Rank the algorithms (axis 1) in each complete run, and average; NaN if there is none.
+
+    Equal values share their average rank. Half-ranks are summed as integers and divided once,
+    so equal means are equal to the last bit.
+    """
+    complete = complete_runs(values)
+    halves = np.empty(values.shape[:2], np.int64)
+    for index in range(values.shape[1]):
+        own = np.where(complete, values[:, index], np.nan)[:, None]
+        halves[:, index] = (values < own).sum(axis=(1, 2)) + (values <= own).sum(axis=(1, 2))
+    runs = complete.sum(axis=1, keepdims=True)
+    return np.divide(halves + runs, 2 * runs, out=np.full(halves.shape, np.nan), where=runs > 0)
+
+
+def pairwise_ranking_error(
+    predicted: ArrayLike, true: ArrayLike, missed_tie: float = 0.5
+) -> float | Floats:
+    """The share of pairs of algorithms that `predicted` orders otherwise than `true`.
+
+    0 is the true order, 0.5 chance and 1 the reverse. A pair that is tied on one side only counts
+    `missed_tie`. Tables with one row a problem give one error a row.
+    """
+    if not isinstance(missed_tie, numbers.Real) or not 0 <= missed_tie <= 1:
+        raise InputError(f"missed_tie must be a number from 0 to 1, not {missed_tie!r}")
+    try:
+        guess, truth = (np.asarray(ranks, dtype=np.float64) for ranks in (predicted, true))
+    except (TypeError, ValueError):
+        raise InputError("predicted and true must be lists or tables of numbers") from None
+    if guess.shape != truth.shape:
+        raise InputError(f"predicted has the shape {guess.shape}, but true has {truth.shape}")
+    if guess.ndim == 0 or guess.shape[-1] < 2:
+        raise InputError("a ranking needs at least two algorithms")
+    if np.isnan(guess).any() or np.isnan(truth).any():
+        raise InputError("a rank is NaN; leave out that algorithm or that problem")
+    errors = ranking_errors(guess, truth, missed_tie)
+    return float(errors) if guess.ndim == 1 else errors
+
+
+def ranking_errors(predicted: Floats, true: Floats, missed_tie: float) -> Floats:
+    """`pairwise_ranking_error` along the last axis, unchecked."""
+    count = true.shape[-1]
+    reversals, missed_ties = np.zeros((2, *true.shape[:-1]))
+    for index in range(1, count):
+        distance = np.abs(_order(predicted, index) - _order(true, index))
+        reversals = reversals + (distance == 2).sum(axis=-1)
+        missed_ties = missed_ties + (distance == 1).sum(axis=-1)
+    return (reversals + missed_tie * missed_ties) / (count * (count - 1) / 2)
+
+
+def first_places(ranks: Floats) -> Floats:
+    """1 for the best algorithm of each row, shared if several tie, and 0 for the others."""
+    best = ranks == ranks.min(axis=-1, keepdims=True)
+    return best / best.sum(axis=-1, keepdims=True)
+
+
+def _order(ranks: Floats, index: int) -> np.ndarray:
+    """-1, 0 or 1 for one algorithm against each before it."""
+    own, earlier = ranks[..., index, None], ranks[..., :index]
+    return (own > earlier).astype(np.int8) - (own < earlier)

@@ -1,0 +1,1 @@
+"""Models that predict the ranks of algorithms from features: one file each."""

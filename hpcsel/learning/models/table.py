@@ -1,0 +1,33 @@
+"""Models by name. A new model is one file and one line here."""
+
+from pathlib import Path
+
+from hpcsel.core.errors import InputError, unknown
+from hpcsel.learning.models.base import Model
+from hpcsel.learning.models.boosted_trees import BoostedTrees
+from hpcsel.learning.models.estimator import Estimator
+from hpcsel.learning.models.mean_ranks import MeanRanks
+from hpcsel.learning.models.random_ranks import RandomRanks
+from hpcsel.learning.settings import ModelChoice
+
+MODELS: dict[str, type[Model]] = {
+    "xgboost": BoostedTrees,
+    "mean": MeanRanks,
+    "random": RandomRanks,
+}
+DEFAULT_MODELS = [ModelChoice(name=name) for name in ("xgboost", "mean", "random")]
+
+
+def make_model(choice: ModelChoice, seed: int, base: Path) -> Model:
+    """An unfitted model. A user's file is relative to `base`."""
+    if choice.name not in MODELS and not {".", ":"} & set(choice.name):
+        raise InputError(
+            f"evaluation.models: {unknown('model', choice.name, MODELS)} (an import path such as"
+            " sklearn.ensemble.ExtraTreesRegressor works too)"
+        )
+    try:
+        if choice.name in MODELS:
+            return MODELS[choice.name](choice.parameters, seed)
+        return Estimator(choice.name, base, choice.parameters, seed)
+    except InputError as error:
+        raise InputError(f"evaluation.models: {choice.name}: {error}") from None

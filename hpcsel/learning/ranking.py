@@ -1,0 +1,112 @@
+"""Evaluate ranking models. Importing this is cheap, so that a study can be checked at once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcsel.core.errors import InputError
+from hpcsel.core.types import Floats, Ints
+from hpcsel.learning.data import RankingData
+from hpcsel.learning.labels import Labels, make_labels
+from hpcsel.learning.models.table import DEFAULT_MODELS, make_model
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.splits import Columns, Fold, SplitError, fold_numbers, make_folds
+from hpcsel.learning.validation import Task, score_model, tame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class RankingEvaluation:
+    """Arrays and folds follow the rows of the data's `problems`."""
+
+    settings: EvaluationSettings
+    split: str  # "none" if no model could be evaluated
+    folds: list[Fold]
+    algorithms: list[str]  # those that have results
+    ranks: Floats  # (problems, algorithms); NaN for a problem without results
+    errors: dict[str, Floats]  # by model, each problem's ranking error; NaN if it was not tested
+    metrics: pd.DataFrame  # the rows of metrics.csv
+    summary: pd.DataFrame  # strings; the first column names the row, and the index means nothing
+    finding: str
+    notes: list[str]  # what was left out, in sentences
+
+    @property
+    def fold_numbers(self) -> Ints:
+        """For each problem the fold that tests it, from 1; 0 if none does."""
+        return fold_numbers(self.folds, len(self.ranks))
+
+
+def check_ranking(
+    settings: EvaluationSettings, problems: Columns, base: Path, seed: int = 0
+) -> None:
+    """Refuse settings that `evaluate_ranking` could not follow, before any work is done."""
+    for choice in settings.models or ():
+        make_model(choice, 0, base)
+    if settings.split is not None:
+        try:
+            make_folds(settings.split, problems, seed)
+        except SplitError as error:
+            raise InputError(f"evaluation.split: {error}; add some, or choose another") from None
+
+
+def evaluate_ranking(
+    data: RankingData, settings: EvaluationSettings, seed: int = 0, base: Path = Path()
+) -> RankingEvaluation:
+    """Rank the algorithms, then train and test each model. A user's file is relative to `base`."""
+    from hpcsel.learning.findings import finding, summary
+    from hpcsel.learning.scoreboard import Scoreboard
+
+    check_ranking(settings, data.problems, base, seed)
+    labels = make_labels(data, settings.precision_floor)
+    features = tame(data.features)
+    split = settings.split or default_split(data)
+    notes = list(labels.notes)
+    try:
+        folds, obstacle = _folds(split, data, labels, features, seed), ""
+    except SplitError as error:
+        split, folds, obstacle = "none", [], str(error)
+    if folds and (blank := np.isnan(features[labels.ranked]).all(axis=(1, 2)).sum()):
+        notes.append(f"Problems that the models saw without any feature: {blank:,}.")
+
+    regrets = labels.costs - labels.costs.min(axis=1, keepdims=True)
+    task = Task(features, labels.ranks, regrets, folds, settings.missed_tie)
+    choices = (settings.models or DEFAULT_MODELS) if folds else []
+    scores = {choice.title: score_model(choice, task, seed, base) for choice in choices}
+    board = Scoreboard(data, labels, split, task, choices, scores, seed)
+    return RankingEvaluation(
+        settings=settings,
+        split=split,
+        folds=folds,
+        algorithms=labels.algorithms,
+        ranks=labels.ranks,
+        errors={title: score.error for title, score in scores.items()},
+        metrics=board.metrics,
+        summary=summary(board),
+        finding=" ".join([finding(board, obstacle), *notes]),
+        notes=notes,
+    )
+
+
+def default_split(data: RankingData) -> str:
+    if data.is_table:
+        return "leave-group-out" if "group" in data.problems else "10-fold"
+    return "holdout" if (data.problems["set"] == "test").any() else "leave-function-out"
+
+
+def _folds(
+    split: str, data: RankingData, labels: Labels, features: Floats, seed: int
+) -> list[Fold]:
+    """The folds over the problems that have results."""
+    if len(labels.algorithms) < 2:
+        raise SplitError("a ranking needs at least two algorithms")
+    if np.isnan(features).all():
+        raise SplitError("there are no features")
+    rows = np.flatnonzero(labels.ranked)
+    folds = make_folds(split, data.problems.iloc[rows], seed)
+    return [Fold(rows[fold.train], rows[fold.test]) for fold in folds]
