@@ -1,0 +1,79 @@
+"""What one cell of a user's table holds: a number, a missing value or text."""
+
+import re
+
+# As R, pandas, spreadsheets (in a few languages), databases and people spell it.
+_MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "missing", "?", ".", "-", "--"}
+    | {"\N{EN DASH}", "\N{EM DASH}", "\\n", "#n/a", "#nv", "#n/d", "#n/b"}
+    | {"#div/0!", "#num!", "#value!"}
+)
+_INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0*)?")
+_RESPELL = str.maketrans(
+    {
+        "\N{MINUS SIGN}": "-",
+        "\N{EN DASH}": "-",
+        "\N{INFINITY}": "inf",
+        "\N{NO-BREAK SPACE}": " ",
+        "\N{NARROW NO-BREAK SPACE}": " ",
+        "\N{THIN SPACE}": " ",
+        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+    }
+)
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?P<sign>[+-]?)(?=[{decimal}]?[0-9])"
+        rf"(?P<whole>[1-9][0-9]{{0,2}}(?P<gap>[{thousands}' ])[0-9]{{3}}((?P=gap)[0-9]{{3}})*"
+        r"|[0-9]*)"
+        # Fortran prints "1." for one, but "1," is a cell split at the wrong separator.
+        rf"([{decimal}](?P<fraction>[0-9]{'*' if decimal == '.' else '+'}))?"
+        r"([eEdD](?P<exponent>[+-]?[0-9]{1,4}))?(?P<percent> ?%)?"
+    )
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The correctly rounded value of `cell` with this decimal mark, or None if it has none."""
+    cell = cell.translate(_RESPELL)
+    if _INFINITE.fullmatch(cell):
+        return float(cell)
+    found = _NUMBER[decimal].fullmatch(cell)
+    if found is None:
+        return None
+    whole = found["whole"].replace(found["gap"] or " ", "")
+    exponent = int(found["exponent"] or 0) - (2 if found["percent"] else 0)
+    return float(f"{found['sign']}{whole}.{found['fraction'] or 0}e{exponent}")
+
+
+def is_number(cell: str) -> bool:
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in _MISSING
+
+
+def is_text(cell: str) -> bool:
+    return not (is_missing(cell) or is_number(cell))
+
+
+def whole_numbers(cells: list[str]) -> list[int] | None:
+    """The cells as integers, if every one is."""
+    if not all(map(_WHOLE.fullmatch, cells)):
+        return None
+    return [int(cell.replace(",", ".").partition(".")[0]) for cell in cells]
+
+
+def words(title: str) -> str:
+    """A column's title without case or punctuation, for recognising it."""
+    return " ".join(re.findall(r"[^\W_]+|#", title.casefold()))
+
+
+def shown(cell: str) -> str:
+    """A cell as a message quotes it."""
+    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
