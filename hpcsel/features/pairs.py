@@ -46,7 +46,7 @@ class Survey(NamedTuple):
 
 
 class _Limits(NamedTuple):
-    """Squared distances."""
+    """Squared distances, with radius <= low <= high."""
 
     low: float
     high: float
@@ -74,9 +74,8 @@ class _Tally(NamedTuple):
 @helper
 def _flag(squares: Lanes, code: int, limits: _Limits, held: Floats, codes: Ints, n: int) -> Lanes:
     """Hold a vector for a closer look if any lane needs one, with no branch to mispredict."""
-    below = lane_bits(squares < limits.low)
-    wanted = (lane_bits(squares <= limits.high) ^ below) | lane_bits(squares <= limits.radius)
-    store(held, (n, 0), squares)
+    wanted = lane_bits(squares <= where(squares < limits.low, limits.radius, limits.high))
+    store(held, n * LANES, squares)
     codes[np.uint64(n)] = code | wanted
     return n + (wanted != 0)
 
@@ -131,7 +130,7 @@ def _scan(points: Floats, n: int, limits: _Limits, held: Floats, codes: Ints, ke
             while wanted:
                 place = trailing_zeros(wanted)
                 wanted &= wanted - 1
-                j, square = (code >> 10) + place, held[f, np.uint64(place)]
+                j, square = (code >> 10) + place, held[np.uint64(f * LANES + place)]
                 if square == 0 or square == limits.low or square == limits.high:
                     if square == 0:
                         below -= 1
@@ -171,7 +170,7 @@ def _trial(points: Floats, n: int) -> Floats:
     """Squared distances of about pairs^(2/3) random pairs, which use all points equally."""
     if n <= _FEW_POINTS:
         return np.empty(0)
-    squares = aligned_zeros(math.ceil(0.5 * n ** (1 / 3)), padded(n))
+    squares = aligned_zeros(math.ceil(0.8 * n ** (1 / 3)), padded(n))
     ring = _ring(n, sum(squares.shape))
     _fill_trial(points, ring, np.empty(ring.size), squares)
     return squares.ravel()
@@ -217,12 +216,12 @@ def survey(points: Floats, n: int, with_neighbours: bool = False) -> Survey:
         radius = _smallest(trial, trial.size * per_point // n)
         near_room = 2 * per_point * n
     vectors = TILE * padded(n) // LANES + 1
-    held, codes = aligned_zeros(vectors, LANES), np.empty(vectors, np.int64)
+    held, codes = aligned_zeros(vectors * LANES), np.empty(vectors, np.int64)
     margin, room = MARGIN, 0
     while True:
         low, high, share = _bracket(trial, margin)
-        limits = _Limits(low, high, radius)
-        room = max(room, min(int(1.5 * share * pairs), pairs, 400 * n)) + 1
+        limits = _Limits(low, high, min(radius, low))
+        room = max(room, min(int(1.5 * share * pairs), pairs, 1000 * n)) + 1
         kept = _Kept(np.empty(room), np.empty(near_room), np.empty((near_room, 2), np.int64))
         tally = _Tally(*_scan(points, n, limits, held, codes, kept))
         if tally.middle >= room:

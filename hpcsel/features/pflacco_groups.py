@@ -43,6 +43,7 @@ _MISCELLANEOUS = {
 }
 NAMES = (*_CLASSICAL, *_MISCELLANEOUS)
 _ON_CELLS = ("cm_angle", "cm_conv", "cm_grad", "limo")
+_MAX_CELLS = 100_000
 _MAX_DISP_ROWS = 20_000  # its distance matrices take 10 GB there
 
 
@@ -78,17 +79,35 @@ class PflaccoGroup:
 
     def check(self, dim: int, n: int) -> None:
         """Refuse a size at which the group would fail on every sample."""
-        fewest = (
-            3 ** (dim + 1) if self.name in _ON_CELLS else {"ela_local": 50 * dim}.get(self.name, 1)
-        )
+        if self.name in _ON_CELLS:
+            self._check_cells(dim, n)
+        if self.name == "ela_local":
+            self._require_points(50 * dim, dim, n)
+        if self.name == "disp" and n > _MAX_DISP_ROWS:
+            raise InputError(
+                f"{PREFIX}disp takes at most {_MAX_DISP_ROWS:,} points, not {n:,}; use disp"
+            )
+
+    def _check_cells(self, dim: int, n: int) -> None:
+        """pflacco cuts each variable into the most blocks with 3 dim^blocks < n, at least 2."""
+        if dim == 1:
+            raise InputError(f"{PREFIX}{self.name} needs at least 2 dimensions")
+        blocks = 2
+        while 3 * dim ** (blocks + 1) < n:
+            blocks += 1
+        if blocks**dim > _MAX_CELLS:
+            raise InputError(
+                f"{PREFIX}{self.name} takes at most {_MAX_CELLS:,} cells, but {n:,} points in "
+                f"{dim} dimensions give {blocks}^{dim}; leave the group out"
+            )
+        if self.name == "cm_conv":  # it needs three blocks
+            self._require_points(3 * dim**3 + 1, dim, n)
+
+    def _require_points(self, fewest: int, dim: int, n: int) -> None:
         if n < fewest:
             raise InputError(
                 f"{PREFIX}{self.name} needs at least {fewest:,} points in {dim} dimensions, "
                 f"not {n:,}; raise samples_per_dim, or leave the group out"
-            )
-        if self.name == "disp" and n > _MAX_DISP_ROWS:
-            raise InputError(
-                f"{PREFIX}disp takes at most {_MAX_DISP_ROWS:,} points, not {n:,}; use disp"
             )
 
     def compute(

@@ -13,6 +13,10 @@ from hpcsel.kernels.simd import aligned_zeros, padded
 Value = float | str  # a feature's value, or the reason why it has none
 CONSTANT_Y = "y is constant"
 
+# glibc keeps freed memory up to twice the largest block freed so far. Without this one, which is
+# never touched, each sample's scratch arrays are faulted in anew: a quarter of the time.
+np.empty(30 * 2**20, np.uint8)
+
 
 def binary_unit(largest: Floats) -> Floats:
     """A power of two near `largest`. Dividing by it is exact, and keeps squares in range."""
