@@ -14,7 +14,7 @@ COMPILED = {
     "PSO": "pso:PSO",
     "DE": "de:DE",
     "ES": "es:ES",
-    "CMA-ES": "cmaes:CMAES",
+    "CMA-ES": "cmaes.strategy:CMAES",
     "NSGA-III": "multi.nsga3:NSGA3",
     "MOEA/D-IEpsilon": "multi.moead:MOEADIEpsilon",
     "C-TAEA": "multi.ctaea:CTAEA",

@@ -8,9 +8,11 @@ import math
 
 import numpy as np
 
+from hpcsel.core.types import Floats
 from hpcsel.kernels.jit import helper
 from hpcsel.kernels.random import STEP, scramble, uniform_lanes
 from hpcsel.kernels.simd import (
+    LANES,
     Lanes,
     bits_of,
     fma,
@@ -18,6 +20,7 @@ from hpcsel.kernels.simd import (
     maximum,
     minimum,
     sqrt,
+    store,
     to_float,
     to_int,
 )
@@ -77,3 +80,12 @@ def draw_normals(state: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     angle = to_float(to_int(bits << 36)) * (math.pi * 2.0**-64)
     square = angle * angle
     return radius * polynomial(square, _COS), radius * angle * polynomial(square, _SIN), state
+
+
+@helper
+def fill_normals(first: Floats, second: Floats, width: int, state: Lanes) -> Lanes:
+    for at in range(0, width, LANES):
+        one, other, state = draw_normals(state)
+        store(first, at, one)
+        store(second, at, other)
+    return state
