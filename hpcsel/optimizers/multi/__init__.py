@@ -1,0 +1,1 @@
+"""Optimisers for two objectives under constraints, and the estimation of fronts."""

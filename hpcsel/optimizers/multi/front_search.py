@@ -1,0 +1,199 @@
+"""The search for a whole constrained Pareto front, far finer than one run finds it.
+
+Points are the slots of a pool: arrays of shape (rows, n).
+"""
+
+import numpy as np
+
+from hpcsel.core.types import Floats, Ints
+from hpcsel.indicators.dominance import staircase
+from hpcsel.optimizers.multi.ctaea import CTAEA
+from hpcsel.optimizers.multi.nsga3 import NSGA3
+from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, evaluated
+from hpcsel.problems.constrained import Constrained
+
+GAP = 0.005  # a longer step between normalised neighbours separates two pieces of a front
+_TRADE_OFF = 1e-6  # a front ends where one objective gains less than this for all of the other
+_BLUR = 1e-7  # as a share of the box
+_CLOUD, _MOST_GAPS = 16, 40
+_CHUNK = 2**15
+
+
+def normalised(objectives: Floats) -> tuple[Floats, Floats]:
+    """Objectives (2, n) on the unit square, and the range of each."""
+    low = objectives.min(axis=1, keepdims=True)
+    span = objectives.max(axis=1, keepdims=True) - low
+    span[span == 0] = 1
+    return (objectives - low) / span, span[:, 0]
+
+
+def step_lengths(unit: Floats) -> Floats:
+    return np.sqrt(np.square(np.diff(unit)).sum(axis=0))
+
+
+def without_tails(front: Floats) -> Floats:
+    """A sorted front, less the ends that only rounding errors keep from being dominated."""
+    unit, _ = normalised(front[:2])
+    start = np.argmin(unit[0] + _TRADE_OFF * unit[1])
+    return front[:, start : np.argmin(unit[1] + _TRADE_OFF * unit[0]) + 1]
+
+
+class FrontSearch:
+    """Each method spends at most the evaluations that it is given, and improves `front`."""
+
+    def __init__(self, problem: Constrained) -> None:
+        self.problem, self.rng = problem, np.random.default_rng(0)
+        self.lower, self.upper = problem.lower[:, None], problem.upper[:, None]
+        self.front = np.empty((VARIABLES + problem.dim, 0))  # by rising first objective
+        self.nearest = self.front  # until a point is feasible, those of least violation
+
+    def _evaluate(self, x: Floats) -> Floats:
+        return evaluated(self.problem, np.clip(x, self.lower, self.upper))
+
+    def _add(self, points: Floats) -> None:
+        known = np.hstack([self.front, points.compress(points[VIOLATION] == 0, axis=1)])
+        self.front = known.take(staircase(known[0], known[1]), axis=1)
+        if not self.front.size:
+            known = np.hstack([self.nearest, points])
+            self.nearest = known[:, np.argsort(known[VIOLATION], kind="stable")[:_CLOUD]]
+
+    def _noise(self, count: int, least: float, most: float) -> Floats:
+        """Steps whose size, as a share of the box, is log-uniform."""
+        sizes = np.exp(self.rng.uniform(np.log(least), np.log(most), count))
+        return (
+            self.rng.uniform(-1, 1, (self.problem.dim, count)) * sizes * (self.upper - self.lower)
+        )
+
+    def sample(self, evaluations: int) -> Floats:
+        """Try uniform points, some variables on a bound or midway, and give the last of them."""
+        for done in range(0, evaluations, _CHUNK):
+            shape = self.problem.dim, min(_CHUNK, evaluations - done)
+            shares = self.rng.uniform(-0.02, 1.02, shape)
+            shares[self.rng.random(shape) < 0.02] = 0.5
+            points = self._evaluate(self.lower + shares * (self.upper - self.lower))
+            self._add(points)
+        return points
+
+    def evolve(self, evaluations: int) -> None:
+        """Run NSGA-III, which is quick to be feasible, and C-TAEA, which crosses barriers."""
+        runs = max(1, min(8, evaluations // (20_000 * self.problem.dim)))
+        budget = evaluations // (2 * runs)
+        for algorithm in NSGA3, CTAEA:
+            settings = algorithm.model(pop_size=min(100, max(8, budget // 100)))  # type: ignore[call-arg]
+            seeds = self.rng.integers(2**64, size=runs, dtype=np.uint64)
+            search = algorithm.search(self.problem, seeds, budget, settings)
+            while search.used < budget:
+                search.advance()
+            self._add(np.hstack(list(search.population)))
+
+    def _leaders(self, cells: int) -> Floats:
+        """The front's ends, and its most advanced point in each of `cells` strips."""
+        if self.front.shape[1] <= cells:
+            return self.front
+        front = without_tails(self.front)
+        unit, _ = normalised(front[:2])
+        strips = ((unit[0] - unit[1] + 1) * (cells / 2)).astype(np.int64)
+        starts = np.flatnonzero(np.diff(strips, prepend=-1))
+        depth = unit[0] + unit[1]
+        least = np.repeat(np.minimum.reduceat(depth, starts), np.diff(starts, append=depth.size))
+        chosen = depth == least
+        chosen[[0, -1]] = True
+        return front.compress(chosen, axis=1)
+
+    def _along(self, parents: Floats, count: int) -> tuple[Ints, Floats]:
+        """Evenly spread places on the parents' line: the parent before, and the share beyond it."""
+        lengths = np.minimum(step_lengths(normalised(parents[:2])[0]), 4 * GAP)
+        arc = np.cumsum(np.append(0, lengths))
+        spots = (np.arange(count) + self.rng.random()) * (arc[-1] / count)
+        places = np.interp(spots, arc, np.arange(arc.size))
+        return places.astype(np.int64), places % 1
+
+    def advance(self, evaluations: int, rounds: int) -> None:
+        """Move the front forward, from few parents at first and then from more."""
+        dim, rng = self.problem.dim, self.rng
+        sizes = np.geomspace(1, 10, rounds)
+        for count in (sizes / sizes.sum() * evaluations).astype(np.int64):
+            if not (count and self.front.size):
+                continue
+            parents = self._leaders(max(16, count // (4 * dim)))
+            x, total = parents[VARIABLES:], parents.shape[1]
+            own = self._along(parents, count)[0] + rng.integers(2, size=count)
+            reach = np.exp(rng.random(count) * np.log(total + 1))
+            a, b = np.rint(own + reach * rng.uniform(-1, 1, (2, count))).astype(np.int64)
+            mates = x.take(a, axis=1, mode="clip")
+            children = x.take(own, axis=1, mode="clip")
+            kind = rng.random(count)
+            # A difference of neighbours follows valleys; a mate's values spread what it has found.
+            shift = (mates - x.take(b, axis=1, mode="clip")) * rng.random(count) * (kind < 0.4)
+            some = rng.random((dim, count)) * dim < rng.choice([1.0, dim], count)
+            children = np.where((kind > 0.9) & (rng.random((dim, count)) < 0.5), mates, children)
+            noise = self._noise(count, 1e-6, 1) * some * (kind > 0.3)
+            self._add(self._evaluate(children + shift + noise))
+
+    def fill(self, evaluations: int, rounds: int) -> None:
+        """Make the front dense, with points between neighbours."""
+        sizes = np.geomspace(1, 8, rounds)
+        for count in (sizes / sizes.sum() * evaluations).astype(np.int64):
+            if not (count and self.front.size):
+                continue
+            parents = self._leaders(count // 4 + 2)
+            before, share = self._along(parents, count)
+            one, other = (parents[VARIABLES:].take(before + k, axis=1, mode="clip") for k in (0, 1))
+            # The noise is for a front on a curved boundary, whose chords may be infeasible.
+            noise = self._noise(count, 1e-9, 1e-4)
+            self._add(self._evaluate(one + share * (other - one) + noise))
+
+    def sharpen(self, evaluations: int) -> None:
+        """Seek the front's two ends, and the ends of its widest gaps and any point within them.
+
+        Ends often lie in corners or cusps of the feasible set, which no sample hits.
+        """
+        generations = min(100 * self.problem.dim, evaluations // (2 * _CLOUD))
+        if not self.front.size:
+            start, nowhere = self.nearest[VARIABLES:, :, None], np.zeros((2, 1))
+            self._descend(start, nowhere, nowhere + np.inf, np.zeros(1), evaluations // _CLOUD)
+            return
+        front = without_tails(self.front)
+        unit, span = normalised(front[:2])
+        lengths = step_lengths(unit)
+        most = min(_MOST_GAPS, max(0, evaluations // (_CLOUD * generations) - 2) // 3)
+        gaps = np.flatnonzero(lengths > GAP)
+        gaps = gaps[np.argsort(-lengths[gaps], kind="stable")[:most]]
+        left, right, free = front[:, gaps], front[:, gaps + 1], np.full(gaps.size, np.inf)
+        starts = np.hstack([front[:, [0, -1]], left, right, (left + right) / 2])[VARIABLES:]
+        across = np.concatenate([[1, 0], np.repeat([0, 1, 0.5], gaps.size)])
+        weights = np.maximum([across, 1 - across], _TRADE_OFF) / span[:, None]
+        corners, margins = np.array([right[0], left[1]]), 0.05 * np.abs(right[:2] - left[:2])
+        inner = corners - margins
+        caps = np.hstack([np.full((2, 2), np.inf), [inner[0], free], [free, inner[1]], inner])
+        noise = self._noise(starts.shape[1] * _CLOUD, 1e-4, 0.03).reshape(len(starts), _CLOUD, -1)
+        noise[:, 0] = 0
+        # Blurred, a search within a gap cannot end on a lone feasible point, as in MW11, which
+        # has no feasible surroundings and so would put the targets out of any run's reach.
+        blur = np.where(across == 0.5, _BLUR, 0)
+        self._descend(starts[:, None] + noise, weights, caps, blur, generations)
+
+    def _descend(
+        self, x: Floats, weights: Floats, caps: Floats, blur: Floats, generations: int
+    ) -> None:
+        """Differential evolution of clouds (dim, members, tasks), whose shape adapts to a cusp.
+
+        Each task minimises its weighted objectives among the feasible points below its caps.
+        """
+        dim, members, tasks = x.shape
+        task, rng = np.arange(tasks), self.rng
+        cloud = np.zeros((VARIABLES + dim, members, tasks))
+        excess, score = np.full((2, members, tasks), np.inf)
+        for _ in range(generations):
+            trial = self._evaluate(x.reshape(dim, -1)).reshape(cloud.shape)
+            over = trial[VIOLATION] + np.maximum(trial[:2] - caps[:, None], 0).sum(axis=0)
+            value = (trial[:2] * weights[:, None]).sum(axis=0)
+            better = (over < excess) | ((over == excess) & (value <= score))
+            cloud = np.where(better, trial, cloud)
+            excess, score = np.where(better, over, excess), np.where(better, value, score)
+            best = np.where(excess == excess.min(axis=0), score, np.inf).argmin(axis=0)
+            x, (pull, push) = cloud[VARIABLES:], rng.random((2, members, tasks))
+            spread = x[:, rng.permutation(members)] - x[:, rng.permutation(members)]
+            x = x + 1.5 * pull * (x[:, None, best, task] - x) + (0.3 + push) * spread
+            x += rng.uniform(-1, 1, x.shape) * blur * (self.upper - self.lower)[:, None]
+        self._add(cloud.reshape(len(cloud), -1))

@@ -1,0 +1,96 @@
+"""A problem's Pareto front, estimated from the problem alone."""
+
+import warnings
+
+import numpy as np
+
+from hpcsel.core.checks import whole_number
+from hpcsel.core.errors import HpcselError, InputError
+from hpcsel.core.types import Floats, Ints
+from hpcsel.indicators.hypervolume import hypervolume
+from hpcsel.optimizers.multi.front_search import (
+    GAP,
+    FrontSearch,
+    normalised,
+    step_lengths,
+    without_tails,
+)
+from hpcsel.optimizers.multi.search import VIOLATION
+from hpcsel.problems.constrained import Constrained, Front
+
+REVISION = 1
+POINTS = 1000
+LEAST_EVALUATIONS, MOST_EVALUATIONS = 1000, 10**8
+_POINT_LIKE = 1e-6  # a front this much smaller than the sample's spread is a single point
+
+
+def default_evaluations(problem: Constrained) -> int:
+    return 600_000 * min(problem.dim, 10) if problem.compiled else 200_000
+
+
+def front_of(problem: Constrained) -> Front:
+    """`problem.front`, which is estimated and remembered if it is not set."""
+    if problem.front is None:
+        problem.front = estimate_front(problem)
+    return problem.front
+
+
+def estimate_front(problem: Constrained, evaluations: int | None = None) -> Front:
+    """The front that a repeatable search finds within `evaluations`.
+
+    A front of one point has no extent, so its nadir is set a typical sampled point away, and
+    its hypervolume is 1. With no feasible point, there is a warning, the hypervolume is 0, and
+    the ideal and nadir are the least and the median sampled objectives.
+    """
+    if not isinstance(problem, Constrained):
+        raise InputError(
+            f"a front needs a problem from cmop, ConstrainedProblem or from_pymoo, not {problem!r}"
+        )
+    if evaluations is None:
+        evaluations = default_evaluations(problem)
+    effort = whole_number("evaluations", evaluations, LEAST_EVALUATIONS, MOST_EVALUATIONS) // 100
+    search = FrontSearch(problem)
+    sample = search.sample(10 * effort)
+    sample = sample[:2, np.isfinite(sample[VIOLATION])]
+    if not sample.size:
+        raise HpcselError(f"{problem.name} gave NaN or infinite values at every sampled point")
+    search.evolve(11 * effort)
+    for _ in range(3):
+        search.advance(6 * effort, rounds=5 * problem.dim)
+        search.sharpen(12 * effort)
+    search.fill(25 * effort, rounds=4)
+
+    if not search.front.size:
+        warnings.warn(
+            f"no feasible point of {problem.name} was found in {evaluations:,} evaluations; "
+            "check that its constraints are met where they are <= 0",
+            stacklevel=2,
+        )
+        ideal = sample.min(axis=1)
+        return Front(ideal, ideal + _spread(sample, ideal), 0.0, 0.0, np.empty((0, 2)))
+    front = without_tails(search.front[:2])
+    ideal, nadir = front.min(axis=1), front.max(axis=1)
+    spread = _spread(sample, ideal)
+    if (nadir - ideal <= _POINT_LIKE * spread).all():
+        return Front(ideal, ideal + spread, 1.0, 1.0, ideal[None].copy())
+    unit, _ = normalised(front)
+    chosen = _evenly_spaced(unit)
+    return Front(ideal, nadir, hypervolume(unit.T), hypervolume(unit.T[chosen]), front.T[chosen])
+
+
+def _spread(sample: Floats, ideal: Floats) -> Floats:
+    typical = np.median(np.abs(sample - ideal[:, None]), axis=1)
+    return np.where(ideal + typical > ideal, typical, np.maximum(1, np.abs(ideal)))
+
+
+def _evenly_spaced(unit: Floats) -> Ints:
+    """Up to POINTS indices at equal steps of arc length, gaps not counted, short pieces kept."""
+    if unit.shape[1] <= POINTS:
+        return np.arange(unit.shape[1])
+    lengths = step_lengths(unit)
+    arc = np.cumsum(np.append(0, np.where(lengths > GAP, 0, lengths)))
+    starts = np.flatnonzero(np.append(True, lengths > GAP))
+    ends = np.append(starts[1:], arc.size) - 1
+    short = starts[arc[ends] - arc[starts] <= arc[-1] / POINTS]
+    spots = np.linspace(0, arc[-1], POINTS - short.size)
+    return np.union1d(np.searchsorted(arc, spots), short)
