@@ -1,0 +1,144 @@
+"""Fits over folds: which ones are distinct, which are stored, and where the others run."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import joblib
+import numpy as np
+import xxhash
+from threadpoolctl import threadpool_limits
+
+from hpcsel.core.errors import HpcselError
+from hpcsel.core.keys import key_of
+from hpcsel.core.types import Ints
+from hpcsel.learning.classification.data import UNTESTED, Classes, ClassificationData
+from hpcsel.learning.classification.models import Model
+from hpcsel.learning.splits import Fold
+
+SECONDS_WORTH_PROCESSES = 5.0
+_IDLE_SECONDS = 10  # after which a worker process ends, even if its parent was killed
+
+Progress = Callable[[int, int], None]
+
+
+class FitCache(Protocol):
+    def get(self, key: str) -> np.ndarray | None: ...
+
+    def put(self, key: str, array: np.ndarray) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    fold: Fold
+    labels: Ints  # (training problems, heads)
+    cells: list[Ints] = field(default_factory=list)  # each entry names one cell a head
+
+
+def predict_folds(
+    models: Sequence[Model],
+    data: ClassificationData,
+    folds: Sequence[Fold],
+    cache: FitCache | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Classes]:
+    """Each model's classes (problems, algorithms, levels, samples), from the fold that tests them.
+
+    `cache` and `progress` are only used from the calling thread. An error that they raise stops
+    all fits.
+    """
+    labels = data.labels.reshape(len(data.labels), -1).astype(np.int64)
+    # In order of name, so that reordering a study changes no fit.
+    names = np.array(data.names)
+    folds = [Fold(*(rows[np.argsort(names[rows], kind="stable")] for rows in f)) for f in folds]
+    inputs = [model.inputs(data) for model in models]
+    plans = [_plan(*pair, labels, folds) for pair in zip(models, inputs, strict=True)]
+    done, total = 0, sum(map(len, plans))
+    predictions = {}
+    for model, samples, plan in zip(models, inputs, plans, strict=True):
+        classes = np.full((*labels.shape, samples.shape[1]), UNTESTED, np.int8)
+        with closing(_results(model, samples, plan, cache)) as results:
+            for fit, result in results:
+                for cells in fit.cells:
+                    classes[np.ix_(fit.fold.test, cells)] = result
+                done += 1
+                if progress:
+                    progress(done, total)
+        predictions[model.title] = classes.reshape(*data.labels.shape, -1)
+    return predictions
+
+
+def _plan(model: Model, inputs: np.ndarray, labels: Ints, folds: list[Fold]) -> dict[str, _Fit]:
+    """The distinct fits by key. Cells whose training labels are equal share one."""
+    digests = np.array([xxhash.xxh3_64_intdigest(row.tobytes()) for row in inputs], np.uint64)
+    identity = key_of([model.identity(), inputs.shape[1:]])
+    cells = np.arange(labels.shape[1])
+    fits: dict[str, _Fit] = {}
+    for fold in folds:
+        seen = [identity, digests[fold.train].tolist(), digests[fold.test].tolist()]
+        for group in cells[None] if model.joint else cells[:, None]:
+            known = labels[np.ix_(fold.train, group)]
+            key = f"{key_of([seen, known.tolist(), fold.test.size]):016x}"
+            fits.setdefault(key, _Fit(fold, known)).cells.append(group)
+    return fits
+
+
+def _results(
+    model: Model, inputs: np.ndarray, plan: dict[str, _Fit], cache: FitCache | None
+) -> Iterator[tuple[_Fit, Classes]]:
+    missing = {}
+    for key, fit in plan.items():
+        if (fit.labels == fit.labels[0]).all():  # one class: there is nothing to learn
+            yield fit, fit.labels[0, :, None].astype(np.int8)
+        elif cache is not None and (stored := cache.get(key)) is not None:
+            yield fit, stored
+        else:
+            missing[key] = fit
+    with closing(_computed(model, inputs, missing)) as computed:
+        for key, result in computed:
+            if cache is not None:
+                cache.put(key, result)
+            yield plan[key], result
+
+
+def _computed(
+    model: Model, inputs: np.ndarray, fits: dict[str, _Fit]
+) -> Iterator[tuple[str, Classes]]:
+    """Here while that is quick, and else in processes: a small forest holds the GIL throughout."""
+    waiting = list(fits.items())[::-1]
+    processes = min(model.processes(joblib.cpu_count()), len(waiting)) if waiting else 0
+    seconds = np.inf if model.slow else 0.0
+    with threadpool_limits(1):
+        while waiting and (processes == 1 or seconds * len(waiting) < SECONDS_WORTH_PROCESSES):
+            start = time.perf_counter()
+            result = _fitted(model, inputs, *waiting.pop())
+            seconds = time.perf_counter() - start
+            yield result
+    if not waiting:
+        return
+    # Loky starts fresh interpreters, which is safe inside an MPI rank, and maps large arrays.
+    with joblib.parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS):
+        pool = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
+    try:
+        yield from pool(joblib.delayed(_fitted)(model, inputs, *job) for job in waiting[::-1])
+    except BrokenExecutor:
+        raise HpcselError(
+            f"a process that was fitting {model.title!r} was killed, by a signal or for lack of "
+            "memory; LOKY_MAX_CPU_COUNT limits their number, and finished fits are kept"
+        ) from None
+
+
+def _fitted(model: Model, inputs: np.ndarray, key: str, fit: _Fit) -> tuple[str, Classes]:
+    """The key, and the classes (test problems, heads, samples)."""
+    samples = inputs.shape[1]
+    train, test = (np.asarray(inputs[rows]).reshape(-1, *inputs.shape[2:]) for rows in fit.fold)
+    try:
+        classes = model.predict(train, fit.labels.repeat(samples, axis=0), test)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise HpcselError(f"the model {model.title!r} failed: {cause}") from error
+    classes = classes.reshape(len(fit.fold.test), samples, -1).transpose(0, 2, 1)
+    return key, np.ascontiguousarray(classes, np.int8)

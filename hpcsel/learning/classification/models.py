@@ -1,0 +1,182 @@
+"""The models. A new one is a class with the members of `Model`, and a line in `model_of`."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from hpcsel.core.errors import InputError, require_extra, unknown
+from hpcsel.core.loading import code_revision
+from hpcsel.core.types import Ints, Json
+from hpcsel.learning.classification.data import Classes, ClassificationData
+from hpcsel.learning.models.base import refuse_unknown
+from hpcsel.learning.models.estimator import Estimator
+from hpcsel.learning.settings import ModelChoice
+
+SEED = 10  # the paper's
+NETWORK = "dnn"
+NETWORK_REVISION = 1
+CLASSIFIERS = {
+    "dummy": "sklearn.dummy:DummyClassifier",
+    "decision-tree": "sklearn.tree:DecisionTreeClassifier",
+    "random-forest": "sklearn.ensemble:RandomForestClassifier",
+    "svc": "sklearn.svm:SVC",
+}
+_EXAMPLE = "sklearn.ensemble.ExtraTreesClassifier"
+
+
+class Model(Protocol):
+    """It is sent to other processes, so it holds plain data only."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def joint(self) -> bool:
+        """Whether one fit serves all cells, instead of one."""
+
+    @property
+    def slow(self) -> bool:
+        """Whether any fit is worth starting a process for."""
+
+    def identity(self) -> Json:
+        """All that its predictions depend on, besides the data."""
+
+    def processes(self, cores: int) -> int:
+        """How many fits may run at once."""
+
+    def inputs(self, data: ClassificationData) -> np.ndarray:
+        """Its view of the data: (problems, samples, ...)."""
+
+    def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
+        """Fit to samples and their labels (samples, cells), and give those of `test`."""
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A scikit-learn classifier on the landscape features."""
+
+    title: str
+    reference: str
+    parameters: Json
+    base: Path
+    joint = False
+    slow = False
+
+    def build(self) -> Any:
+        """A new estimator, with every unset `random_state` at the paper's seed."""
+        loaded = Estimator(self.reference, self.base, self.parameters, SEED)
+        if not loaded.classifies:
+            raise InputError(f"it is not a classifier, as {_EXAMPLE} is")
+        return loaded.template
+
+    def identity(self) -> Json:
+        libraries = ("sklearn", type(self.build()).__module__.partition(".")[0])
+        ours = self.reference.startswith("sklearn.") and ".py:" not in self.reference
+        return {
+            "class": self.reference,
+            "parameters": repr(sorted(self.parameters.items())),
+            "versions": [getattr(sys.modules.get(name), "__version__", "") for name in libraries],
+            "code": None if ours else code_revision(self.reference, self.base),
+        }
+
+    def processes(self, cores: int) -> int:
+        return cores
+
+    def inputs(self, data: ClassificationData) -> np.ndarray:
+        return data.finite_features()
+
+    def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
+        # Some classifiers, such as XGBoost's, need classes without gaps.
+        classes, codes = np.unique(labels[:, 0], return_inverse=True)
+        estimator = self.build()
+        estimator.fit(train, codes)
+        return classes[np.asarray(estimator.predict(test), np.int64).reshape(-1, 1)]
+
+
+class NetworkSettings(BaseModel):
+    """The keys of the model table for "dnn". The defaults are the paper's."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    epochs: int = Field(default=100, ge=1)
+    batch_size: int = Field(default=1000, ge=1)
+    learning_rate: float = Field(default=1e-4, gt=0, allow_inf_nan=False)
+    images: int | None = Field(default=None, ge=1)  # repeats used a problem; None is all
+    shared_trunk: bool = False
+
+
+@dataclass(frozen=True)
+class Network:
+    """The autoencoder with a classifier head, on the images."""
+
+    title: str
+    settings: NetworkSettings
+    slow = True
+
+    @property
+    def joint(self) -> bool:
+        return self.settings.shared_trunk
+
+    def identity(self) -> Json:
+        from hpcsel.learning.classification.network import libraries
+
+        training = self.settings.model_dump(exclude={"images"})  # the inputs show that one
+        return {NETWORK: NETWORK_REVISION, "libraries": libraries(), **training}
+
+    def processes(self, cores: int) -> int:
+        from hpcsel.learning.classification.network import has_gpu
+
+        return 1 if has_gpu() else cores
+
+    def inputs(self, data: ClassificationData) -> np.ndarray:
+        if data.images is None:
+            raise InputError(f"the model {self.title!r} needs the problems' images")
+        images = np.ascontiguousarray(data.images[:, : self.settings.images], np.float32)
+        return images.reshape(len(images), -1, *images.shape[3:])
+
+    def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
+        from hpcsel.learning.classification.network import trainer
+
+        network = trainer(labels.shape[1], self.settings.learning_rate, SEED)
+        network.fit(train, labels, self.settings.epochs, self.settings.batch_size)
+        return network.predict(test)
+
+
+def model_of(choice: ModelChoice, base: Path) -> Model:
+    """The model that a study file names, checked as far as is possible without data."""
+    names = [*CLASSIFIERS, NETWORK]
+    if choice.name not in names and not {".", ":"} & set(choice.name):
+        fault = unknown("model", choice.name, names)
+        raise InputError(
+            f"evaluation.models: {fault} (an import path such as {_EXAMPLE} works too)"
+        )
+    try:
+        return _network(choice) if choice.name == NETWORK else _classifier(choice, base)
+    except InputError as error:
+        raise InputError(f"evaluation.models: {choice.name}: {error}") from None
+
+
+def _classifier(choice: ModelChoice, base: Path) -> Classifier:
+    path = CLASSIFIERS.get(choice.name, choice.name)
+    reference = path if ":" in path else ":".join(path.rsplit(".", 1))
+    model = Classifier(choice.title, reference, choice.parameters, base.absolute())
+    if choice.parameters or choice.name not in CLASSIFIERS:  # else spare importing scikit-learn
+        model.build()
+    return model
+
+
+def _network(choice: ModelChoice) -> Network:
+    refuse_unknown(choice.parameters, NetworkSettings.model_fields)
+    try:
+        settings = NetworkSettings(**choice.parameters)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]}: {first['msg'].lower()}") from None
+    for module in ("tensorflow", "keras"):
+        require_extra(module, "dnn", "the network")
+    renamed = settings.shared_trunk and choice.label is None
+    return Network(f"{NETWORK} (shared trunk)" if renamed else choice.title, settings)
