@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike
 
 from hpcsel.core.types import Floats
 from hpcsel.problems import bbob_random
+from hpcsel.problems.landscapes import SCHWEFEL_DEPTH
 from hpcsel.problems.program import Step, step
 
 Steps = list[Floats]
 
+SCHWEFEL_BEST = 4.2096874637
 _SHARED_SEEDS = {4: 3, 18: 17}
 _SECOND_STREAM = 1_000_000
 
@@ -27,10 +29,10 @@ class Instance:
     def __init__(self, function: int, instance: int, dim: int) -> None:
         self.dim = dim
         self.seed = _SHARED_SEEDS.get(function, function) + 10_000 * instance
-        self.f_opt = bbob_random.optimal_value(self.seed)
+        self.f_opt = offset = bbob_random.optimal_value(self.seed)
         self.place(bbob_random.optimal_point(dim, self.seed))
         steps = _FUNCTIONS[function - 1](self)
-        self.steps = np.concatenate([*steps, step(Step.CONSTANT, self.f_opt)])
+        self.steps = np.concatenate([*steps, step(Step.FINISH, offset)])
 
     def place(self, x_opt: Floats, centred: bool = True) -> None:
         self.x_opt = x_opt
@@ -171,10 +173,13 @@ def _griewank_rosenbrock(p: Instance) -> Steps:
 
 
 def _schwefel(p: Instance) -> Steps:
-    best = 4.2096874637
     signs = np.where(bbob_random.uniform(p.dim, p.seed) < 0.5, -1.0, 1.0)
-    p.place(signs * best / 2)
-    return [_scale(2 * signs), step(Step.SCHWEFEL, best, p.ramp(math.sqrt(10)))]
+    p.place(signs * SCHWEFEL_BEST / 2)
+    # COCO reports a point 2e-10 from the centre, and a value that includes its rounding error.
+    p.x_opt, best = signs * 4.2096874633 / 2, 420.96874633
+    total = bbob_random.ordered_sum(np.full(p.dim, best * math.sin(math.sqrt(best))))
+    p.f_opt += 0.01 * (SCHWEFEL_DEPTH - float(total) / p.dim)
+    return [_scale(2 * signs), step(Step.SCHWEFEL, SCHWEFEL_BEST, p.ramp(math.sqrt(10)))]
 
 
 def _gallagher(p: Instance, peaks: int, reach: float, best_condition: float) -> Steps:
@@ -186,7 +191,7 @@ def _gallagher(p: Instance, peaks: int, reach: float, best_condition: float) -> 
     p.place(tops[0], centred=False)
     heights = [10.0, *np.linspace(1.1, 9.1, peaks - 1)]
     conditions = [best_condition, *(1000 ** (k / (peaks - 2)) for k in order(peaks - 1, p.seed))]
-    rows = []
+    rows: list[ArrayLike] = []
     for peak in [0, *range(peaks - 1, 0, -1)]:  # the highest first
         exponents = (k / (p.dim - 1) - 0.5 for k in order(p.dim, p.seed + 1000 * peak))
         widths = np.sqrt([conditions[peak] ** e / (2 * p.dim) for e in exponents])

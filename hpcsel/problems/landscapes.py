@@ -23,7 +23,7 @@ from hpcsel.kernels.simd import (
 )
 from hpcsel.kernels.vmath import exp, log, log_of_normal, sin_pi, sin_pi_squared
 
-_ALL_WHOLE = 2.0**50  # phases are capped here, so that an overflow stays infinite and is not NaN
+SCHWEFEL_DEPTH = 418.9828872724339
 _FAR_SCHAFFERS = 1e20
 
 
@@ -47,6 +47,17 @@ def penalty(x: Floats, dim: int) -> Lanes:
 
 
 @helper
+def overflow_to_infinity(value: Lanes, x: Floats, dim: int) -> Lanes:
+    """Only a NaN in x gives NaN. Any other arose from an overflow, which is infinite in COCO."""
+    if not lane_bits(value != value):
+        return value
+    magnitude = splat_wide(math.inf)
+    for i in range(dim):
+        magnitude += abs(load_wide(x, i * WIDE))
+    return where(value != value, magnitude, value)
+
+
+@helper
 def slope(z: Floats, dim: int, gradients: Floats) -> Lanes:
     """Falls until each coordinate reaches 5, and is flat from there."""
     total = splat_wide(0.0)
@@ -60,7 +71,7 @@ def ripples(z: Floats, dim: int) -> Lanes:
     """Rastrigin's 10 (D - sum of cos(2 pi z))."""
     total = splat_wide(0.0)
     for i in range(dim):
-        total += fma(sin_pi_squared(minimum(abs(load_wide(z, i * WIDE)), _ALL_WHOLE)), -2.0, 1.0)
+        total += fma(sin_pi_squared(load_wide(z, i * WIDE)), -2.0, 1.0)
     return 10.0 * (dim - total)
 
 
@@ -84,7 +95,7 @@ def griewank_rosenbrock(z: Floats, dim: int) -> Lanes:
     total = splat_wide(0.0)
     for i in range(dim - 1):
         height = _valley(z, i, 0.5)
-        cosine = fma(sin_pi_squared(minimum(height * (0.5 / math.pi), _ALL_WHOLE)), -2.0, 1.0)
+        cosine = fma(sin_pi_squared(height * (0.5 / math.pi)), -2.0, 1.0)
         total += height * (1 / 4000) - cosine
     return 10.0 + 10.0 * total / (dim - 1)
 
@@ -128,7 +139,7 @@ def schaffers(z: Floats, dim: int, spare: Floats) -> Lanes:
         square = here * here + following * following
         wave = sin_pi_squared(50 / math.pi * exp(0.1 * log_of_normal(square)))
         # Far out the phase is so large that its last bit shows, and only libm's agrees with COCO.
-        far = (square > _FAR_SCHAFFERS) & (square < math.inf)
+        far = square > _FAR_SCHAFFERS
         lanes = lane_bits(far)
         if lanes != 0:
             store(spare, 0, where(far, square, wave))
@@ -151,9 +162,9 @@ def schwefel(z: Floats, dim: int, operands: Floats) -> Lanes:
         v = 100.0 * fma(fma(previous, 0.25, here), operands[1 + i], operands[0])
         excess = maximum(abs(v) - 500.0, 0.0)
         outside = fma(excess, excess, outside)
-        total += v * sin_pi(minimum(sqrt(abs(v)) * (1 / math.pi), _ALL_WHOLE))
+        total += v * sin_pi(minimum(sqrt(abs(v)) * (1 / math.pi), 2.0**50))
         previous = here
-    return 0.01 * (outside + 418.9828872724339 - total / dim)
+    return 0.01 * (outside + SCHWEFEL_DEPTH - total / dim)
 
 
 @helper
@@ -162,7 +173,7 @@ def peaks(z: Floats, dim: int, rows: Floats) -> Lanes:
 
     A peak's row is its depth, then a and b of each coordinate. Depths rise from row to row.
     """
-    least = abs(load_wide(z, 0)) + math.inf  # keeps NaN
+    least = splat_wide(math.inf)
     for row in range(0, rows.size, 2 * dim + 1):
         if not lane_bits(least > rows[row]):
             break  # no later peak is high enough for any of the points

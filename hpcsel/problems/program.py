@@ -41,7 +41,6 @@ class Step(IntEnum):
     SQUARES = auto()
     RIPPLES = auto()
     PENALTY = auto()  # (weight), of x
-    CONSTANT = auto()
     # Raw functions, which set the value
     SLOPE = auto()
     ROSENBROCK = auto()
@@ -59,6 +58,7 @@ class Step(IntEnum):
     ROOT = auto()  # (factor)
     POWER = auto()  # (exponent)
     SQUARE = auto()
+    FINISH = auto()  # (offset): the last step of a BBOB function
     CLIP = auto()  # (offset, low, high): value - offset, clipped
     # Mixing
     ADD_LOGARITHM = auto()  # (weight)
@@ -113,8 +113,6 @@ def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, wo
                 value += landscapes.ripples(z, dim)
             elif kind == Step.PENALTY:
                 value += operands[0] * landscapes.penalty(x, dim)
-            elif kind == Step.CONSTANT:
-                value += operands[0]
             elif kind == Step.SLOPE:
                 value = landscapes.slope(z, dim, operands)
             elif kind == Step.ROSENBROCK:
@@ -147,6 +145,8 @@ def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, wo
                 value = exp(operands[0] * log(value))
             elif kind == Step.SQUARE:
                 value *= value
+            elif kind == Step.FINISH:
+                value = landscapes.overflow_to_infinity(value + operands[0], x, dim)
             elif kind == Step.CLIP:
                 value = minimum(maximum(value - operands[0], operands[1]), operands[2])
             elif kind == Step.ADD_LOGARITHM:
