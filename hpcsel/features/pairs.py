@@ -72,47 +72,47 @@ class _Tally(NamedTuple):
 
 
 @helper
-def _flag(squares: Lanes, code: int, limits: _Limits, held: Floats, codes: Ints, n: int) -> Lanes:
-    """Hold a vector for a closer look if any lane needs one, with no branch to mispredict."""
-    wanted = lane_bits(squares <= where(squares < limits.low, limits.radius, limits.high))
-    store(held, n * LANES, squares)
-    codes[np.uint64(n)] = code | wanted
-    return n + (wanted != 0)
+def _hold(squares: Lanes, limits: _Limits, held: Floats, slot: int, row: int) -> int:
+    """Store one row of a tile; return the tile's bits for the lanes that need a closer look."""
+    store(held, (slot * TILE + row) * LANES, squares)
+    wanted = squares <= where(squares < limits.low, limits.radius, limits.high)
+    return lane_bits(wanted) << row * LANES
 
 
 @helper
-def _scan_tile(points: Floats, top: int, limits: _Limits, held: Floats, codes: Ints) -> Lanes:
-    """Pair each of the points `top`, ..., `top - 3` with all before it.
+def _scan_points(
+    points: Floats, first: int, last: int, limits: _Limits, held: Floats, codes: Ints
+) -> Lanes:
+    """Pair each of up to four points with all before it, in tiles of four points by one vector.
 
-    A code is the first partner, then two bits for the point and eight for the wanted lanes.
+    A tile with a wanted lane stays in `held`, with no branch to mispredict. Its code is its first
+    partner above the 32 bits of its lanes. Lanes that are no pair pass as zeros.
     """
-    total, below, flagged = splat(0.0), splat(0), 0
-    second, third, fourth = (
-        np.uint64(max(top - 1, 0)),
-        np.uint64(max(top - 2, 0)),
-        np.uint64(max(top - 3, 0)),
-    )
-    for j in range(0, top, LANES):
+    total, below, tiles = splat(0.0), splat(0), np.int64(0)
+    for j in range(0, last, LANES):
         a = b = c = d = splat(0.0)
         for axis in range(points.shape[0]):
             partners = load(points, (axis, j))
-            da, db = partners - points[axis, np.uint64(top)], partners - points[axis, second]
-            dc, dd = partners - points[axis, third], partners - points[axis, fourth]
+            da = partners - points[axis, np.uint64(first)]
+            db = partners - points[axis, np.uint64(first + 1)]
+            dc = partners - points[axis, np.uint64(first + 2)]
+            dd = partners - points[axis, np.uint64(first + 3)]
             a, b, c, d = fma(da, da, a), fma(db, db, b), fma(dc, dc, c), fma(dd, dd, d)
-        if j + LANES > top - 3:  # lanes that hold no pair pass as zeros
-            gap = top - j - lane_numbers()
-            a, b = where(gap > 0, a, 0.0), where(gap > 1, b, 0.0)
-            c, d = where(gap > 2, c, 0.0), where(gap > 3, d, 0.0)
+        if j + LANES > first:
+            ahead = lane_numbers() + (j - first)
+            a, b = where(ahead < 0, a, 0.0), where(ahead < 1, b, 0.0)
+            c = where(ahead < 2, c, 0.0) if first + 2 <= last else splat(0.0)
+            d = where(ahead < 3, d, 0.0) if first + 3 <= last else splat(0.0)
         total += (sqrt(a) + sqrt(b)) + (sqrt(c) + sqrt(d))
         below = where(a < limits.low, below + 1, below)
         below = where(b < limits.low, below + 1, below)
         below = where(c < limits.low, below + 1, below)
         below = where(d < limits.low, below + 1, below)
-        flagged = _flag(a, j << 10, limits, held, codes, flagged)
-        flagged = _flag(b, j << 10 | 256, limits, held, codes, flagged)
-        flagged = _flag(c, j << 10 | 512, limits, held, codes, flagged)
-        flagged = _flag(d, j << 10 | 768, limits, held, codes, flagged)
-    return lane_sum(total), lane_sum(below), flagged
+        wanted = _hold(a, limits, held, tiles, 0) | _hold(b, limits, held, tiles, 1)
+        wanted |= _hold(c, limits, held, tiles, 2) | _hold(d, limits, held, tiles, 3)
+        codes[np.uint64(tiles)] = j << 32 | wanted
+        tiles += wanted != 0
+    return lane_sum(total), lane_sum(below), tiles
 
 
 @kernel(allocates=False)
@@ -120,21 +120,22 @@ def _scan(points: Floats, n: int, limits: _Limits, held: Floats, codes: Ints, ke
     """The fields of a `_Tally`. The last place of each array in `kept` is scratch."""
     total = 0.0
     zeros = below = at_low = middle = at_high = near = 0
-    for top in range(n - 1, 0, -TILE):
-        tile_total, tile_below, flagged = _scan_tile(points, top, limits, held, codes)
-        total += tile_total
-        below += tile_below
-        for f in range(flagged):
-            code = codes[f]
-            i, wanted = top - (code >> 8 & 3), code & 255
+    for last in range(n - 1, 0, -TILE):
+        first = max(last + 1 - TILE, 0)
+        more_total, more_below, tiles = _scan_points(points, first, last, limits, held, codes)
+        total += more_total
+        below += more_below
+        for tile in range(tiles):
+            partner, wanted = codes[tile] >> 32, codes[tile] & 0xFFFFFFFF
             while wanted:
-                place = trailing_zeros(wanted)
+                bit = trailing_zeros(wanted)
                 wanted &= wanted - 1
-                j, square = (code >> 10) + place, held[np.uint64(f * LANES + place)]
+                i, j = first + bit // LANES, partner + bit % LANES
+                square = held[np.uint64(tile * TILE * LANES + bit)]
                 if square == 0 or square == limits.low or square == limits.high:
                     if square == 0:
                         below -= 1
-                        if j >= i:
+                        if not j < i <= last:
                             continue
                         zeros += 1
                     elif square == limits.low:
@@ -215,8 +216,7 @@ def survey(points: Floats, n: int, with_neighbours: bool = False) -> Survey:
         per_point = min(4 + points.shape[0], 24)  # of neighbours, on average
         radius = _smallest(trial, trial.size * per_point // n)
         near_room = 2 * per_point * n
-    vectors = TILE * padded(n) // LANES + 1
-    held, codes = aligned_zeros(vectors * LANES), np.empty(vectors, np.int64)
+    held, codes = aligned_zeros(TILE * padded(n)), np.empty(padded(n) // LANES, np.int64)
     margin, room = MARGIN, 0
     while True:
         low, high, share = _bracket(trial, margin)

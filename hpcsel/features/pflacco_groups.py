@@ -34,11 +34,11 @@ _CLASSICAL = {
     "nbc": "nbc",
     "pca": "pca",
 }
+# Not length_scales, which reads uninitialised memory and so cannot be repeated.
 _MISCELLANEOUS = {
     "fitness_distance": "fitness_distance_correlation",
     "gradient": "gradient_features",
     "hill_climbing": "hill_climbing_features",
-    "length_scales": "length_scales_features",
     "sobol_indices": "sobol_indices_features",
 }
 NAMES = (*_CLASSICAL, *_MISCELLANEOUS)
@@ -142,7 +142,6 @@ class PflaccoGroup:
             "dist_tie_breaker": "first",
         }
         wanted = inspect.signature(calculate).parameters
-        # Not through its `seed` argument, with which length_scales repeats one step for ever.
         with (
             _global_generators_seeded(key_of([int(seed), self.name]) >> 32),
             warnings.catch_warnings(),

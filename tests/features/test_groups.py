@@ -47,7 +47,7 @@ def test_a_users_function_gets_copies_and_its_values_become_floats(tmp_path):
     assert values == close(
         {**ela(*sample(), groups=["ic"]), "n": 300, "no": math.nan, "big": math.nan}
     )
-    assert (X == sample()[0]).all() and (y == sample()[1]).all()
+    assert np.array_equal(np.column_stack([X, y]), np.column_stack(sample()))
 
 
 @pytest.mark.parametrize(
