@@ -49,6 +49,11 @@ class RankingData:
         if np.shape(self.has_optimum) != (count,):
             raise InputError("has_optimum must have one entry a problem")
 
+    @property
+    def unit(self) -> str:
+        """What counts as one independent case in intervals and figures."""
+        return "group" if "group" in self.problems else "problem" if self.is_table else "function"
+
     @classmethod
     def from_tables(
         cls,

@@ -6,6 +6,8 @@ import pandas as pd
 
 from hpcsel.learning.scoreboard import VIRTUAL_BEST, Scoreboard
 
+FEWEST_UNITS = 5  # a bootstrap over fewer functions gives intervals that are far too narrow
+
 
 def number(value: float, metric: str) -> str:
     """A metric's value as the terminal and the report show it."""
@@ -72,8 +74,8 @@ def _against_baseline(board: Scoreboard, model: str) -> str:
     verdict = (
         "clearly better" if high < 0 else "clearly worse" if low > 0 else "no clear difference"
     )
-    if math.isnan(low):
-        verdict = "too few functions to tell"
+    if math.isnan(low) or board.independent_units < FEWEST_UNITS:
+        verdict = f"too few {board.unit}s to judge the difference"
     text = (
         f", against {number(board.get(board.baseline, 'pre')[0], 'pre')} for always predicting"
         f" the mean ranks: {verdict}"
@@ -83,5 +85,5 @@ def _against_baseline(board: Scoreboard, model: str) -> str:
     if 0 < len(ahead) < len(alphas):
         listed = ", ".join(group.removeprefix("alpha=") for group in ahead)
         where = f"alpha {listed}" if len(ahead) <= 11 else f"{len(ahead)} of {len(alphas)} alphas"
-        text += f" overall. Its error is the lower of the two only at {where}"
+        text += f". The error of {model} is the lower one at {where}, and not elsewhere"
     return text

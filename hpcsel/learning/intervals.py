@@ -62,7 +62,8 @@ def bootstrap_ratio(
         defined = ~np.isnan(resampled).all(axis=0) & ~np.isnan(value)
         if defined.any():
             ends[:, defined] = np.nanquantile(resampled[:, defined], [0.025, 0.975], axis=0)
-    return Interval(value.reshape(shape), ends[0].reshape(shape), ends[1].reshape(shape))
+    low, high = np.minimum(ends[0], value), np.maximum(ends[1], value)  # rounding, or few groups
+    return Interval(value.reshape(shape), low.reshape(shape), high.reshape(shape))
 
 
 def _ratios(sums: Floats) -> Floats:

@@ -49,6 +49,8 @@ class Scoreboard:
         first, second = parents(data.problems)
         if "group" in data.problems:
             first = second = data.problems["group"].to_numpy(dtype=str)
+        self.independent_units = len({*first[tested], *second[tested]})
+        self.unit = data.unit
         records = []
         for group, rows in self.groups.items():
             names, above, below = zip(*self._terms(rows), strict=True)

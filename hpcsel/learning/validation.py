@@ -9,7 +9,7 @@ import numpy as np
 
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
-from hpcsel.core.types import Floats, Ints
+from hpcsel.core.types import Floats
 from hpcsel.learning.metrics import first_places, ranking_errors
 from hpcsel.learning.models.table import make_model
 from hpcsel.learning.settings import ModelChoice
@@ -50,15 +50,19 @@ def score_model(choice: ModelChoice, task: Task, seed: int, base: Path) -> Score
     present = ~np.isnan(task.features).all(axis=2)
     present[:, 0] |= ~present.any(axis=1)  # a problem with no features is still predicted
 
-    def rows_of(problems: Ints) -> tuple[Floats, Ints, Ints]:
-        places, repeats = np.nonzero(present[problems])
-        return task.features[problems[places], repeats], problems[places], places
+    counts = present.sum(axis=1, keepdims=True)
+    # Training cycles through a problem's repeats, so that one with few of them weighs the same.
+    turns = np.arange(counts.max()) % counts
+    cycled = np.take_along_axis(np.argsort(~present, axis=1, kind="stable"), turns, axis=1)
 
     def score_fold(number: int) -> None:
         fold = task.folds[number]
         model = make_model(choice, key_of([seed, number]) % 2**31, base)
-        known, known_problems, _ = rows_of(fold.train)
-        unseen, problems, places = rows_of(fold.test)
+        known_problems = fold.train.repeat(cycled.shape[1])
+        known = task.features[known_problems, cycled[fold.train].ravel()]
+        places, repeats = np.nonzero(present[fold.test])
+        problems = fold.test[places]
+        unseen = task.features[problems, repeats]
         try:
             model.fit(known, task.ranks[known_problems])
             predicted = np.asarray(model.predict(unseen), dtype=np.float64)

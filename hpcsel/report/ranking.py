@@ -50,11 +50,6 @@ def write_ranking_report(
     return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
 
 
-def _unit(data: RankingData) -> str:
-    """What the figures' rows stand for, and what the bootstrap draws."""
-    return "group" if "group" in data.problems else "problem" if data.is_table else "function"
-
-
 def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]:
     if not evaluation.errors:
         yield Table("Mean ranks", evaluation.summary, "Over all problems; 1 is best.")
@@ -75,8 +70,8 @@ def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]
         "The ranking error is the share of pairs of algorithms in the wrong order: 0 is perfect and"
         " 0.5 is chance. A model's choice is the algorithm that it ranks first. The gap runs from"
         " always choosing the training problems' best algorithm (0%) to choosing each problem's"
-        f" best (100%). In brackets, 95% intervals by bootstrap over {_unit(data)}s, if there are"
-        " several.",
+        f" best (100%). In brackets, 95% intervals by bootstrap over {data.unit}s, if there are"
+        " several; with a handful they are too narrow.",
     )
     if evaluation.metrics["group"].nunique() > 1:
         yield Table("Ranking error by kind of problem", evaluation.summary)
@@ -85,7 +80,7 @@ def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]
 def _figure1(landscapes: Sequence[Landscape]) -> Section:
     title = "Figure 1. Landscapes"
     if not landscapes:
-        return Note(title, "Left out: there are no mixtures to draw.")
+        return Note(title, "Left out: it shows mixtures of two BBOB functions, and none was drawn.")
     return Chart(
         "figure1",
         title,
@@ -103,10 +98,10 @@ def _figure2(data: RankingData, evaluation: RankingEvaluation) -> Chart:
         caption += " A mixture counts for its first function at alpha 1, and its second at 0."
     return Chart(
         "figure2",
-        f"Figure 2. Ranks on each {_unit(data)}",
+        f"Figure 2. Ranks on each {data.unit}",
         figures.draw_grid(table, (1, max(2, len(evaluation.algorithms)))),
         caption + _many_rows(table, data, "algorithm"),
-        f"A grid of the mean ranks of the algorithms on each {_unit(data)}",
+        f"A grid of the mean ranks of the algorithms on each {data.unit}",
         table,
     )
 
@@ -142,11 +137,11 @@ def _figure4(data: RankingData, evaluation: RankingEvaluation) -> Chart:
         table = numbers.errors_by_function(data, evaluation)
         return Chart(
             "figure4",
-            f"Figure 4. Ranking error on each {_unit(data)}",
+            f"Figure 4. Ranking error on each {data.unit}",
             figures.draw_grid(table, (0, 1)),
             "In place of errors along mixtures, as none was tested. Lower and brighter is better."
             + _many_rows(table, data, "model"),
-            f"A grid of the models' ranking errors on each held-out {_unit(data)}",
+            f"A grid of the models' ranking errors on each held-out {data.unit}",
             table,
         )
     tables = {pair: numbers.errors_on_pair(data, evaluation, pair) for pair in pairs[-4:]}
@@ -164,7 +159,7 @@ def _figure4(data: RankingData, evaluation: RankingEvaluation) -> Chart:
 
 def _figure5(data: RankingData, evaluation: RankingEvaluation) -> Chart:
     table = numbers.errors_by_alpha(evaluation)
-    intervals = f"95% intervals by bootstrap over {_unit(data)}s, if there are several."
+    intervals = f"95% intervals by bootstrap over {data.unit}s, if there are several."
     if table["alpha"].nunique() < 2:
         table = numbers.errors_by_model(evaluation)
         values, *ends = table[["value", "low", "high"]].to_numpy().T
@@ -190,7 +185,7 @@ def _many_rows(table: pd.DataFrame, data: RankingData, column: str) -> str:
     if len(table) <= figures.MAX_NAMED_ROWS:
         return ""
     return (
-        f" The {len(table):,} {_unit(data)}s are sorted by their best {column}, in at most"
+        f" The {len(table):,} {data.unit}s are sorted by their best {column}, in at most"
         f" {figures.BANDS} bands; the CSV file names them."
     )
 
@@ -201,7 +196,7 @@ def _facts(data: RankingData, evaluation: RankingEvaluation) -> dict[str, str]:
         "Problems": f"{len(data.problems):,}",
         "Algorithms": ", ".join(evaluation.algorithms),
         "Features": f"{len(data.feature_names):,}",
-        "Split": evaluation.split + (f", {folds} folds" if folds > 1 else ""),
+        "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
         "A missed tie counts": f"{settings.missed_tie:g}",
     }
     if data.is_table:

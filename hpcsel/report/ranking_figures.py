@@ -158,11 +158,11 @@ def draw_bars(
 
 
 def _log_heights(values: Floats) -> Floats:
-    """Above the lowest point, with the deepest 0.5 % cut off so that they use up no colours."""
+    """Above the lowest point, with the deepest 2 % cut off so that they use up no colours."""
     finite = np.isfinite(values)
     heights = np.where(finite, values - values.min(where=finite, initial=np.inf), np.nan)
     above = heights[heights > 0]
-    return np.log10(np.maximum(heights, np.quantile(above, 0.005) if above.size else 1.0))
+    return np.log10(np.maximum(heights, np.quantile(above, 0.02) if above.size else 1.0))
 
 
 def _draw_lines(ax: Axes, table: pd.DataFrame, label: str) -> None:

@@ -1,5 +1,7 @@
 """The first paper's model: XGBoost with its defaults, one output an algorithm."""
 
+import importlib
+import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,6 +10,8 @@ import numpy as np
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.learning.models.base import Model
+
+DEFAULT_ROUNDS = 100  # XGBRegressor's
 
 
 class BoostedTrees(Model):
@@ -27,11 +31,25 @@ class BoostedTrees(Model):
         return XGBRegressor().get_params()
 
     def fit(self, features: Floats, ranks: Floats) -> None:
-        from xgboost import XGBRegressor
+        import xgboost
 
         # One thread, so that the trees do not depend on the machine; folds run side by side.
-        self.trees = XGBRegressor(**{"n_jobs": 1, "random_state": self.seed, **self.parameters})
-        self.trees.fit(features, ranks)
+        settings = {"n_jobs": 1, "random_state": self.seed, **self.parameters}
+        if self.parameters:
+            self.trees = xgboost.XGBRegressor(**settings).fit(features, ranks).get_booster()
+        else:  # the same trees, with no need of scikit-learn
+            table = xgboost.QuantileDMatrix(features, ranks, nthread=1)
+            self.trees = xgboost.train(settings, table, DEFAULT_ROUNDS)
 
     def predict(self, features: Floats) -> Floats:
-        return self.trees.predict(features)
+        return self.trees.inplace_predict(features)
+
+
+def import_without_sklearn() -> None:
+    """Import XGBoost as if scikit-learn, most of its import time, were not installed."""
+    if "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("xgboost")
+        finally:
+            del sys.modules["sklearn"]

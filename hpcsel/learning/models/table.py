@@ -4,11 +4,11 @@ from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.learning.models.base import Model
-from hpcsel.learning.models.boosted_trees import BoostedTrees
+from hpcsel.learning.models.boosted_trees import BoostedTrees, import_without_sklearn
 from hpcsel.learning.models.estimator import Estimator
 from hpcsel.learning.models.mean_ranks import MeanRanks
 from hpcsel.learning.models.random_ranks import RandomRanks
-from hpcsel.learning.settings import ModelChoice
+from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 
 MODELS: dict[str, type[Model]] = {
     "xgboost": BoostedTrees,
@@ -31,3 +31,16 @@ def make_model(choice: ModelChoice, seed: int, base: Path) -> Model:
         return Estimator(choice.name, base, choice.parameters, seed)
     except InputError as error:
         raise InputError(f"evaluation.models: {choice.name}: {error}") from None
+
+
+def import_quickly(settings: EvaluationSettings) -> None:
+    """Load what the default models need, and no more.
+
+    Only for a process that ends after the evaluation, such as a command: XGBoost's scikit-learn
+    classes may not work in it afterwards.
+    """
+    choices = settings.models or DEFAULT_MODELS
+    names = {choice.name for choice in choices}
+    plain = not any(choice.parameters for choice in choices)
+    if plain and "xgboost" in names and names <= {choice.name for choice in DEFAULT_MODELS}:
+        import_without_sklearn()
