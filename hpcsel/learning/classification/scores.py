@@ -73,6 +73,13 @@ def accuracy_table(
     return pd.DataFrame(rows, columns=["targets", "model", *data.algorithms])
 
 
+def best_model(metrics: pd.DataFrame) -> str:
+    """The most accurate model over all cells. It is the dummy only if there is no other."""
+    rows = metrics[(metrics["group"] == ALL) & (metrics["metric"] == ACCURACY)]
+    rivals = rows[rows["model"] != DUMMY].set_index("model")["value"]
+    return DUMMY if rivals.empty else rivals.idxmax()
+
+
 def finding_of(data: ClassificationData, metrics: pd.DataFrame, folds: Sequence[Fold]) -> str:
     """Whether the best model beats the dummy, in two or three sentences."""
     if not folds:
@@ -88,7 +95,7 @@ def finding_of(data: ClassificationData, metrics: pd.DataFrame, folds: Sequence[
     rivals = accuracies.drop(DUMMY, errors="ignore")
     if rivals.empty:
         return opening
-    best = rivals.idxmax()
+    best = best_model(metrics)
     gain, low, high = (100 * gains.loc[best, end] for end in ("value", "low", "high"))
     subject = best if len(rivals) == 1 else f"The best of {len(rivals)} other models, {best},"
     if np.isnan(low):

@@ -1,0 +1,179 @@
+"""The report of a constrained study: what is shown, in which order, and with which words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hpcsel.core.errors import InputError
+from hpcsel.core.types import Floats, Ints
+from hpcsel.indicators.targets import LIMITS
+from hpcsel.learning.classification.data import CLASSES, ClassificationData
+from hpcsel.learning.classification.evaluation import ClassificationEvaluation
+from hpcsel.learning.classification.scores import accuracy_table, best_model
+from hpcsel.report import classification_figures as figures
+from hpcsel.report import classification_numbers as numbers
+from hpcsel.report.page import Chart, Note, Section, Table, write_page
+
+MOST_PANELS = 36
+
+
+def write_classification_report(
+    folder: Path,
+    title: str,
+    data: ClassificationData,
+    evaluation: ClassificationEvaluation,
+    facts: Mapping[str, str],
+    ecdf: Floats,
+    checkpoints: Sequence[int] | Ints,
+    limits: Sequence[int] = LIMITS,
+) -> Path:
+    """Write the page, its figures and `metrics.csv`, and return the page's path.
+
+    `ecdf` is the share of targets reached: (problems, algorithms, checkpoints). `limits` are the
+    evaluations at which the classes 0, 1 and 2 end.
+    """
+    counts = np.asarray(checkpoints, np.int64)
+    if ecdf.shape != (shape := (*data.labels.shape[:2], len(counts))):
+        raise InputError(f"ecdf must have shape {shape}, not {ecdf.shape}")
+    classes = numbers.class_names(limits, int(counts[-1]))
+    sections = [
+        *_accuracies(data, evaluation),
+        Table(
+            "Problems in each class",
+            numbers.class_counts(data, classes),
+            "A class says after how many evaluations the mean over the runs first reaches a share "
+            "of the targets. Reaching 50 % means finding a feasible point.",
+        ),
+        *_confusions(data, evaluation),
+        *_embeddings(data, classes),
+        _images(data),
+        *_ecdfs(data, ecdf, counts),
+        Table(
+            "The classes of each problem",
+            numbers.classes_table(data),
+            f"At {' / '.join(f'{level:g}' for level in data.levels)} % of the targets.",
+        ),
+    ]
+    return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
+
+
+def _accuracies(data: ClassificationData, evaluation: ClassificationEvaluation) -> Iterator[Table]:
+    if not evaluation.folds:
+        return
+    folds = len(evaluation.folds)
+    yield Table(
+        "Accuracy",
+        accuracy_table(data, evaluation.metrics, intervals=True),
+        "The share of samples of unseen problems whose class is predicted exactly "
+        f"({evaluation.split}, {folds} fold{'s' * (folds > 1)}). In brackets: the 95\u00a0% bootstrap "
+        "interval over problems, because the samples of one problem are nearly alike.",
+    )
+    yield Table(
+        "All algorithms and targets together",
+        numbers.overall_table(evaluation.metrics),
+        "The gain is the difference in accuracy on the same problems. The last column is the mean "
+        "distance between the predicted and the true class.",
+    )
+
+
+def _confusions(data: ClassificationData, evaluation: ClassificationEvaluation) -> Iterator[Chart]:
+    if not evaluation.folds:
+        return
+    counts = {m: numbers.confusions(data.labels, p) for m, p in evaluation.predictions.items()}
+    model = best_model(evaluation.metrics)
+    yield Chart(
+        "confusion",
+        f"Confusion matrices of {model}",
+        figures.draw_confusions(counts[model], _cell_titles(data)),
+        "Counted in problems: one whose samples disagree is split between columns. Right answers "
+        "lie in the outlined cells. The CSV file has every model.",
+        f"True against predicted classes of {model}, for each algorithm and share of the targets",
+        numbers.long_table(
+            np.array(list(counts.values())),
+            "problems",
+            model=list(counts),
+            algorithm=data.algorithms,
+            targets=data.levels,
+            true=range(CLASSES),
+            predicted=range(CLASSES),
+        ),
+    )
+
+
+def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Section]:
+    if (embedded := numbers.embedding(data)) is None:
+        yield Note("The feature space", "t-SNE needs three feature vectors or more that differ.")
+        return
+    shown, points = embedded
+    repeats = points.shape[1]
+    by = "problem" if len(shown) <= figures.DISTINCT_SERIES else "suite"
+    groups, names = pd.factorize(data.problems[by].iloc[shown].astype(str))
+    table = numbers.long_table(
+        points[..., 0], "x", problem=np.array(data.names)[shown].tolist(), repeat=range(repeats)
+    )
+    yield Chart(
+        "tsne-problems",
+        f"The feature space, by {by}",
+        figures.draw_embedding(points, groups, list(names)),
+        f"t-SNE of the features' ranks, with {repeats} vector{'s' * (repeats > 1)} a problem."
+        f"{_selection(shown, data)} Near points have similar features; far distances mean little.",
+        f"Feature vectors in two dimensions, coloured by {by}",
+        table.assign(y=points[..., 1].ravel()),
+    )
+    yield Chart(
+        "tsne-classes",
+        "The feature space, by class",
+        figures.draw_embedding_by_class(points, data.labels[shown], _cell_titles(data), classes),
+        "The same points. A model can predict well where neighbouring problems share a class.",
+        "Feature vectors in two dimensions, coloured by class, for each algorithm and target",
+    )
+
+
+def _images(data: ClassificationData) -> Section:
+    title = "The problems as images"
+    if data.images is None:
+        return Note(title, "This study has no images: they need two variables or more a problem.")
+    shown = numbers.evenly(len(data.images), MOST_PANELS)
+    return Chart(
+        "images",
+        title,
+        figures.draw_images(data.images[shown, 0, 0], np.array(data.names)[shown].tolist()),
+        "What the network sees, with the first variable across and the second up. Red and green "
+        f"are the two objectives, and blue marks infeasible points.{_selection(shown, data)}",
+        "A 32 by 32 image of each problem's search space",
+    )
+
+
+def _ecdfs(data: ClassificationData, ecdf: Floats, checkpoints: Ints) -> Iterator[Chart]:
+    axes = {"algorithm": data.algorithms, "evaluations": checkpoints.tolist()}
+    mean = ecdf.mean(axis=0)
+    yield Chart(
+        "ecdf",
+        "Targets reached, over all problems",
+        figures.draw_mean_ecdf(mean, checkpoints, data.algorithms, data.levels),
+        "The empirical cumulative distribution (ECDF) of the evaluations that the targets of "
+        "I_CMOP take, over all runs. Higher is better. Grey lines mark the classes' shares.",
+        "The share of targets reached against evaluations, for each algorithm",
+        numbers.long_table(mean, "share", **axes),
+    )
+    shown = numbers.evenly(len(ecdf), MOST_PANELS)
+    names = np.array(data.names)[shown].tolist()
+    yield Chart(
+        "ecdf-problems",
+        "Targets reached, by problem",
+        figures.draw_ecdfs(ecdf[shown], checkpoints, names, data.algorithms, data.levels),
+        f"Per cent of the targets against evaluations, as above.{_selection(shown, data)}",
+        "The share of targets reached against evaluations, for each problem and algorithm",
+        numbers.long_table(ecdf[shown], "share", problem=names, **axes),
+    )
+
+
+def _cell_titles(data: ClassificationData) -> list[list[str]]:
+    return [[f"{name}, {level:g} %" for name in data.algorithms] for level in data.levels]
+
+
+def _selection(shown: Ints, data: ClassificationData) -> str:
+    count = len(data.labels)
+    return f" {len(shown):,} of the {count:,} problems are shown." if len(shown) < count else ""
