@@ -47,7 +47,7 @@ def bootstrap_ratio(
     cells, cell_of_row = np.unique(codes[0] * count + codes[1], return_inverse=True)
     first, second = np.divmod(cells, count)
     columns = terms.reshape(len(terms), -1).T
-    sums = np.stack([np.bincount(cell_of_row, column) for column in columns], axis=1)
+    sums = np.array([np.bincount(cell_of_row, column) for column in columns], np.float64).T
 
     value = _ratios(sums.sum(axis=0, keepdims=True))[0]
     ends = np.full((2, len(value)), np.nan)

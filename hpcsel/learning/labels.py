@@ -28,7 +28,7 @@ def make_labels(data: RankingData, precision_floor: float) -> Labels:
         floors = np.where(data.has_optimum, precision_floor, -np.inf)
         np.maximum(values, floors[:, None, None], out=values)
     complete = complete_runs(values)
-    ranked = complete.any(axis=1)
+    ranked = complete.sum(axis=1) > 0
     if not (has_results.any() and ranked.any()):
         raise InputError("there is nothing to rank: no problem has a run of every algorithm")
 

@@ -11,7 +11,7 @@ from hpcsel.core.types import Bools, Floats
 
 def complete_runs(values: Floats) -> Bools:
     """(problems, runs): whether every algorithm has that run."""
-    return ~np.isnan(values).any(axis=1)
+    return np.logical_not(np.isnan(values).any(axis=1))
 
 
 def mean_ranks(values: Floats) -> Floats:

@@ -65,7 +65,8 @@ class Scoreboard:
 
     def get(self, model: str, metric: str, group: str = "all") -> tuple[float, float, float]:
         """The value and the ends of its interval."""
-        return self._by_name[model, metric, group]
+        value, low, high = map(float, self._by_name[model, metric, group])
+        return value, low, high
 
     def _terms(self, rows: Ints) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray]]:
         """Each metric is a ratio of two sums over problems."""

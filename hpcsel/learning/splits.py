@@ -91,7 +91,7 @@ def _leave_function_out(problems: Columns, rng: np.random.Generator) -> list[Fol
         parents = _deal(parents, FUNCTION_BLOCKS, rng)
     low, high = np.sort(parents, axis=0)
     folds = [
-        _fold(~np.isin(parents, pair).any(axis=0), (low == pair[0]) & (high == pair[1]))
+        _fold(~np.isin(low, pair) & ~np.isin(high, pair), (low == pair[0]) & (high == pair[1]))
         for pair in _distinct_pairs(parents)
     ]
     for fold in folds:

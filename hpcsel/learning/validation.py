@@ -47,7 +47,7 @@ def tame(features: Floats) -> Floats:
 def score_model(choice: ModelChoice, task: Task, seed: int, base: Path) -> Scores:
     """Each fold has its own seed, which does not depend on the other models."""
     scores = Scores(*np.full((2, len(task.ranks)), np.nan))
-    present = ~np.isnan(task.features).all(axis=2)
+    present = np.isfinite(task.features).sum(axis=2) > 0
     present[:, 0] |= ~present.any(axis=1)  # a problem with no features is still predicted
 
     counts = present.sum(axis=1, keepdims=True)

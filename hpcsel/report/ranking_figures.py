@@ -150,7 +150,7 @@ def draw_bars(
     reach = values if ends is None else np.fmax(values, ends[1])
     if ends is not None:
         ax.hlines(places, *ends, color="black")
-    for place, value, end in zip(places, values, reach, strict=True):
+    for place, (value, end) in enumerate(zip(values, reach, strict=True)):
         ax.text(end, place, f"  {value:.3f}", va="center", size=style.FONT_SIZE)
     ax.set_yticks(places, labels)
     ax.set(xlim=(0, 1.15 * max(reach.max(), 0.1)), ylim=(len(labels) - 0.4, -0.6), xlabel=label)

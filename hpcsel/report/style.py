@@ -71,7 +71,8 @@ def new_figure(
     total = legend_height + top + rows * height + (rows - 1) * gap[1] + bottom
     panel_width = (width - left - right - (columns - 1) * gap[0]) / columns
 
-    figure = Figure(figsize=(width, total), dpi=DPI, facecolor="white", layout="none")
+    figure = Figure(figsize=(width, total), dpi=DPI, facecolor="white")
+    figure.set_layout_engine("none")
     axes = []
     for panel in range(panels):
         row, column = divmod(panel, columns)
