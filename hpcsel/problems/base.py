@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
-from hpcsel.kernels.simd import aligned_zeros, padded
+from hpcsel.kernels.simd import padded
 
 
 class BoxProblem:
@@ -31,12 +31,14 @@ class BoxProblem:
     def to_columns(self, points: ArrayLike) -> tuple[Floats, int, Bools]:
         """Check a batch (n, dim) or one point (dim,), and give `columns`, `count`, `wanted`."""
         try:
-            batch = np.atleast_2d(np.asarray(points, dtype=np.float64))
+            batch = np.asarray(points, dtype=np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.name} takes an array of numbers: {error}") from None
+        if batch.ndim < 2:
+            batch = batch.reshape(1, -1)
         if batch.ndim != 2 or batch.shape[1] != self.dim:
             raise InputError(f"{self.name} takes shape (n, {self.dim}), not {np.shape(points)}")
-        columns = aligned_zeros(self.dim, padded(len(batch)))
+        columns = np.zeros((self.dim, padded(len(batch))))
         columns[:, : len(batch)] = batch.T
         return columns, len(batch), np.ones(columns.shape[1], dtype=np.bool_)
 

@@ -19,9 +19,9 @@ _instance = lru_cache(maxsize=512)(Instance)
 class Bbob(ProgramProblem):
     """One instance of a BBOB function. Build it with `bbob`."""
 
-    def __init__(self, function: int, instance: int, dim: int) -> None:
+    def __init__(self, function: int, instance: int, dim: int, as_ioh: bool = False) -> None:
         self.function, self.instance = function, instance
-        definition = _instance(function, instance, dim)
+        definition = _instance(function, instance, dim, as_ioh)
         self._centre, self._steps = definition.centre, definition.steps
         name = f"f{function}_i{instance}_d{dim}"
         super().__init__(name, self.steps(), definition.x_opt, definition.f_opt)

@@ -18,16 +18,18 @@ from hpcsel.problems.program import Step, step
 
 Steps = list[Floats]
 
-SCHWEFEL_BEST = 4.2096874637
 _SHARED_SEEDS = {4: 3, 18: 17}
 _SECOND_STREAM = 1_000_000
 
 
 class Instance:
-    """One function's optimum and steps. The steps start from z = x - `centre`."""
+    """One function's optimum and steps. The steps start from z = x - `centre`.
 
-    def __init__(self, function: int, instance: int, dim: int) -> None:
-        self.dim = dim
+    `as_ioh` follows ioh where it departs from cocoex, in f13 and f20.
+    """
+
+    def __init__(self, function: int, instance: int, dim: int, as_ioh: bool) -> None:
+        self.dim, self.as_ioh = dim, as_ioh
         self.seed = _SHARED_SEEDS.get(function, function) + 10_000 * instance
         self.f_opt = offset = bbob_random.optimal_value(self.seed)
         self.place(bbob_random.optimal_point(dim, self.seed))
@@ -146,7 +148,10 @@ def _bent_cigar(p: Instance) -> Steps:
 
 
 def _sharp_ridge(p: Instance) -> Steps:
-    return [p.conditioning(10), p.squares(first=0), step(Step.ROOT, 100), p.squares(others=0)]
+    axes = math.ceil(p.dim / 40) if p.as_ioh else 1
+    along = np.arange(p.dim) < axes
+    across = [step(Step.SQUARES, ~along / axes), step(Step.ROOT, 100)]
+    return [p.conditioning(10), *across, step(Step.SQUARES, along / axes)]
 
 
 def _different_powers(p: Instance) -> Steps:
@@ -174,12 +179,14 @@ def _griewank_rosenbrock(p: Instance) -> Steps:
 
 def _schwefel(p: Instance) -> Steps:
     signs = np.where(bbob_random.uniform(p.dim, p.seed) < 0.5, -1.0, 1.0)
-    p.place(signs * SCHWEFEL_BEST / 2)
-    # COCO reports a point 2e-10 from the centre, and a value that includes its rounding error.
-    p.x_opt, best = signs * 4.2096874633 / 2, 420.96874633
-    total = bbob_random.ordered_sum(np.full(p.dim, best * math.sin(math.sqrt(best))))
-    p.f_opt += 0.01 * (SCHWEFEL_DEPTH - float(total) / p.dim)
-    return [_scale(2 * signs), step(Step.SCHWEFEL, SCHWEFEL_BEST, p.ramp(math.sqrt(10)))]
+    centre = 4.2096874637
+    p.place(signs * centre / 2)
+    if not p.as_ioh:
+        # COCO reports a point 2e-10 from the centre, and a value with its rounding error.
+        p.x_opt, best = signs * 4.2096874633 / 2, 420.96874633
+        total = bbob_random.ordered_sum(np.full(p.dim, best * math.sin(math.sqrt(best))))
+        p.f_opt += 0.01 * (SCHWEFEL_DEPTH - float(total) / p.dim)
+    return [_scale(2 * signs), step(Step.SCHWEFEL, centre, p.ramp(math.sqrt(10)))]
 
 
 def _gallagher(p: Instance, peaks: int, reach: float, best_condition: float) -> Steps:

@@ -21,7 +21,7 @@ from hpcsel.kernels.simd import (
     store,
     where,
 )
-from hpcsel.kernels.vmath import exp, log, log_of_normal, sin_pi, sin_pi_squared
+from hpcsel.kernels.vmath import exp, log, log_of_normal, sin, sin_pi_squared
 
 SCHWEFEL_DEPTH = 418.9828872724339
 _FAR_SCHAFFERS = 1e20
@@ -156,13 +156,15 @@ def schaffers(z: Floats, dim: int, spare: Floats) -> Lanes:
 @helper
 def schwefel(z: Floats, dim: int, operands: Floats) -> Lanes:
     """`operands` are the optimal coordinate of the raw function over 100, then the scales."""
+    centre = operands[0]
     total, outside, previous = splat_wide(0.0), splat_wide(0.0), splat_wide(0.0)
     for i in range(dim):
         here = load_wide(z, i * WIDE)
-        v = 100.0 * fma(fma(previous, 0.25, here), operands[1 + i], operands[0])
+        coupled = here + centre + 0.25 * previous  # rounded about the centre, as in COCO
+        v = 100.0 * ((coupled - centre) * operands[1 + i] + centre)
         excess = maximum(abs(v) - 500.0, 0.0)
         outside = fma(excess, excess, outside)
-        total += v * sin_pi(minimum(sqrt(abs(v)) * (1 / math.pi), 2.0**50))
+        total += v * sin(sqrt(abs(v)))
         previous = here
     return 0.01 * (outside + SCHWEFEL_DEPTH - total / dim)
 

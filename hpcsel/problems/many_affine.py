@@ -15,7 +15,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.problems import bbob_random
 from hpcsel.problems.bbob import MAX_DIM, Bbob
-from hpcsel.problems.bbob_functions import FUNCTION_COUNT, SCHWEFEL_BEST
+from hpcsel.problems.bbob_functions import FUNCTION_COUNT
 from hpcsel.problems.program import ProgramProblem, Step, step
 from hpcsel.problems.user import finite_vector
 
@@ -66,8 +66,8 @@ def many_affine(
 
     steps, total = [], 0.0
     for i in np.flatnonzero(shares).tolist():
-        part, exponent = Bbob(i + 1, ids[i], dim), 10 * shares[i] / _DECADES[i]
-        steps += part.steps((_optimum_in_ioh(part), -optimum))
+        part, exponent = Bbob(i + 1, ids[i], dim, as_ioh=True), 10 * shares[i] / _DECADES[i]
+        steps += part.steps((part.x_opt, -optimum))
         steps += [step(Step.CLIP, (part.f_opt, *_CLIP)), step(Step.ADD_LOGARITHM, exponent)]
         total += exponent
     steps.append(step(Step.EXPONENTIAL, (1 - total) * _LOG_TARGET))
@@ -83,8 +83,3 @@ def _drawn_weights(instance: int) -> Floats:
     draws[largest] = np.maximum(draws[largest], _THRESHOLD)
     draws[draws < _THRESHOLD] = 0
     return draws / bbob_random.ordered_sum(draws)
-
-
-def _optimum_in_ioh(part: Bbob) -> Floats:
-    """ioh and cocoex differ in the tenth decimal of Schwefel's optimum."""
-    return np.sign(part.x_opt) * SCHWEFEL_BEST / 2 if part.function == 20 else part.x_opt

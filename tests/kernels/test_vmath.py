@@ -3,7 +3,7 @@ import pytest
 
 from hpcsel.kernels import vmath
 from hpcsel.kernels.jit import kernel
-from hpcsel.kernels.simd import LANES, load, store
+from hpcsel.kernels.simd import LANES, WIDE, load, load_wide, store
 
 FUNCTIONS = ["exp", "log", "sin", "cos"]
 
@@ -35,3 +35,30 @@ def test_special_values(name):
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(x)
     np.testing.assert_allclose(apply_all(x)[FUNCTIONS.index(name)], expected, 8e-16)
+
+
+@kernel
+def apply_restricted(x):
+    out = np.empty((4, x.size))
+    for i in range(0, x.size, WIDE):
+        v = load_wide(x, i)
+        store(out, (0, i), vmath.exp_near_zero(v))
+        store(out, (1, i), vmath.sin_pi(v))
+        store(out, (2, i), vmath.sin_pi_squared(v))
+        store(out, (3, i), vmath.power(abs(v), 1.7))
+    return out
+
+
+def test_exp_near_zero():
+    x = np.linspace(-0.1, 0.1, 3200)
+    np.testing.assert_allclose(apply_restricted(x)[0], np.exp(x), 8e-16)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e3, 1e14])
+def test_sines_of_half_turns_and_power(scale):
+    x = np.random.default_rng(0).uniform(-scale, scale, 3200)
+    sines = np.sin(np.pi * (x - np.rint(x))) * (1 - 2 * (np.rint(x) % 2))
+    _, sin_pi, squared, power = apply_restricted(x)
+    np.testing.assert_allclose(sin_pi, sines, 1e-15)
+    np.testing.assert_allclose(squared, sines**2, 2e-15)
+    np.testing.assert_allclose(power, abs(x) ** 1.7, 2e-14)
