@@ -37,5 +37,6 @@ def triangular_factor(base: Floats, terms: Ints) -> Floats:
     factor, rows = np.empty((0, len(terms))), max(2048, len(terms))
     for first in range(0, base.shape[1], rows):
         part = base[:, first : first + rows]
-        factor = np.linalg.qr(np.vstack([factor, (part[terms[:, 0]] * part[terms[:, 1]]).T]), "r")
+        stacked = np.vstack([factor, (part[terms[:, 0]] * part[terms[:, 1]]).T])
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
     return factor

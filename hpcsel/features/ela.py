@@ -156,7 +156,7 @@ def _as_floats(name: str, data: Any) -> Floats:
         array = np.ma.asarray(data)
         if array.dtype.kind in "cmM":
             raise TypeError(f"its type is {array.dtype}")
-        return np.asarray(array.astype(np.float64).filled(np.nan))
+        return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 

@@ -86,7 +86,7 @@ def _without_repeats(sample: Sample) -> Sample:
     _, first, point = np.unique(sample.X + 0.0, axis=0, return_index=True, return_inverse=True)
     owners, values = np.unique(np.column_stack([point.ravel(), sample.y + 0.0]), axis=0).T
     owners = owners.astype(np.int64)
-    means = np.bincount(owners, values / np.bincount(owners)[owners])
+    means = np.bincount(owners, values / np.bincount(owners)[owners]).astype(float)
     by_row = np.argsort(first)
     return Sample(sample.X[first[by_row]], means[by_row])
 

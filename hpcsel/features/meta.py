@@ -91,7 +91,7 @@ class _Models:
         with threadpool_limits(1):
             design, target = self._factor[:, places[:-1]], self._factor[:, -1]
             solution, _, rank, _ = np.linalg.lstsq(design, target, rcond=_SINGULAR)
-            return int(rank), np.square(design @ solution - target).sum(), solution
+            return int(rank), np.square(design @ solution - target).sum(), solution.astype(float)
 
     def fit(self, model: int) -> _Fit:
         """Fit the full model last: it overwrites the Gram matrix, to save a copy."""

@@ -36,7 +36,7 @@ def _link(
     """
     n, better = y.size, np.int64(0)
     for i in range(n):
-        better = better if y[i] == y[better] else i
+        better = better if y[i] == y[better] else np.int64(i)
         link, square = nearest_listed(lists, i, rows, places, better)
         if link < 0:
             link, square = nearest_scanned(points, i, points, rows, better, i)
@@ -98,7 +98,9 @@ def compute(sample: Sample) -> list[Value] | str:
     from_better, better_mean, better_norm = _centred(better)
     ratios = (nearest / better)[better > 0]
     _, ratio_mean, ratio_norm = _centred(ratios)
-    from_chosen, _, chosen_norm = _centred(np.bincount(links + 1, minlength=n + 1)[1:] * 1.0)
+    from_chosen, _, chosen_norm = _centred(
+        np.bincount(links + 1, minlength=n + 1)[1:].astype(float)
+    )
     y_scores = sample.standardized.scores[-1][sample.order]
     return [
         nearest_norm / better_norm if better_norm else "all nearest better points are equally far",
