@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.algebra import regress
@@ -86,8 +87,6 @@ class _Models:
         return triangular_factor(self.base, self.terms)
 
     def _solve_carefully(self, places: Ints) -> tuple[int, float, Floats]:
-        from threadpoolctl import threadpool_limits
-
         with threadpool_limits(1):
             design, target = self._factor[:, places[:-1]], self._factor[:, -1]
             solution, _, rank, _ = np.linalg.lstsq(design, target, rcond=_SINGULAR)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from threadpoolctl import threadpool_limits
 
 from hpcsel.core.errors import InputError
 from hpcsel.features.ela import FEATURE_NAMES, check_size, ela, ela_with_reasons
@@ -196,6 +197,15 @@ def test_groups_are_independent_and_come_in_one_order(X, y):
     everything, some = ela(X, y), ela(X, y, groups=("pca", "ic", "ic"))
     assert list(some.items()) == [item for item in everything.items() if item[0] in some]
     assert set(some) == named("ic", "pca")
+
+
+@pytest.mark.parametrize(("n", "dim"), [(2000, 20), (600, 300)])
+def test_no_bit_depends_on_the_number_of_threads(n, dim):
+    results = set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            results.add(repr(ela(*sample(n, dim))))
+    assert len(results) == 1
 
 
 def test_the_global_generator_is_left_alone(X, y):
