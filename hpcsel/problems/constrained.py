@@ -1,6 +1,7 @@
 """Problems with two minimised objectives and any number of constraints, met where <= 0."""
 
 import numbers
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcsel.core.checks import box
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.user import Problem, _real_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +71,11 @@ class ConstrainedProblem(Constrained):
         name: str | None = None,
         tolerance: float = 1e-4,
     ) -> None:
-        if not callable(function):
-            raise InputError(f"function must be callable, not {function!r}")
         if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
             raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
-        self.function, self.vectorized, self.tolerance = function, vectorized, tolerance
-        self.lower, self.upper = box(lower, upper, dim)
-        self.name = name or str(getattr(function, "__name__", type(function).__name__))
+        checked = Problem(function, lower, upper, vectorized, dim=dim, name=name)
+        self.name, self.lower, self.upper = checked.name, checked.lower, checked.upper
+        self.function, self.vectorized, self.tolerance = function, checked.vectorized, tolerance
 
     @cached_property
     def n_constraints(self) -> int:  # type: ignore[override]
@@ -124,10 +123,10 @@ class ConstrainedProblem(Constrained):
         return np.concatenate(tables, axis=-1)
 
     def _numbers(self, part: Any) -> Floats:
-        try:
-            return np.asarray(part, dtype=np.float64)
-        except (TypeError, ValueError):
-            raise InputError(f"{self.name} must return numbers, not {part!r:.80}") from None
+        array = _real_array(part)
+        if array is None:
+            raise InputError(f"{self.name} must return real numbers, not {reprlib.repr(part)}")
+        return array
 
     def _table(self, part: Any, batch: tuple[int, ...], what: str) -> Floats:
         """`part` with shape (*batch, k). A vectorized function may give a list of k columns."""
@@ -154,14 +153,14 @@ class _PymooFunction:
 
 def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
     """A bi-objective pymoo problem over a box. Its own `pareto_front` is never called."""
-    from pymoo.core.problem import Problem
+    from pymoo.core.problem import Problem as PymooProblem
 
-    if not isinstance(problem, Problem):
+    if not isinstance(problem, PymooProblem):
         raise InputError(f"expected a pymoo problem, such as get_problem('zdt1'), not {problem!r}")
     name = problem.name()
     if problem.n_obj != 2:
         raise InputError(f"{name} has {problem.n_obj} objectives, and exactly 2 are supported")
-    if not problem.has_bounds() or isinstance(problem.xl, dict):
+    if hasattr(problem, "vars") or np.dtype(problem.vtype).kind != "f" or not problem.has_bounds():
         raise InputError(f"{name} must have real variables between bounds xl and xu")
     wrapped = ConstrainedProblem(
         _PymooFunction(problem),

@@ -3,6 +3,8 @@
 Points are the slots of a pool: arrays of shape (rows, n).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
@@ -14,9 +16,20 @@ from hpcsel.problems.constrained import Constrained
 
 GAP = 0.005  # a longer step between normalised neighbours separates two pieces of a front
 _TRADE_OFF = 1e-6  # a front ends where one objective gains less than this for all of the other
-_BLUR = 1e-7  # as a share of the box
-_CLOUD, _MOST_GAPS = 16, 40
+# Blurred by this share of the box, a search for new pieces cannot end on a lone feasible point,
+# as MW11 has. With no feasible surroundings, it would put the targets out of any run's reach.
+_BLUR = 1e-7
+_CLOUD = 16
 _CHUNK = 2**15
+
+
+class _Task(NamedTuple):
+    """Minimise a weighted sum of the normalised objectives, among feasible points below `caps`."""
+
+    start: Floats
+    leaning: float  # the first objective's weight
+    caps: tuple[float, float] = (np.inf, np.inf)
+    blur: float = 0.0
 
 
 def normalised(objectives: Floats) -> tuple[Floats, Floats]:
@@ -45,9 +58,11 @@ class FrontSearch:
         self.problem, self.rng = problem, np.random.default_rng(0)
         self.lower, self.upper = problem.lower[:, None], problem.upper[:, None]
         self.front = np.empty((VARIABLES + problem.dim, 0))  # by rising first objective
-        self.nearest = self.front  # until a point is feasible, those of least violation
+        self.nearest = self.front  # until a point is feasible, the one of least violation
+        self.spent = 0
 
     def _evaluate(self, x: Floats) -> Floats:
+        self.spent += x.shape[1]
         return evaluated(self.problem, np.clip(x, self.lower, self.upper))
 
     def _add(self, points: Floats) -> None:
@@ -55,7 +70,7 @@ class FrontSearch:
         self.front = known.take(staircase(known[0], known[1]), axis=1)
         if not self.front.size:
             known = np.hstack([self.nearest, points])
-            self.nearest = known[:, np.argsort(known[VIOLATION], kind="stable")[:_CLOUD]]
+            self.nearest = known[:, [known[VIOLATION].argmin()]]
 
     def _noise(self, count: int, least: float, most: float) -> Floats:
         """Steps whose size, as a share of the box, is log-uniform."""
@@ -79,11 +94,14 @@ class FrontSearch:
         runs = max(1, min(8, evaluations // (20_000 * self.problem.dim)))
         budget = evaluations // (2 * runs)
         for algorithm in NSGA3, CTAEA:
-            settings = algorithm.model(pop_size=min(100, max(8, budget // 100)))  # type: ignore[call-arg]
+            settings = algorithm.model(
+                pop_size=min(100, max(8, budget // (100 * self.problem.dim)))
+            )  # type: ignore[call-arg]
             seeds = self.rng.integers(2**64, size=runs, dtype=np.uint64)
             search = algorithm.search(self.problem, seeds, budget, settings)
             while search.used < budget:
                 search.advance()
+            self.spent += runs * budget
             self._add(np.hstack(list(search.population)))
 
     def _leaders(self, cells: int) -> Floats:
@@ -144,46 +162,44 @@ class FrontSearch:
             self._add(self._evaluate(one + share * (other - one) + noise))
 
     def sharpen(self, evaluations: int) -> None:
-        """Seek the front's two ends, and the ends of its widest gaps and any point within them.
+        """Seek the ends of the front and of its widest gaps, and any point past those ends.
 
         Ends often lie in corners or cusps of the feasible set, which no sample hits.
         """
-        generations = min(100 * self.problem.dim, evaluations // (2 * _CLOUD))
         if not self.front.size:
-            start, nowhere = self.nearest[VARIABLES:, :, None], np.zeros((2, 1))
-            self._descend(start, nowhere, nowhere + np.inf, np.zeros(1), evaluations // _CLOUD)
+            start = self.nearest[VARIABLES:, 0]
+            self._descend([_Task(start, 0.5)], np.ones(2), evaluations // _CLOUD)
             return
         front = without_tails(self.front)
         unit, span = normalised(front[:2])
-        lengths = step_lengths(unit)
-        most = min(_MOST_GAPS, max(0, evaluations // (_CLOUD * generations) - 2) // 3)
+        x, lengths = front[VARIABLES:].T, step_lengths(unit)
+        tasks = [_Task(x[0], 1.0), _Task(x[-1], 0.0)] * 2
+        left, bottom = front[0, 0] - 0.02 * span[0], front[1, -1] - 0.02 * span[1]
+        for reach in 0.05, 0.15:
+            after, before = np.argmax(unit[0] >= reach), np.argmax(unit[1] <= reach)
+            tasks.append(_Task(2 * x[0] - x[after], 0.5, (left, np.inf), _BLUR))
+            tasks.append(_Task(2 * x[-1] - x[max(before - 1, 0)], 0.5, (np.inf, bottom), _BLUR))
         gaps = np.flatnonzero(lengths > GAP)
-        gaps = gaps[np.argsort(-lengths[gaps], kind="stable")[:most]]
-        left, right, free = front[:, gaps], front[:, gaps + 1], np.full(gaps.size, np.inf)
-        starts = np.hstack([front[:, [0, -1]], left, right, (left + right) / 2])[VARIABLES:]
-        across = np.concatenate([[1, 0], np.repeat([0, 1, 0.5], gaps.size)])
-        weights = np.maximum([across, 1 - across], _TRADE_OFF) / span[:, None]
-        corners, margins = np.array([right[0], left[1]]), 0.05 * np.abs(right[:2] - left[:2])
-        inner = corners - margins
-        caps = np.hstack([np.full((2, 2), np.inf), [inner[0], free], [free, inner[1]], inner])
-        noise = self._noise(starts.shape[1] * _CLOUD, 1e-4, 0.03).reshape(len(starts), _CLOUD, -1)
+        for i in gaps[np.argsort(-lengths[gaps], kind="stable")]:
+            right = 0.95 * front[0, i + 1] + 0.05 * front[0, i]
+            top = 0.95 * front[1, i] + 0.05 * front[1, i + 1]
+            tasks.append(_Task(x[i], 0.0, (right, np.inf)))
+            tasks.append(_Task(x[i + 1], 1.0, (np.inf, top)))
+            tasks.append(_Task((x[i] + x[i + 1]) / 2, 0.5, (right, top), _BLUR))
+        generations = min(100 * self.problem.dim, evaluations // (4 * _CLOUD))
+        self._descend(tasks[: evaluations // (_CLOUD * generations)], span, generations)
+
+    def _descend(self, tasks: list[_Task], span: Floats, generations: int) -> None:
+        """Differential evolution of one small cloud a task, whose shape adapts to a cusp."""
+        dim, rng, each = self.problem.dim, self.rng, np.arange(len(tasks))
+        starts, leanings, caps, blurs = (np.array(field).T for field in zip(*tasks, strict=True))
+        weights = np.maximum([leanings, 1 - leanings], _TRADE_OFF) / span[:, None]
+        blurs = blurs * (self.upper - self.lower)[:, None]
+        noise = self._noise(_CLOUD * len(tasks), 1e-6, 0.03).reshape(dim, _CLOUD, -1)
         noise[:, 0] = 0
-        # Blurred, a search within a gap cannot end on a lone feasible point, as in MW11, which
-        # has no feasible surroundings and so would put the targets out of any run's reach.
-        blur = np.where(across == 0.5, _BLUR, 0)
-        self._descend(starts[:, None] + noise, weights, caps, blur, generations)
-
-    def _descend(
-        self, x: Floats, weights: Floats, caps: Floats, blur: Floats, generations: int
-    ) -> None:
-        """Differential evolution of clouds (dim, members, tasks), whose shape adapts to a cusp.
-
-        Each task minimises its weighted objectives among the feasible points below its caps.
-        """
-        dim, members, tasks = x.shape
-        task, rng = np.arange(tasks), self.rng
-        cloud = np.zeros((VARIABLES + dim, members, tasks))
-        excess, score = np.full((2, members, tasks), np.inf)
+        x = starts[:, None] + noise
+        cloud = np.zeros((VARIABLES + dim, _CLOUD, len(tasks)))
+        excess, score = np.full((2, _CLOUD, len(tasks)), np.inf)
         for _ in range(generations):
             trial = self._evaluate(x.reshape(dim, -1)).reshape(cloud.shape)
             over = trial[VIOLATION] + np.maximum(trial[:2] - caps[:, None], 0).sum(axis=0)
@@ -192,8 +208,8 @@ class FrontSearch:
             cloud = np.where(better, trial, cloud)
             excess, score = np.where(better, over, excess), np.where(better, value, score)
             best = np.where(excess == excess.min(axis=0), score, np.inf).argmin(axis=0)
-            x, (pull, push) = cloud[VARIABLES:], rng.random((2, members, tasks))
-            spread = x[:, rng.permutation(members)] - x[:, rng.permutation(members)]
-            x = x + 1.5 * pull * (x[:, None, best, task] - x) + (0.3 + push) * spread
-            x += rng.uniform(-1, 1, x.shape) * blur * (self.upper - self.lower)[:, None]
+            x, (pull, push) = cloud[VARIABLES:], rng.random((2, _CLOUD, len(tasks)))
+            spread = x[:, rng.permutation(_CLOUD)] - x[:, rng.permutation(_CLOUD)]
+            x = x + 1.5 * pull * (x[:, None, best, each] - x) + (0.3 + push) * spread
+            x += rng.uniform(-1, 1, x.shape) * blurs
         self._add(cloud.reshape(len(cloud), -1))

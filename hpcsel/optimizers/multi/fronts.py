@@ -25,7 +25,8 @@ _POINT_LIKE = 1e-6  # a front this much smaller than the sample's spread is a si
 
 
 def default_evaluations(problem: Constrained) -> int:
-    return 600_000 * min(problem.dim, 10) if problem.compiled else 200_000
+    dim = min(problem.dim, 10)
+    return 750_000 * dim if problem.compiled else 50_000 * max(dim, 4)
 
 
 def front_of(problem: Constrained) -> Front:
@@ -48,17 +49,21 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
         )
     if evaluations is None:
         evaluations = default_evaluations(problem)
-    effort = whole_number("evaluations", evaluations, LEAST_EVALUATIONS, MOST_EVALUATIONS) // 100
+    evaluations = whole_number("evaluations", evaluations, LEAST_EVALUATIONS, MOST_EVALUATIONS)
     search = FrontSearch(problem)
-    sample = search.sample(10 * effort)
+    sample = search.sample(evaluations // 20)
     sample = sample[:2, np.isfinite(sample[VIOLATION])]
     if not sample.size:
         raise HpcselError(f"{problem.name} gave NaN or infinite values at every sampled point")
-    search.evolve(11 * effort)
+    search.evolve(int(evaluations * min(0.04 * problem.dim, 0.35)))
+    share = (evaluations - search.spent) // 20
     for _ in range(3):
-        search.advance(6 * effort, rounds=5 * problem.dim)
-        search.sharpen(12 * effort)
-    search.fill(25 * effort, rounds=4)
+        search.advance(share, rounds=5 * min(problem.dim, 20))
+        search.sharpen(4 * share)
+    # Few gaps leave much unspent, but a front gains nothing from being denser than this.
+    dense = min(evaluations - search.spent, 6 * share)
+    search.advance(min(evaluations - search.spent - dense, problem.dim * share), rounds=20)
+    search.fill(dense, rounds=4)
 
     if not search.front.size:
         warnings.warn(
