@@ -1,6 +1,10 @@
 """Design matrices whose columns are products of two base rows, and their Gram matrices."""
 
+from contextlib import AbstractContextManager
+from functools import cache
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.algebra import add_products, tiled
@@ -8,6 +12,16 @@ from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, aligned_zeros, load, padded, store
 
 _BLOCK = 504  # rows at a time; not a power of two, whose columns would evict each other
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")  # the search takes milliseconds
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For calls of LAPACK, whose last bits depend on how threads share the work."""
+    return _blas().limit(limits=1)
 
 
 @kernel(allocates=False)

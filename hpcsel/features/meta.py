@@ -9,11 +9,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.algebra import regress
-from hpcsel.features.design import gram_matrix, triangular_factor
+from hpcsel.features.design import gram_matrix, one_blas_thread, triangular_factor
 from hpcsel.features.sample import CONSTANT_Y, Sample, Value
 from hpcsel.kernels.simd import aligned_zeros, padded
 
@@ -87,7 +86,7 @@ class _Models:
         return triangular_factor(self.base, self.terms)
 
     def _solve_carefully(self, places: Ints) -> tuple[int, float, Floats]:
-        with threadpool_limits(1):
+        with one_blas_thread():
             design, target = self._factor[:, places[:-1]], self._factor[:, -1]
             solution, _, rank, _ = np.linalg.lstsq(design, target, rcond=_SINGULAR)
             return int(rank), np.square(design @ solution - target).sum(), solution.astype(float)

@@ -1,12 +1,9 @@
 """pca: how many principal components explain the sample (Kerschke and Trautmann, 2019)."""
 
-from contextlib import nullcontext
-
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hpcsel.core.types import Floats
-from hpcsel.features.design import gram_matrix
+from hpcsel.features.design import gram_matrix, one_blas_thread
 from hpcsel.features.sample import CONSTANT_Y, Sample, Value
 from hpcsel.kernels.simd import aligned_zeros, padded
 
@@ -16,12 +13,11 @@ NAMES = tuple(
     for matrix in ("cov_x", "cor_x", "cov_init", "cor_init")
 )
 _EXPLAINED = 0.9
-_SERIAL_SIZE = 64  # LAPACK may split larger matrices among threads, which changes the last bits
 
 
 def _explain(lower_triangle: Floats) -> tuple[Value, Value]:
     """The share of the components that explains 90 %, and what the first explains."""
-    with threadpool_limits(1) if len(lower_triangle) > _SERIAL_SIZE else nullcontext():
+    with one_blas_thread():
         explained = np.linalg.eigvalsh(lower_triangle)[::-1].cumsum()
     explained /= explained[-1]
     return (int(np.argmax(explained >= _EXPLAINED)) + 1) / explained.size, explained[0]
