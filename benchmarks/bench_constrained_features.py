@@ -1,7 +1,8 @@
-"""Feature vectors and images of constrained problems, with their evaluations."""
+"""Feature vectors and images of constrained problems, with their evaluations, and the network."""
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from statistics import mean
 
 import numpy as np
@@ -28,6 +29,14 @@ def _two_bowls(x: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     return [(x**2).sum(axis=1), ((x - 1) ** 2).sum(axis=1)], x[:, :2] - 0.5
 
 
+def _epoch() -> float:
+    from hpcsel.learning.classification.network import trainer
+
+    rng = np.random.default_rng(0)
+    images, labels = rng.random((7000, 32, 32, 3), np.float32), rng.integers(0, 5, (7000, 1))
+    return cpu_seconds(partial(trainer(1, 1e-4, 10).fit, images, labels, 1, 1000), repeats=2)
+
+
 def measure() -> Iterator[Row]:
     problems = [cmop(name) for name in NAMES]
     times = [_vector(problem) for problem in problems]
@@ -39,3 +48,5 @@ def measure() -> Iterator[Row]:
     yield Row("80 constrained features, a NumPy problem with D=10", _vector(wide), "ms")
     images = [_milliseconds(partial(sample_image, problem)) for problem in problems]
     yield Row("Sample image, mean of 36 problems", mean(images), "ms")
+    if find_spec("tensorflow"):
+        yield Row("The network, one epoch of 7,000 images", _epoch(), "s")

@@ -67,8 +67,8 @@ def _accuracies(data: ClassificationData, evaluation: ClassificationEvaluation) 
         "Accuracy",
         accuracy_table(data, evaluation.metrics, intervals=True),
         "The share of samples of unseen problems whose class is predicted exactly "
-        f"({evaluation.split}, {folds} fold{'s' * (folds > 1)}). In brackets: the 95\u00a0% bootstrap "
-        "interval over problems, because the samples of one problem are nearly alike.",
+        f"({evaluation.split}, {folds} fold{'s' * (folds > 1)}). In brackets: the 95\u00a0% "
+        "bootstrap interval over problems, because the samples of one problem are nearly alike.",
     )
     yield Table(
         "All algorithms and targets together",

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hpcsel.core.types import Floats, Ints
+from hpcsel.core.types import Floats, Ints, Json
 from hpcsel.report import style
 
 DISTINCT_SERIES = len(style.COLOURS) * len(style.MARKERS)
@@ -18,7 +18,7 @@ _GAP = 0.15  # inches between panels without ticks
 
 def draw_confusions(counts: Floats, titles: Sequence[Sequence[str]]) -> Figure:
     """`counts` is (algorithms, levels, true, predicted). `titles` has a row for each level."""
-    figure, axes = _cell_panels(titles, left=0.6, bottom=0.55, gap=(0.4, 0.6))
+    figure, axes = _cell_panels(titles, left=0.7, bottom=0.55, gap=(0.4, 0.6))
     classes = np.arange(counts.shape[-1])
     edges = np.arange(counts.shape[-1] + 1) - 0.5
     matrices = counts.swapaxes(0, 1).reshape(-1, *counts.shape[2:])
@@ -140,10 +140,10 @@ def _set_titles(axes: Sequence[Axes], titles: Sequence[str]) -> None:
 
 
 def _scatter(ax: Axes, points: Floats, groups: Ints, size: float) -> None:
-    size *= 0.6 if len(points) > 200 else 1.0
+    size *= np.interp(points[..., 0].size, (20, 200, 1000), (1.6, 1.0, 0.6))
     codes, counts = np.unique(groups, return_counts=True)
     for code in codes[np.argsort(-counts, kind="stable")]:  # the rare ones on top
-        look = style.series_style(code) | {"linestyle": "", "markersize": size}
+        look: Json = style.series_style(code) | {"linestyle": "", "markersize": size}
         ax.plot(*points[groups == code].reshape(-1, 2).T, **look, alpha=0.8, markeredgewidth=0)
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set(visible=True, color="#bbbbbb")
@@ -164,7 +164,7 @@ def _draw_steps(ax: Axes, ecdf: Floats, checkpoints: Ints, levels: Sequence[floa
         # Staggered markers keep curves that coincide apart.
         places = np.interp(np.arange(3) + (index + 0.5) / len(ecdf), (0, 3), x[[0, -1]])
         marked = np.unique(np.searchsorted(x, places)).tolist()
-        look = style.series_style(index) | {"linewidth": 1.2, "markersize": 3.5}
+        look: Json = style.series_style(index) | {"linewidth": 1.2, "markersize": 3.5}
         ax.plot(x, 100 * shares, drawstyle="steps-post", markevery=marked, **look)
     ax.set(xlim=ends, ylim=(-3, 103))
 

@@ -72,7 +72,7 @@ def constrained_features(
 def features_of(sample: Sample, walk: Sample, nadir: Floats | None = None) -> dict[str, float]:
     """The features of evaluated points, less the points and steps with a non-finite value."""
     sample = sample.keeping(sample.finite())
-    walk = walk.keeping(walk.finite().all(axis=0))
+    walk = walk.keeping(np.logical_and.reduce(walk.finite()))
     frame = frame_of(sample.objectives, nadir)
     with np.errstate(all="ignore"):
         found = global_features(sample, frame) | walk_features(walk, frame)

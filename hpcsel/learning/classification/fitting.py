@@ -1,7 +1,8 @@
 """Fits over folds: which ones are distinct, which are stored, and where the others run."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -35,7 +36,8 @@ class FitCache(Protocol):
 class _Fit:
     fold: Fold
     labels: Ints  # (training problems, heads)
-    cells: list[Ints] = field(default_factory=list)  # each entry names one cell a head
+    # The tested problems and the cells that it answers for. Folds of equal data share it too.
+    uses: list[tuple[Ints, Ints]] = field(default_factory=list)
 
 
 def predict_folds(
@@ -62,8 +64,8 @@ def predict_folds(
         classes = np.full((*labels.shape, samples.shape[1]), UNTESTED, np.int8)
         with closing(_results(model, samples, plan, cache)) as results:
             for fit, result in results:
-                for cells in fit.cells:
-                    classes[np.ix_(fit.fold.test, cells)] = result
+                for tested, cells in fit.uses:
+                    classes[np.ix_(tested, cells)] = result
                 done += 1
                 if progress:
                     progress(done, total)
@@ -81,14 +83,14 @@ def _plan(model: Model, inputs: np.ndarray, labels: Ints, folds: list[Fold]) -> 
         seen = [identity, digests[fold.train].tolist(), digests[fold.test].tolist()]
         for group in cells[None] if model.joint else cells[:, None]:
             known = labels[np.ix_(fold.train, group)]
-            key = f"{key_of([seen, known.tolist(), fold.test.size]):016x}"
-            fits.setdefault(key, _Fit(fold, known)).cells.append(group)
+            key = f"{key_of([seen, known.tolist()]):016x}"
+            fits.setdefault(key, _Fit(fold, known)).uses.append((fold.test, group))
     return fits
 
 
 def _results(
     model: Model, inputs: np.ndarray, plan: dict[str, _Fit], cache: FitCache | None
-) -> Iterator[tuple[_Fit, Classes]]:
+) -> Generator[tuple[_Fit, Classes], None, None]:
     missing = {}
     for key, fit in plan.items():
         if (fit.labels == fit.labels[0]).all():  # one class: there is nothing to learn
@@ -106,7 +108,7 @@ def _results(
 
 def _computed(
     model: Model, inputs: np.ndarray, fits: dict[str, _Fit]
-) -> Iterator[tuple[str, Classes]]:
+) -> Generator[tuple[str, Classes], None, None]:
     """Here while that is quick, and else in processes: a small forest holds the GIL throughout."""
     waiting = list(fits.items())[::-1]
     processes = min(model.processes(joblib.cpu_count()), len(waiting)) if waiting else 0
@@ -117,18 +119,28 @@ def _computed(
             result = _fitted(model, inputs, *waiting.pop())
             seconds = time.perf_counter() - start
             yield result
-    if not waiting:
-        return
+    if waiting:
+        yield from _in_processes(model, inputs, waiting[::-1], processes)
+
+
+def _in_processes(
+    model: Model, inputs: np.ndarray, jobs: list[tuple[str, _Fit]], processes: int
+) -> Iterator[tuple[str, Classes]]:
     # Loky starts fresh interpreters, which is safe inside an MPI rank, and maps large arrays.
     with joblib.parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS):
         pool = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
+    results = pool(joblib.delayed(_fitted)(model, inputs, *job) for job in jobs)
     try:
-        yield from pool(joblib.delayed(_fitted)(model, inputs, *job) for job in waiting[::-1])
+        for result in results:  # noqa: UP028, as `yield from` would close it too early
+            yield result
     except BrokenExecutor:
         raise HpcselError(
             f"a process that was fitting {model.title!r} was killed, by a signal or for lack of "
             "memory; LOKY_MAX_CPU_COUNT limits their number, and finished fits are kept"
         ) from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib's, that fits were cancelled
+            results.close()
 
 
 def _fitted(model: Model, inputs: np.ndarray, key: str, fit: _Fit) -> tuple[str, Classes]:

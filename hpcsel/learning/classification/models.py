@@ -91,7 +91,7 @@ class Classifier:
 
     def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
         # Some classifiers, such as XGBoost's, need classes without gaps.
-        classes, codes = np.unique(labels[:, 0], return_inverse=True)
+        classes, codes = np.unique(labels[:, 0].astype(np.int8), return_inverse=True)
         estimator = self.build()
         estimator.fit(train, codes)
         return classes[np.asarray(estimator.predict(test), np.int64).reshape(-1, 1)]

@@ -116,6 +116,12 @@ def test_leaving_a_suite_out_hides_its_classes():
     assert values(evaluate(data, split="leave-suite-out"), "decision-tree")["A@50"] == 0
 
 
+def test_problems_with_equal_features_are_all_tested():
+    data = example()
+    data.features[...] = 1.0
+    assert (evaluate(data).predictions["decision-tree"] >= 0).all()
+
+
 @pytest.mark.parametrize("split", [None, "leave-problem-out", "leave-suite-out"])
 def test_one_problem_is_not_judged(split):
     check_classification(EvaluationSettings(split=split), problems_table(1), Path())
@@ -188,6 +194,15 @@ def test_the_order_of_the_problems_changes_nothing():
     assert len(cache) == 36
 
 
+def test_a_function_may_return_a_pipeline(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from sklearn import pipeline, preprocessing, svm\n"
+        "def scaled(): return pipeline.make_pipeline(preprocessing.StandardScaler(), svm.SVC())"
+    )
+    evaluation = evaluate(example(tested=3), ["own.py:scaled"], base=tmp_path)
+    assert values(evaluation, "scaled")["A@70"] == 1
+
+
 def test_any_classifier_by_its_import_path():
     models = [
         {"name": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 1},
@@ -206,6 +221,17 @@ def test_processes_give_the_same_predictions(tmp_path, request):
     assert (evaluate(example(), ["own.py:Own"], base=tmp_path).predictions["Own"] == expected).all()
     workers = {int(path.stem) for path in tmp_path.glob("*.pid")}
     assert workers and os.getpid() not in workers
+
+
+@pytest.mark.filterwarnings("error")
+def test_stopping_ends_the_processes_quietly(in_processes):
+    def stop(done, total):
+        if done == 14:
+            raise StoppedError
+
+    with pytest.raises(StoppedError):
+        evaluate(example(), cache=(cache := Cache()), progress=stop)
+    assert len(cache) == 2
 
 
 @pytest.mark.parametrize(
