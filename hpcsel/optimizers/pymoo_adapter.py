@@ -34,10 +34,13 @@ class _WatchedStrategy:
         self.failure: BaseException | None = None
 
     def send(self, values: Any) -> Any:
+        strategy = inspect.getgeneratorlocals(self._generator)["es"]
         try:
             return self._generator.send(values)
         except BaseException as error:
-            self.failure = None if isinstance(error, StopIteration) else error
+            # After a regular stop, pymoo's own summary of the run fails with pycma 4.6.
+            if not isinstance(error, Exception) or not strategy.stop(check=False):
+                self.failure = error
             raise
 
     def __getattr__(self, name: str) -> Any:

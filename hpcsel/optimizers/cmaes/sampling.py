@@ -68,15 +68,36 @@ def _decompose(matrices: Floats, axes: Floats, lanes: Lanes, work: Floats) -> No
 
 
 @helper
-def combine_rows(target: Floats, factors: Floats, rows: Floats, width: int) -> None:
-    """The sum of `rows` (dim, width) times `factors` (dim, LANES). `width` is in whole pairs."""
-    for at in range(0, width, 2 * LANES):
+def combine_rows(target: Floats, factors: Floats, rows: Floats, start: int) -> None:
+    """The sum of `rows` (dim, width) times `factors` (dim, LANES). It works in pairs from `start`."""
+    for at in range(start, rows.shape[1], 2 * LANES):
         first = second = splat(0.0)
         for j in range(len(rows)):
             first = fma(load(factors, (j, 0)), load(rows, (j, at)), first)
             second = fma(load(factors, (j, 0)), load(rows, (j, at + LANES)), second)
         store(target, at, first)
         store(target, at + LANES, second)
+
+
+@helper
+def _leave_frame(target: Floats, factors: Floats, rows: Floats) -> None:
+    """`combine_rows` in four interleaved partial sums, as pycma's BLAS adds them up.
+
+    Terms of 1e5 cancel here, and their rounding is the noise on which a run stalls. With one
+    running sum it can be a third as large, and runs then meet tolfun much earlier than pycma's.
+    """
+    whole = len(rows) // 4 * 4
+    for at in range(0, rows.shape[1], LANES):
+        a = b = c = d = splat(0.0)
+        for j in range(0, whole, 4):
+            a = fma(load(factors, (j, 0)), load(rows, (j, at)), a)
+            b = fma(load(factors, (j + 1, 0)), load(rows, (j + 1, at)), b)
+            c = fma(load(factors, (j + 2, 0)), load(rows, (j + 2, at)), c)
+            d = fma(load(factors, (j + 3, 0)), load(rows, (j + 3, at)), d)
+        total = (a + c) + (b + d)
+        for j in range(whole, len(rows)):
+            total = fma(load(factors, (j, 0)), load(rows, (j, at)), total)
+        store(target, at, total)
 
 
 @kernel(allocates=False)
@@ -94,17 +115,17 @@ def sample(
     size: int,
     decompose: bool,
 ) -> None:
-    """Write the next points, and their z and y = B D z to `samples` (blocks, 2, dim, width).
+    """Write the next points, and the same before the frame and the fold to `samples`.
 
     A run that asks for a single point has stopped, and gets its mean.
     """
-    dim, width = samples.shape[2:]
+    dim, width = samples.shape[1:]
     for block in range(len(points)):
         wanted = load(asked, (block, 0))
         if not lane_bits(wanted > 0):
             continue
         scalars, vectors, matrices = all_scalars[block], all_vectors[block], all_matrices[block]
-        z, y, state = samples[block, 0], samples[block, 1], load(streams, (block, 0))
+        z, sampled, state = work[:dim], samples[block], load(streams, (block, 0))
         due = (wanted > 1) & (load(scalars, (STALE, 0)) + decompose > 0.0)
         store(scalars, (STALE, 0), splat(0.0))
         if lane_bits(due):
@@ -116,16 +137,17 @@ def sample(
             for j in range(dim):
                 entry = load(matrices, (BASIS, j, d, 0)) * load(vectors, (AXES, j, 0))
                 store(square, (0, j, 0), entry)
-            combine_rows(y[d], square[0], z, width)
+            combine_rows(sampled[d], square[0], z, 0)
             mean = load(vectors, (MEAN, d, 0))
             step = load(scalars, (SIGMA, 0)) * load(vectors, (SCALING, d, 0))
             for at in range(0, width, LANES):
-                store(work, (d, at), where(wanted > 1, fma(step, load(y, (d, at)), mean), mean))
+                x = fma(step, load(sampled, (d, at)), mean)
+                store(sampled, (d, at), where(wanted > 1, x, mean))
         reframed = load(scalars, (REFRAMED, 0)) > 0.0
         for d in range(dim):
             if lane_bits(reframed):
-                combine_rows(work[dim], matrices[FRAME, d], work[:dim], width)
+                _leave_frame(work[dim], matrices[FRAME, d], sampled)
             lower, upper = box[0, d], box[1, d]
             for at in range(0, size * LANES, LANES):
-                unit = _fold(where(reframed, load(work, (dim, at)), load(work, (d, at))))
+                unit = _fold(where(reframed, load(work, (dim, at)), load(sampled, (d, at))))
                 store(points, (block, d, at), minimum(lower + unit * (upper - lower), upper))

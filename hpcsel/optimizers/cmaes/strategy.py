@@ -76,7 +76,7 @@ class Strategies:
         batch.asked[batch.asked > 0] = size
 
         width = (size + size % 2) * LANES
-        samples = aligned_zeros(blocks, 2, dim, width)
+        self.samples = samples = aligned_zeros(blocks, dim, width)
         scratch = aligned_zeros(dim + 1, dim, LANES), aligned_zeros(dim + 2, width)
         recent = aligned_zeros(blocks, 10 + 30 * dim // size, LANES)
         arrays = self.scalars, self.vectors, self.matrices
