@@ -1,7 +1,6 @@
 """Columns of cells as floats, with a decimal point or a decimal comma."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from hpcsel.formats.sheet import Column, Sheet
 _OTHER = {".": ",", ",": "."}
 # The mark to assume for "1.234" or "1,234" when no other cell shows which one the file uses.
 _USUAL_MARK = {";": ","}
+_PLAIN_WORDS = {"": np.nan, "NA": np.nan, "NaN": np.nan, "inf": np.inf, "Inf": np.inf}
 _PLAIN = {mark: re.compile(rf"[0-9eE+\-{mark}]*") for mark in _OTHER}
 
 
@@ -44,11 +44,20 @@ def _decimal_marks(column: Column) -> set[str]:
     }
 
 
+def _plain_values(cells: list[str], mark: str) -> list[float] | None:
+    """The quick way, for a column as programs write it."""
+    if not _PLAIN[mark].fullmatch("".join(cell for cell in cells if cell not in _PLAIN_WORDS)):
+        return None
+    try:
+        return [_PLAIN_WORDS.get(cell) or float(cell.replace(",", ".")) for cell in cells]
+    except ValueError:
+        return None
+
+
 def _column_values(sheet: Sheet, column: Column, marks: set[str]) -> list[float]:
     mark = next(iter(marks)) if len(marks) == 1 else None
-    if mark and _PLAIN[mark].fullmatch("".join(column.cells)):
-        with suppress(ValueError):
-            return [float(cell.replace(",", ".")) for cell in column.cells]
+    if mark and (plain := _plain_values(column.cells, mark)):
+        return plain
 
     # One "1,234" among decimal points may be a slip; beside "1,234.5" it is a thousand.
     groups_digits = mark is not None and any(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.formats.cells import is_missing, is_number, is_text, shown, whole_numbers, words
+from hpcsel.formats.cells import is_missing, is_text, shown, whole_numbers, words
 from hpcsel.formats.csv_files import unguard
 from hpcsel.formats.numeric_columns import read_numbers
 from hpcsel.formats.sheet import PROBLEM_TITLES, Column, Sheet, read_sheet
@@ -158,8 +158,12 @@ def _texts(sheet: Sheet, column: Column, what: str) -> list[str]:
 
 
 def _groups(sheet: Sheet, column: Column, names: list[str]) -> dict[str, str]:
+    texts = _texts(sheet, column, "the problem's group")
+    # Two spellings of a group must not land in different folds.
+    first: dict[str, str] = {}
+    spelling = {text: first.setdefault(_plain(text), text) for text in dict.fromkeys(texts)}
     groups: dict[str, str] = {}
-    for row, group in enumerate(_texts(sheet, column, "the problem's group")):
+    for row, group in enumerate(map(spelling.__getitem__, texts)):
         if (earlier := groups.setdefault(names[row], group)) != group:
             raise sheet.error(
                 row,
@@ -261,9 +265,9 @@ def _match_names(features: _Table, performance: _Table, note: Note) -> dict[str,
 
 def _plain(name: str) -> str:
     """A name without what typing or a spreadsheet changes: case, spacing, 007 or 7.0 for 7."""
-    if is_number(name) and (integer := whole_numbers([name])):
+    if integer := whole_numbers([name]):
         return str(integer[0])
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
 
 
 def _merge_groups(

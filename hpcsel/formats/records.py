@@ -21,7 +21,7 @@ _SAVE_AS = "save the table as 'CSV UTF-8'"
 
 class Record(NamedTuple):
     number: int  # from 1, as a spreadsheet counts: empty rows too
-    cells: list[str]
+    cells: tuple[str, ...]
 
 
 def read_records(path: Path) -> tuple[list[Record], str]:
@@ -57,7 +57,7 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Record]:
     number = 0
     try:
         for number, row in enumerate(reader, 1):
-            cells = list(map(str.strip, row))
+            cells = tuple(map(str.strip, row))
             if any(cells):
                 yield Record(number, cells)
     except csv.Error:

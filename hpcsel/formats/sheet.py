@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile, zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
@@ -16,6 +16,7 @@ PROBLEM_TITLES = frozenset(
     | {"problem id", "problem name", "instance id", "instance name", "function id"}
 )
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "median"})
+_REMARK_TITLES = frozenset({"remark", "remarks", "comment", "comments", "note", "notes"})
 _UNIT = re.compile(r"\[.*\]|\(.*\)|-*")
 # What pandas and readr call a column that had no title when they read it.
 _INVENTED_TITLE = re.compile(r"Unnamed: [0-9.]+|\.\.\.[0-9]+")
@@ -117,7 +118,7 @@ def _find_start(path: Path, records: list[Record]) -> tuple[int, Record | None]:
                 break
             else:
                 continue
-        keyword = any(words(cell) in PROBLEM_TITLES | {"y"} for cell in cells)
+        keyword = "y" in map(words, cells) or (words(cells[0]) == "problem" and titles >= width)
         fills_the_width = titles >= max(2, width / 2) or (width == 2 and titles and not cells[0])
         if fills_the_width and not all(map(_UNIT.fullmatch, cells)):
             plain = not _is_comment(record)
@@ -136,10 +137,13 @@ def _find_start(path: Path, records: list[Record]) -> tuple[int, Record | None]:
     return best, records[best]
 
 
-def _is_comment(record: Record) -> bool:
+def _is_comment(record: Record, width: int | None = None) -> bool:
+    """A row with numbers and the table's `width` is data, whatever its first cell."""
     first = record.cells[0]
-    return first.startswith("# ") or (
-        first.startswith("#") and first != "#" and not any(map(is_number, record.cells))
+    if not first.startswith("#") or first == "#":
+        return False
+    return all(map(is_text, filter(None, record.cells))) or (
+        first.startswith("# ") and len(record.cells) != width
     )
 
 
@@ -172,31 +176,40 @@ def _is_rival(upper: Record, lower: Record) -> bool:
 
 def _table_rows(records: list[Record], header: Record | None) -> tuple[list[Record], list[Record]]:
     """The rows of data, and the others: units, comments, the header again, totals, a footnote."""
+    width = len(header.cells) if header else None
     outside = {
         record.number
         for record in records
-        if _is_comment(record) or (header and record.cells == header.cells)
+        if _is_comment(record, width) or (header and record.cells == header.cells)
     }
-    if header and records and any(cell[:1] in ("[", "(") for cell in records[0].cells):
-        units = takewhile(lambda record: all(map(_UNIT.fullmatch, record.cells)), records[:1])
-        outside.update(record.number for record in units)
-    for i in range(len(records) - 1, 0, -1):
-        filled = list(filter(None, records[i].cells))
-        apart = records[i].number > records[i - 1].number + 1
-        footnote = all(map(is_text, filled)) and (apart or " " in filled[0])
-        if not (footnote or words(filled[0]) in _SUMMARIES or records[i].number in outside):
+    if header and records and all(map(_UNIT.fullmatch, records[0].cells)):
+        outside.add(records[0].number)
+    for above, record in reversed(list(pairwise(records))):
+        if record.number not in outside and not _is_footer(record, above):
             break
-        outside.add(records[i].number)
+        outside.add(record.number)
     return (
         [record for record in records if record.number not in outside],
         [record for record in records if record.number in outside],
     )
 
 
+def _is_footer(record: Record, above: Record) -> bool:
+    filled = list(filter(None, record.cells))
+    if filled[0].casefold().rstrip(":") in _SUMMARIES:
+        return True
+    if not all(map(is_text, filled)):
+        return False
+    if record.number > above.number + 1:
+        return len(filled) < max(2, len(above.cells))
+    return len(record.cells) == 1 or (len(filled) == 1 and " " in filled[0])
+
+
 def _columns(
     path: Path, header: Record | None, rows: list[Record], separator: str, notes: list[str]
 ) -> list[Column]:
-    cells = [list(column) for column in zip_longest(*(row.cells for row in rows), fillvalue="")]
+    widest = max(len(row.cells) for row in rows)
+    cells = [[row.cells[i] if i < len(row.cells) else "" for row in rows] for i in range(widest)]
     titles = [] if header is None else _titles(header, rows, cells, separator)
     width = max((i + 1 for i, title in enumerate(titles) if title), default=0)
     for row in rows:
@@ -206,12 +219,14 @@ def _columns(
                 f"{path}, row {row.number}: the row ends after column {len(row.cells)}, "
                 f"but the header has {width} columns"
             )
-    columns = []
+    columns: list[Column] = []
     for i, (title, content) in enumerate(zip_longest(titles, cells)):
         column = Column(i + 1, title or "", content or [])
         if not (column.title or any(column.cells)):
             continue
-        if header and i >= width and "" in column.cells and not any(map(is_number, column.cells)):
+        beside = header is not None and i >= width and "" in column.cells
+        remarks = beside or (bool(columns) and words(column.title) in _REMARK_TITLES)
+        if remarks and not any(map(is_number, column.cells)):
             notes.append(f"The remarks in {column} were skipped.")
         else:
             columns.append(column)
