@@ -7,21 +7,31 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `hpcsel --help` does not wait for numba and pandas.
 _HOMES = {
+    "ConstrainedProblem": "problems.constrained",
     "HpcselError": "core.errors",
     "InputError": "core.errors",
     "Problem": "problems.user",
     "affine": "problems.affine",
     "bbob": "problems.bbob",
     "cmop": "problems.cmop",
+    "constrained_features": "features.constrained.landscape",
     "ela": "features.ela",
     "evaluate": "workflow.evaluating",
     "export": "workflow.exporting",
+    "evaluate_tables": "workflow.evaluating",
+    "init": "workflow.presets",
     "lhs": "kernels.sampling",
     "load": "workflow.results",
+    "many_affine": "problems.many_affine",
+    "merge": "workflow.maintaining",
     "optimize": "optimizers.api",
     "pairwise_ranking_error": "learning.metrics",
+    "prune": "workflow.maintaining",
     "run": "workflow.running",
     "status": "workflow.inspecting",
+    "studies": "workflow.results",
+    "submit": "workflow.submitting",
+    "verify": "workflow.maintaining",
 }
 __all__ = list(_HOMES)
 

@@ -14,6 +14,9 @@ from typing import Any
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.keys import key_of
 
+# A folder of this name mirrors the file system's root, with copies of a submitted study's files.
+FROZEN_ROOT = "frozen-root"
+
 
 def load_object(reference: str, base: Path) -> Any:
     """What `reference` names. A file is relative to `base`, and may import its neighbours."""
@@ -48,7 +51,7 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
         if file.suffix == ".py":
             files += [new for new in dict.fromkeys(_imports(file, root, only)) if new not in files]
     for name in depends_on:
-        path = base / name
+        path = _resolved(name, base)
         if not path.exists():
             raise InputError(f"depends_on names {name!r}, which does not exist in {base}")
         files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
@@ -71,6 +74,12 @@ def _split(reference: str) -> tuple[str, str]:
     return where, name
 
 
+def _resolved(name: str, base: Path) -> Path:
+    path = (base / name).absolute()
+    root = next((folder for folder in (base, *base.parents) if folder.name == FROZEN_ROOT), None)
+    return root / path.relative_to("/") if root and Path(name).is_absolute() else path
+
+
 def _search_in(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
@@ -79,7 +88,7 @@ def _search_in(folder: Path) -> None:
 def _source_file(reference: str, base: Path) -> Path:
     where, _ = _split(reference)
     if where.endswith(".py"):
-        path = (base / where).absolute()
+        path = _resolved(where, base)
         if not path.is_file():
             raise InputError(f"{reference}: there is no file {path}")
         return path

@@ -20,12 +20,13 @@ import numba
 import numpy as np
 import xxhash
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from hpcsel\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _DIGEST_BYTES = 16
 
-# Each is entered while a kernel compiles, so that a time limit can leave that time out.
+# Each is entered while a kernel loads or compiles, so that a time limit can leave that time out.
 while_compiling: list[Callable[[], AbstractContextManager[Any]]] = []
 
 
@@ -86,23 +87,24 @@ class KernelCache(caching.NullCache):
         self._compiling = ExitStack()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
         self._compiling.close()
-        path = self._path(sig, target_context.codegen())
-        if path and (compiled := _load(path, target_context)):
-            return compiled
         for context in while_compiling:
             self._compiling.enter_context(context())
-        if path is None:
-            return None
+        # Machine code needs only numba's runtime, not the compiler, which is slow to import.
+        rtsys.initialize(target_context)
+        path = self._path(sig, target_context.codegen())
+        compiled = path and (_load(path, target_context) or self._wait_for(path, target_context))
+        if compiled:
+            self._compiling.close()
+        return compiled
+
+    def _wait_for(self, path: Path, target_context: Any) -> Any:
         # Held until the kernel is saved, so that other ranks wait and then load it. A file
         # system with no locks only makes them compile too.
         with suppress(OSError):
             lock = self._compiling.enter_context(path.with_suffix(".lock").open("w"))
             fcntl.flock(lock, fcntl.LOCK_EX)
-        if compiled := _load(path, target_context):
-            self._compiling.close()
-        return compiled
+        return _load(path, target_context)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         with self._compiling, suppress(OSError):

@@ -1,6 +1,6 @@
 """The study file's `[evaluation]` table. Every worker imports this, so it stays light."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -37,6 +37,9 @@ class EvaluationSettings(BaseModel):
     models: list[ModelChoice] | None = Field(default=None, min_length=1)
     precision_floor: float = Field(default=1e-8, ge=0, allow_inf_nan=False, strict=True)
     missed_tie: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False, strict=True)
+    # For two objectives: the shares of targets to predict, and the front that sets the targets.
+    levels: list[Annotated[int, Field(gt=0, le=100)]] = Field(default=[50, 70, 90], min_length=1)
+    reference: Literal["paper", "exact"] = "paper"
 
     @field_validator("models")
     @classmethod

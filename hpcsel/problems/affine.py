@@ -56,7 +56,7 @@ def affine(
         )
     if isinstance(alpha, bool) or not isinstance(alpha, numbers.Real) or not 0 <= float(alpha) <= 1:
         raise InputError(f"alpha must be a number from 0 to 1, not {alpha!r}")
-    alpha, clip = abs(float(alpha)), _checked_clip(clip)
+    alpha, clip = abs(float(alpha)), checked_clip(clip)
     name = _name(first, second, alpha, clip)
     both: list[_Part] = [(first, alpha, None), (second, 1 - alpha, (-x_first, x_second))]
     parts = [part for part in both if part[1] > 0]
@@ -84,7 +84,7 @@ def _optimum(problem: object) -> tuple[Floats, float]:
     return problem.x_opt, problem.f_opt
 
 
-def _checked_clip(clip: tuple[float, float]) -> tuple[float, float]:
+def checked_clip(clip: tuple[float, float]) -> tuple[float, float]:
     try:
         low, high = np.asarray(clip, dtype=np.float64).reshape(2).tolist()
     except (TypeError, ValueError):
@@ -101,5 +101,9 @@ def _name(
     if isinstance(first, Bbob) and isinstance(second, Bbob):
         other = "" if first.instance == second.instance else f"_i{second.instance}"
         pair = f"f{first.function}_f{second.function}_i{first.instance}{other}_d{first.dim}"
+    return mixture_name(pair, alpha, clip)
+
+
+def mixture_name(pair: str, alpha: float, clip: tuple[float, float]) -> str:
     clipped = "" if clip == DEFAULT_CLIP else f"_clip{clip[0]!r}_{clip[1]!r}"
     return f"{pair}_a{repr(alpha).removesuffix('.0')}{clipped}"

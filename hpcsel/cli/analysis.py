@@ -1,0 +1,98 @@
+"""The commands that turn results and samples into answers."""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcsel.cli import options
+from hpcsel.cli.output import Terminal, print_evaluation, print_table, say
+from hpcsel.core.errors import InputError
+
+
+def evaluate(
+    study: Annotated[Path | None, typer.Argument(help="The study file, or its archive.")] = None,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    partial: options.Partial = False,
+    at_budget: Annotated[
+        int | None, typer.Option(metavar="N", help="Judge the runs at this earlier checkpoint.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The report's folder.")] = None,
+    features: Annotated[Path | None, typer.Option(help="Your own table of features.")] = None,
+    performance: Annotated[Path | None, typer.Option(help="Your own table of performance.")] = None,
+    maximize: Annotated[
+        bool, typer.Option("--maximize", help="Higher performance is better.")
+    ] = False,
+    groups: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The tables' column of groups for the folds."),
+    ] = None,
+    model: Annotated[list[str] | None, typer.Option(help="A model for your own tables.")] = None,
+) -> None:
+    """Train, evaluate and report, from the store or from your own two tables."""
+    from hpcsel.workflow import evaluating
+
+    if study is not None:
+        if features or performance or maximize or groups or model:
+            raise InputError("give a study or your own tables; a study's file holds its settings")
+        evaluation = evaluating.evaluate(
+            study, store, partial=partial, at_budget=at_budget, out=out, observer=Terminal()
+        )
+    elif features is None or performance is None or out is None:
+        raise InputError("give a study, or all of --features, --performance and --out")
+    elif partial or at_budget is not None:
+        raise InputError("--partial and --at-budget are for a study, not for your own tables")
+    else:
+        evaluation = evaluating.evaluate_tables(
+            features,
+            performance,
+            out,
+            maximize=maximize,
+            groups=groups,
+            models=model,
+            observer=Terminal(),
+        )
+    print_evaluation(evaluation)
+
+
+def export(
+    study: options.Study,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    kind: Annotated[str, typer.Option("--format", help="csv, aslib or ioh.")] = "csv",
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    partial: options.Partial = False,
+) -> None:
+    """Write the results as CSV, as an ASlib scenario or for IOHanalyzer."""
+    from hpcsel.workflow import exporting
+
+    print(
+        exporting.export(study, out, format=kind, store=store, partial=partial, observer=Terminal())
+    )
+
+
+def features(
+    sample: Annotated[Path, typer.Argument(help="A CSV file with a row a point.")],
+    as_json: options.AsJson = False,
+    objective: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="By default y, else the last column.")
+    ] = None,
+    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
+    scale_y: Annotated[bool, typer.Option("--scale-y", help="Scale y to [0, 1] first.")] = False,
+) -> None:
+    """Compute the 55 landscape features of a sample."""
+    from hpcsel.features.ela import ela_with_reasons
+    from hpcsel.formats.samples import read_sample
+
+    read = read_sample(sample, objective)
+    say(
+        f"{len(read.y):,} points; variables {', '.join(read.variables)}; objective {read.objective}"
+    )
+    values, reasons = ela_with_reasons(read.X, -read.y if maximize else read.y, scale_y=scale_y)
+    for note in (*read.notes, *(f"{name} is undefined: {why}" for name, why in reasons.items())):
+        say(note)
+    if as_json:
+        print(json.dumps({name: None if math.isnan(v) else v for name, v in values.items()}))
+    else:
+        print_table([(name, repr(value)) for name, value in values.items()])

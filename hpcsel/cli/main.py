@@ -1,0 +1,79 @@
+"""The `hpcsel` command. A command imports what it needs when called, so that help is quick."""
+
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import hpcsel
+from hpcsel.cli import analysis, slurm, store, studies
+from hpcsel.cli.output import say
+from hpcsel.cluster.signals import STOP_SIGNALS
+from hpcsel.core.errors import HpcselError, InputError, StoppedError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _command in (
+    studies.init,
+    studies.run,
+    studies.status,
+    analysis.evaluate,
+    analysis.export,
+    analysis.features,
+    slurm.submit,
+    slurm.cancel,
+    slurm.doctor,
+    store.merge,
+    store.verify,
+    store.prune,
+):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hpcsel {hpcsel.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Landscape-aware algorithm selection, from a laptop to a cluster.
+
+    Exit status: 0 done, 1 some work failed, 2 bad input, 75 stopped early and resumable.
+    """
+
+
+def _stop(number: int, _: object) -> None:
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    raise StoppedError(f"stopped by {signal.Signals(number).name}")
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    for number in STOP_SIGNALS:
+        signal.signal(number, _stop)
+    try:
+        app(prog_name="hpcsel")
+    except HpcselError as error:
+        say(str(error) if isinstance(error, StoppedError) else f"error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        bad_path = FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError
+        sys.exit(InputError.exit_status if isinstance(error, bad_path) else 1)
+    finally:
+        for number in STOP_SIGNALS:  # a late signal must not change the exit status
+            signal.signal(number, signal.SIG_IGN)

@@ -1,0 +1,101 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import sys
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from hpcsel.workflow.observer import Observer
+
+if TYPE_CHECKING:
+    from hpcsel.workflow.evaluating import Evaluation
+
+_FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 2.0, 60.0
+
+
+def say(message: str) -> None:
+    sys.stderr.write(f"{message}\n")  # in one piece, since ranks share the stream
+
+
+def print_table(rows: Sequence[Sequence[Any]]) -> None:
+    """The first column to the left, the others to the right."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *rest in cells:
+        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+
+
+def print_evaluation(evaluation: "Evaluation") -> None:
+    print_table([list(evaluation.summary.columns), *evaluation.summary.to_numpy().tolist()])
+    print(f"\n{evaluation.finding}\nReport: {evaluation.report}")
+
+
+class Terminal(Observer):
+    """A bar on a terminal, and plain lines, ever rarer, in a log."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._reset()
+
+    def _reset(self) -> None:
+        self._began: float | None = None
+        self._first: tuple[float, int] | None = None  # the rate leaves out compilation
+        self._latest = "", 0, 0, 0
+        self._due = 0.0
+
+    def note(self, message: str) -> None:
+        say(message)
+
+    def advance(self, activity: str, done: int, total: int, failed: int = 0) -> None:
+        now, interactive = time.monotonic(), sys.stderr.isatty()
+        self._latest = activity, done, total, failed
+        self._began = self._began or now
+        self._first = self._first or ((now, done) if done else None)
+        if now < self._due:
+            return
+        if interactive:
+            self._due = now + 0.2
+            self._draw(self._line(now), done, total)
+        else:
+            self._due = now + min(
+                max(_FIRST_LINE_SECONDS, (now - self._began) / 2), _LONGEST_GAP_SECONDS
+            )
+            say(self._line(now))
+
+    def finish(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+        if self._began is not None:
+            elapsed = timedelta(seconds=round(time.monotonic() - self._began))
+            say(f"{self._counts()} in {elapsed}")
+        self._reset()
+
+    def _counts(self) -> str:
+        activity, done, total, failed = self._latest
+        counts = f"{activity}: {done:,} of {total:,} ({100 * done // max(total, 1)}%)"
+        return f"{counts}, {failed:,} failed" if failed else counts
+
+    def _line(self, now: float) -> str:
+        _, done, total, _ = self._latest
+        if self._first is None or done == self._first[1]:
+            return f"{self._counts()}, ETA unknown"
+        left = (total - done) * (now - self._first[0]) / (done - self._first[1])
+        return f"{self._counts()}, ETA {timedelta(seconds=round(left))}"
+
+    def _draw(self, text: str, done: int, total: int) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress
+
+            self._bar = Progress(
+                BarColumn(),
+                "{task.description}",
+                console=Console(stderr=True),
+                transient=True,
+                auto_refresh=False,
+            )
+            self._bar.add_task("")
+            self._bar.start()
+        self._bar.update(0, description=text, completed=done, total=total, refresh=True)

@@ -1,0 +1,102 @@
+"""The commands for a cluster."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcsel.cli import options
+from hpcsel.cli.studies import run_flags
+from hpcsel.core.errors import InputError
+
+
+def submit(
+    study: options.StudyFile,
+    shards: Annotated[int, typer.Option(min=1, help="The number of array tasks.")],
+    sbatch_options: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[-- SBATCH_OPTIONS]", help="For the array, as --ntasks=32."),
+    ] = None,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    finish_options: Annotated[
+        str, typer.Option(metavar="OPTIONS", help="sbatch options for the finishing job.")
+    ] = "",
+    throttle: Annotated[int | None, typer.Option(min=1, help="Tasks that may run at once.")] = None,
+    setup: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LINE", help="A shell line for both jobs, as 'module load mpi'."),
+    ] = None,
+    launcher: options.Launcher = None,
+    commit_every: options.CommitEvery = 30.0,
+    max_time: options.MaxTime = None,
+    unit_timeout: options.UnitTimeout = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the scripts and the cost; submit nothing.")
+    ] = False,
+) -> None:
+    """Submit an sbatch array for the missing work, and a job that merges and evaluates."""
+    from hpcsel.cluster.slurm import index_ranges
+    from hpcsel.workflow import submitting
+
+    try:
+        for_finish = shlex.split(finish_options)
+    except ValueError as error:
+        raise InputError(f"--finish-options: {error}") from None
+    done = submitting.submit(
+        study,
+        store,
+        shards=shards,
+        array_options=sbatch_options or (),
+        finish_options=for_finish,
+        run_options=run_flags(commit_every, max_time, unit_timeout)
+        + ([f"--launcher={launcher}"] if launcher else []),
+        set_up=setup or (),
+        throttle=throttle,
+        dry_run=dry_run,
+    )
+    if done.queued_already:
+        print(f"Queued already: {done.queued_already} shards")
+    if done.estimate is not None:
+        for name, text in done.scripts.items():
+            print(f"# ===== {name}\n{text}")
+        for command in done.commands:
+            print(shlex.join(["sbatch", *command]), end="\n\n")
+        about = "at least" if done.estimate.lower_bound else "about"
+        cost, megabytes = done.estimate.core_hours, done.estimate.bytes / 1e6
+        hours, minutes = divmod(done.suggested_minutes or 0, 60)
+        print(f"Work left: {about} {cost:.3g} core-hours in {len(done.shards)} shards")
+        print(f"Disk space: {about} {megabytes:,.1f} MB, and twice that during a merge")
+        print(f"Suggested: --time={hours}:{minutes:02}:00")
+        return
+    if done.array_job:
+        print(f"Array job {done.array_job}: shards {index_ranges(done.shards)} of {shards}")
+    else:
+        print("No shard needs to be submitted")
+    print(f"Job {done.finish_job} merges and evaluates")
+    if done.folder:
+        print(f"Logs: {done.folder}")
+
+
+def cancel(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
+    """Cancel the study's Slurm jobs. What they have finished is kept."""
+    from hpcsel.workflow import submitting
+
+    jobs = submitting.cancel(study, store)
+    print(f"Cancelled {', '.join(jobs)}" if jobs else "This study has no job in the queue")
+
+
+def doctor(
+    study: Annotated[Path | None, typer.Argument(help="A study file to check as well.")] = None,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    jobs: Annotated[int, typer.Option("-j", "--jobs", min=1, help="Ranks to try.")] = 2,
+    launcher: options.Launcher = None,
+) -> None:
+    """Check MPI, the launcher, the kernel cache and the store from this node."""
+    from hpcsel.workflow import doctor as examining
+
+    healthy = True
+    for check in examining.doctor(store, study=study, ranks=jobs, launcher=launcher):
+        print(f"{'ok' if check.passed else 'FAILED':6}  {check.name:8}  {check.detail}", flush=True)
+        healthy &= check.passed
+    raise typer.Exit(0 if healthy else 1)

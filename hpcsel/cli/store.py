@@ -1,0 +1,49 @@
+"""The commands that look after a store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcsel.cli import options
+from hpcsel.cli.output import Terminal
+
+
+def merge(
+    study: options.Study,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option("--from", metavar="DIR", help="Take in another store or archive too."),
+    ] = None,
+) -> None:
+    """Fold the segments into the archive."""
+    from hpcsel.workflow import maintaining
+
+    merged = maintaining.merge(study, store, sources=sources or (), observer=Terminal())
+    print(f"Merged {merged.segments:,} segments; the archive holds {merged.rows:,} results")
+
+
+def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
+    """Check every checksum. The exit status is 1 if anything is damaged."""
+    from hpcsel.workflow import maintaining
+
+    verified = maintaining.verify(study, store)
+    for path, findings in verified.damage.items():
+        more = f"; and {len(findings) - 5:,} more" if len(findings) > 5 else ""
+        print(f"Damaged: {path}: {'; '.join(findings[:5])}{more}")
+    advice = "; `hpcsel run` computes what is lost" if verified.damage else ", and no damage"
+    print(f"{verified.rows:,} intact results{advice}")
+    raise typer.Exit(1 if verified.damage else 0)
+
+
+def prune(
+    study: options.Study,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+) -> None:
+    """Remove the results that are no part of the study as it is now."""
+    from hpcsel.workflow import maintaining
+
+    removed = maintaining.prune(study, store, dry_run=dry_run, observer=Terminal())
+    print(f"{'Would remove' if dry_run else 'Removed'} {removed:,} results of other settings")

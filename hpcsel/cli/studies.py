@@ -1,0 +1,134 @@
+"""The commands that start, run and watch a study."""
+
+import json
+import sys
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hpcsel.cli import options
+from hpcsel.cli.output import Terminal, print_evaluation, print_table
+from hpcsel.cluster.signals import catching_signals
+from hpcsel.core.errors import InputError
+
+
+def init(
+    preset: Annotated[
+        str,
+        typer.Argument(help="quickstart, affine-ranking, cmop-quickstart or cmop-prediction."),
+    ],
+    file: Annotated[Path | None, typer.Argument(help="By default PRESET.toml.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+) -> None:
+    """Write a commented study file."""
+    from hpcsel.workflow import presets
+
+    print(presets.init(preset, file, force=force))
+
+
+def run(
+    study: options.StudyFile,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    jobs: Annotated[
+        int, typer.Option("-j", "--jobs", min=1, help="Start this many MPI ranks.")
+    ] = 1,
+    launcher: options.Launcher = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Compute share I (from 0) of N, and stop.")
+    ] = None,
+    no_evaluate: Annotated[
+        bool, typer.Option("--no-evaluate", help="Stop after the merge.")
+    ] = False,
+    commit_every: options.CommitEvery = 30.0,
+    max_time: options.MaxTime = None,
+    unit_timeout: options.UnitTimeout = None,
+) -> None:
+    """Compute what the store lacks, then merge, train, evaluate and report."""
+    from hpcsel.cluster import world
+
+    if jobs > 1:
+        if world.is_launched():
+            raise InputError("a launcher has started this process already; leave out -j")
+        from hpcsel.cluster.launcher import launch
+
+        flags = run_flags(commit_every, max_time, unit_timeout) + ["--no-evaluate"] * no_evaluate
+        flags += [f"--store={store}"] + [f"--shard={shard}"] * (shard is not None)
+        program = [sys.executable, "-P", "-m", "hpcsel", "run", *flags, "--", str(study)]
+        launch(program, jobs, launcher)
+    with catching_signals():  # a signal during the imports must reach all ranks alike
+        from hpcsel.workflow import running
+
+        try:
+            outcome = running.run(
+                study,
+                store,
+                shard=shard,
+                evaluate=not no_evaluate,
+                commit_every=commit_every,
+                max_time=max_time,
+                unit_timeout=unit_timeout,
+                observer=Terminal(),
+                finalize_mpi=True,
+            )
+        except InputError:
+            if world.launched_rank() == 0:
+                raise
+            raise typer.Exit from None  # a wrong launcher, which rank 0 reports
+    if outcome is None:
+        return
+    if outcome.evaluation:
+        print_evaluation(outcome.evaluation)
+    else:
+        archive = f"; the archive is {outcome.archive}" if outcome.archive else ""
+        print(f"Computed {outcome.computed:,} runs and feature vectors{archive}")
+
+
+def run_flags(commit_every: float, max_time: float | None, unit_timeout: float | None) -> list[str]:
+    times = {"commit-every": commit_every, "max-time": max_time, "unit-timeout": unit_timeout}
+    return [
+        f"--{name}={value:f}".rstrip("0").rstrip(".")
+        for name, value in times.items()
+        if value is not None
+    ]
+
+
+def status(
+    study: options.Study,
+    store: options.StoreFolder = options.DEFAULT_STORE,
+    as_json: options.AsJson = False,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Show each failure's traceback.")
+    ] = False,
+) -> None:
+    """Show progress, failures and the core-hours left."""
+    from hpcsel.workflow import inspecting
+
+    found = inspecting.status(study, store)
+    if as_json:
+        failures = [failure._asdict() for failure in found.failures]
+        fields = {name: value for name, value in vars(found).items() if name != "failures"}
+        print(json.dumps(fields | ({"failures": failures} if failed else {})))
+        return
+    print(f"{found.name}: {found.done:,} of {found.total:,} done, {found.failed:,} failed")
+    print_table(
+        [
+            (f"  {label}", f"{done:,}", f"of {total:,}")
+            for label, (done, total) in found.by_task.items()
+        ]
+    )
+    if found.done < found.total:
+        left = found.core_hours_left
+        print("Core-hours left:", "unknown until more is done" if left is None else f"{left:.3g}")
+    for path in found.damaged_files:
+        print(f"Damaged: {path}; `hpcsel run` computes what it has lost")
+    if found.failures and not failed:
+        print("`hpcsel status --failed` shows the failures")
+    shown = set()
+    for (problem, task, error), alike in groupby(
+        found.failures * failed, lambda f: (f.problem, f.task, f.error)
+    ):
+        print(f"\n{task} on {problem}, number {', '.join(str(f.number) for f in alike)}:")
+        print(error.strip().splitlines()[-1] if error in shown else error.strip())
+        shown.add(error)

@@ -1,0 +1,81 @@
+"""The child process in which a rank computes.
+
+A unit that crashes or hangs takes only this process with it, the rank stays free to answer
+messages and signals, and stopping never waits for a kernel to return.
+"""
+
+import os
+import pkgutil
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from hpcsel.cluster.signals import STOP_SIGNALS
+
+DONE, RAISED, PAUSED, RESUMED = range(4)
+
+
+class _Clock:
+    """Times a unit, less what `paused` covers."""
+
+    def __init__(self, parent: Connection) -> None:
+        self._parent = parent
+        self._depth = 0
+        self.start = time.perf_counter()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        since = time.perf_counter()
+        self._depth += 1
+        if self._depth == 1:
+            self._parent.send((PAUSED, None, 0.0))
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            if self._depth == 0:
+                self.start += time.perf_counter() - since
+                self._parent.send((RESUMED, None, 0.0))
+
+
+def main(descriptor: int) -> None:
+    # The rank decides when to stop. A handler, unlike SIG_IGN, is not passed on to programs.
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+    os.set_inheritable(descriptor, False)
+    parent = Connection(descriptor)
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(parent, inbox), daemon=True).start()
+    sys.path[:], entry = inbox.get()
+    clock = _Clock(parent)
+    with suppress(BrokenPipeError):
+        prepare = pkgutil.resolve_name(entry)(clock.paused)
+        parent.send((RESUMED, None, 0.0))
+        while (arguments := inbox.get()) is not None:
+            try:
+                compute = prepare(*arguments)
+                clock.start = time.perf_counter()
+                outcome = DONE, compute()
+            except BaseException:  # sys.exit() in a user's function too
+                outcome = RAISED, traceback.format_exc()
+            parent.send((*outcome, time.perf_counter() - clock.start))
+
+
+def _listen(parent: Connection, inbox: queue.SimpleQueue[Any]) -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            for message in parent.recv():
+                inbox.put(message)
+    os.killpg(0, signal.SIGKILL)  # the rank is gone; 0 is the session that this process leads
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

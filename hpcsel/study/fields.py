@@ -1,0 +1,110 @@
+"""The kinds of value in a study file, and turning pydantic's errors into one message."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from hpcsel.core.checks import whole_number
+from hpcsel.core.errors import InputError, unknown
+
+MAX_PROBLEMS = 2_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class _MaybeThousands(float):
+    """Written like 10.000, which is ten thousand to many people."""
+
+
+def parse_float(text: str) -> float:
+    return _MaybeThousands(text) if re.fullmatch(r"[1-9]\d{0,2}\.000", text) else float(text)
+
+
+def _whole(minimum: int, maximum: int) -> Callable[[Any], int]:
+    def check(value: Any) -> int:
+        if isinstance(value, _MaybeThousands):
+            raise ValueError(f"{value:.3f} is ambiguous; write {value:.0f} or {value * 1000:.0f}")
+        return whole_number("it", value, minimum, maximum)
+
+    return check
+
+
+def whole(minimum: int, maximum: int) -> Any:
+    return BeforeValidator(_whole(minimum, maximum))
+
+
+def ranges(minimum: int, maximum: int) -> Any:
+    """Distinct whole numbers, written as 3, "1-24", "1-5, 8" or a list of those."""
+    check = _whole(minimum, maximum)
+
+    def expand(given: Any) -> list[int]:
+        numbers: list[int] = []
+        for item in given if isinstance(given, list) else [given]:
+            if not isinstance(item, str):
+                numbers.append(check(item))
+                continue
+            for part in item.split(","):
+                match = re.fullmatch(r"\s*(\d+)\s*(?:[-\u2013]\s*(\d+)\s*)?", part)
+                if not match or int(match[1]) > int(match[2] or match[1]):
+                    raise ValueError(f'{item!r} is not a rising range such as "1-24" or "1-5, 8"')
+                first, last = check(int(match[1])), check(int(match[2] or match[1]))
+                if len(numbers) + last - first >= MAX_PROBLEMS:
+                    raise ValueError(f"it passes the limit of {MAX_PROBLEMS:,} problems a study")
+                numbers += range(first, last + 1)
+        if not numbers:
+            raise ValueError("it is empty")
+        return list(dict.fromkeys(numbers))
+
+    return BeforeValidator(expand)
+
+
+OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+Number = Annotated[float, Field(strict=True)]
+Switch = Annotated[bool, Field(strict=True)]
+Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
+
+
+@contextmanager
+def about(where: str) -> Iterator[None]:
+    """Say in an error which part of the study file it concerns."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error.__cause__
+
+
+def validated(model: type[Model], given: Any, homes: Mapping[str, str]) -> Model:
+    """`given` as a `model`. `homes` says where the keys of other sections belong."""
+    if not isinstance(given, dict):
+        raise InputError(f"it must be a table of keys, not {given!r}")
+    for key in given:
+        if key not in model.model_fields and model.model_config.get("extra") == "forbid":
+            if key in homes:
+                raise InputError(f"the key {key!r} belongs {homes[key]}")
+            raise InputError(unknown("key", key, model.model_fields))
+    try:
+        return model.model_validate(given)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    key = next(iter(error["loc"]), None)
+    if error["type"] == "missing" and len(error["loc"]) == 1:
+        raise InputError(f"the key {key!r} is missing")
+    if error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    elif error["type"] == "literal_error":
+        choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+        problem = unknown("value", error["input"], choices)
+    elif error["type"] == "missing":
+        problem = f"{error['input']!r} is incomplete: it lacks {error['loc'][-1]!r}"
+    else:
+        problem = f"{error['msg'].replace('Input should', 'it must')}, not {error['input']!r}"
+    if key is not None:
+        problem = f"{key} {problem[3:]}" if problem.startswith("it ") else f"{key}: {problem}"
+    raise InputError(problem)

@@ -1,0 +1,1 @@
+"""The `[[problems]]` tables of a study file: one class a suite."""

@@ -1,0 +1,180 @@
+"""Problems that hpcsel does not compute itself: users' functions, cocoex's and pymoo's."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from hpcsel.core.errors import InputError
+from hpcsel.core.loading import code_revision, load_object
+from hpcsel.core.types import Json
+from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.constrained import Constrained, ConstrainedProblem, from_pymoo
+from hpcsel.problems.foreign import as_problem, coco_problem
+from hpcsel.problems.user import Problem
+from hpcsel.study.fields import Number, OneOrMany, Switch, Text, ranges, whole
+from hpcsel.study.suites.base import Member, Suite
+
+_MAX_DIM = 100_000
+_Dims = Annotated[list[int], ranges(1, _MAX_DIM)]
+_Tolerance = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
+_FUNCTION_KEYS = ("dim", "lower", "upper", "vectorized", "maximize", "f_opt", "objectives")
+
+
+def _objectives(problem: BoxProblem) -> int:
+    return 2 if isinstance(problem, Constrained) else 1
+
+
+class PythonSuite(Suite):
+    """`function` is a function on the box given here, or a problem object with its own."""
+
+    compiled: ClassVar[bool] = False
+
+    function: Text
+    name: Text | None = None
+    dim: _Dims | None = None
+    lower: Number | list[Number] | None = None
+    upper: Number | list[Number] | None = None
+    vectorized: Switch = False
+    maximize: Switch = False
+    f_opt: Annotated[Number, Field(allow_inf_nan=False)] | None = None
+    objectives: Annotated[int, whole(1, 2)] = 1
+    tolerance: _Tolerance = 1e-4
+    depends_on: Annotated[list[Text], OneOrMany] = Field(default=[])
+
+    def axes(self) -> Sequence[Sequence[Any]]:
+        dims: Sequence[int | None] = self.dim or (None,)
+        return [dims]
+
+    def code(self) -> list[tuple[str, Sequence[str]]]:
+        return [(self.function, self.depends_on)]
+
+    def member(self, base: Path, /, *choice: Any) -> Member:
+        problem = self.build(base, *choice)
+        identity: Json = {
+            "python": self.function.rpartition(":")[2],
+            "name": problem.name,
+            "revision": code_revision(self.function, base, self.depends_on),
+            "box": [problem.lower.tolist(), problem.upper.tolist()],
+            **self.model_dump(
+                include={"vectorized", "maximize", "f_opt", "objectives", "tolerance"}
+            ),
+        }
+        name = problem.name
+        if self.name:
+            name = self.name if len(self.axes()[0]) == 1 else f"{self.name}_d{problem.dim}"
+        return Member(
+            name,
+            identity,
+            self.suite,
+            problem.dim,
+            self.name or self._family,
+            objectives=_objectives(problem),
+            renamable=not self.name,
+        )
+
+    @property
+    def _family(self) -> str:
+        where, _, attribute = self.function.rpartition(":")
+        return f"{Path(where).stem if where.endswith('.py') else where}.{attribute}"
+
+    def build(self, base: Path, /, *choice: Any) -> BoxProblem:
+        problem = self._wrapped(load_object(self.function, base), *choice)
+        problem.name = f"{self._family}_d{problem.dim}"
+        return problem
+
+    def _wrapped(self, function: Any, dim: int | None) -> BoxProblem:
+        if self.lower is None and self.upper is None:
+            return self._problem_object(function, dim)
+        if self.lower is None or self.upper is None:
+            raise InputError(f"the key {'lower' if self.lower is None else 'upper'!r} is missing")
+        shared: Json = {"vectorized": self.vectorized, "dim": dim}
+        if self.objectives == 1:
+            shared |= {"maximize": self.maximize, "f_opt": self.f_opt}
+            return Problem(function, self.lower, self.upper, **shared)
+        if self.maximize or self.f_opt is not None:
+            raise InputError("maximize and f_opt are for one objective; two are always minimised")
+        shared["tolerance"] = self.tolerance
+        return ConstrainedProblem(function, self.lower, self.upper, **shared)
+
+    def _problem_object(self, given: Any, dim: int | None) -> BoxProblem:
+        if hasattr(given, "__code__"):
+            raise InputError(
+                f"the keys 'lower' and 'upper' are missing: {self.function} has no box"
+            )
+        if stray := self.model_fields_set & set(_FUNCTION_KEYS) - {"dim"}:
+            raise InputError(f"{self.function} is a problem object, so leave out {min(stray)!r}")
+        problem = _from_object(given, self.tolerance)
+        if dim not in (None, problem.dim):
+            raise InputError(f"dim is {dim}, but {self.function} has {problem.dim} variables")
+        return problem
+
+
+def _from_object(given: Any, tolerance: float) -> BoxProblem:
+    return from_pymoo(given, tolerance) if getattr(given, "n_obj", 1) == 2 else as_problem(given)
+
+
+class CocoSuite(Suite):
+    compiled: ClassVar[bool] = False
+
+    dim: _Dims
+    functions: Annotated[list[int], ranges(1, 1000)]
+    instances: Annotated[list[int], ranges(1, 2**31 - 1)] = Field(default=[1])
+
+    def axes(self) -> Sequence[Sequence[Any]]:
+        return self.dim, self.functions, self.instances
+
+    def member(self, base: Path, /, *choice: Any) -> Member:
+        dim, function, instance = choice
+        if instance == self.instances[0]:
+            self.build(base, *choice)  # refuses a function or dimension that the suite lacks
+        name = f"{self.suite}_f{function}_i{instance}_d{dim}"
+        identity = {"cocoex": name, "revision": version("coco-experiment")}
+        return Member(name, identity, self.suite, dim, f"f{function}", instance=instance)
+
+    def build(self, base: Path, /, *choice: Any) -> BoxProblem:
+        dim, function, instance = choice
+        return coco_problem(self.suite, function, instance, dim)
+
+
+class PymooSuite(Suite):
+    """pymoo's `get_problem(name, n_var=dim, **parameters)`."""
+
+    compiled: ClassVar[bool] = False
+
+    names: Annotated[list[Text], Field(min_length=1), OneOrMany]
+    dim: _Dims | None = None
+    parameters: Json = Field(default={})
+    tolerance: _Tolerance = 1e-4
+
+    def axes(self) -> Sequence[Sequence[Any]]:
+        return self.dim or [None], self.names
+
+    def member(self, base: Path, /, *choice: Any) -> Member:
+        problem = self.build(base, *choice)
+        identity = {"pymoo": problem.name, "revision": version("pymoo")}
+        return Member(
+            problem.name,
+            identity | self.model_dump(include={"parameters", "tolerance"}),
+            self.suite,
+            problem.dim,
+            choice[1].lower(),
+            objectives=_objectives(problem),
+            renamable=True,
+        )
+
+    def build(self, base: Path, /, *choice: Any) -> BoxProblem:
+        from pymoo.problems import get_problem
+
+        dim, name = choice
+        try:
+            given = get_problem(name, **({"n_var": dim} if dim else {}), **self.parameters)
+        except Exception as error:  # pymoo raises a plain Exception for an unknown name
+            raise InputError(f"pymoo cannot build {name!r}: {error}") from None
+        if dim not in (None, given.n_var):
+            raise InputError(f"pymoo's {name} ignores dim and has {given.n_var} variables")
+        problem = _from_object(given, self.tolerance)
+        problem.name = f"{name.lower()}_d{problem.dim}"
+        return problem

@@ -1,0 +1,28 @@
+"""From a suite's name to its class, which is imported when first named."""
+
+import pkgutil
+
+from hpcsel.core.errors import InputError, unknown
+from hpcsel.study.suites.base import Suite
+
+_SUITES = {
+    "bbob": "bbob:BbobSuite",
+    "affine": "bbob:AffineSuite",
+    "many-affine": "bbob:ManyAffineSuite",
+    "generated": "generated:GeneratedSuite",
+    "cmop-generated": "cmop_generated:GeneratedCmopSuite",
+    "cmop": "cmop:CmopSuite",
+    "python": "external:PythonSuite",
+    "pymoo": "external:PymooSuite",
+}
+
+
+def suite_class(name: object) -> type[Suite]:
+    known = _SUITES
+    if not isinstance(name, str) or name not in known:
+        from hpcsel.problems.foreign import COCO_SUITES
+
+        known = dict.fromkeys(COCO_SUITES, "external:CocoSuite") | _SUITES
+    if not isinstance(name, str) or name not in known:
+        raise InputError(unknown("suite", name, known))
+    return pkgutil.resolve_name(f"hpcsel.study.suites.{known[name]}")

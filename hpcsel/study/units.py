@@ -1,0 +1,52 @@
+"""What a worker process does with a unit of work."""
+
+import functools
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from hpcsel.core.errors import HpcselError
+from hpcsel.core.keys import key_of
+from hpcsel.kernels import cache
+from hpcsel.study.config import parse_study
+from hpcsel.study.manifest import Job
+from hpcsel.study.plan import task_key
+from hpcsel.study.tasks import Computed, Task, make_tasks
+
+_EDITED = "its code was edited after this run began; run again to compute it from the new code"
+
+
+def start(pause_clock: Callable[[], AbstractContextManager[Any]]) -> Callable[..., Any]:
+    cache.while_compiling.append(pause_clock)
+    return prepare
+
+
+def prepare(job: Job, first: int, count: int) -> Callable[[], list[Computed]]:
+    problem = _problem(job.study, job.table, job.choice, job.problem_key)
+    task = _tasks(job.study, problem.dim).get(job.task_key)
+    if task is None:
+        raise HpcselError(_EDITED)
+    if job.front is not None:
+        from hpcsel.study.constrained_tasks import front_from_row
+
+        problem.front = front_from_row(job.front)
+    return functools.partial(task.compute, problem, first, count)
+
+
+_study = functools.cache(lambda text, base, _: parse_study(text, Path(base)))
+
+
+@functools.cache
+def _tasks(study: tuple[str, str, int], dim: int) -> dict[str, Task]:
+    return {task_key(task): task for task in make_tasks(_study(*study), dim, study[2])}
+
+
+@functools.lru_cache(maxsize=64)
+def _problem(study: tuple[str, str, int], table: int, choice: tuple[Any, ...], key: int) -> Any:
+    parsed = _study(*study)
+    suite = parsed.suites[table]
+    problem = suite.build(parsed.base, *choice)
+    if key_of(suite.member(parsed.base, *choice).identity) != key:
+        raise HpcselError(_EDITED)
+    return problem

@@ -1,0 +1,192 @@
+"""Training and evaluation on one node, from a store or from a user's own tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hpcsel.core.checks import whole_number
+from hpcsel.core.errors import InputError
+from hpcsel.core.types import Floats, Json, Rows
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.study.fields import validated
+from hpcsel.study.manifest import RUNS, TaskEntry
+from hpcsel.workflow.ledger import Ledger
+from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.opening import Opened, PathLike, open_study
+from hpcsel.workflow.selection import Selection, precision
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hpcsel.learning.data import RankingData
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    finding: str
+    summary: "pd.DataFrame"  # the result table, as text
+    metrics: "pd.DataFrame"  # the rows of metrics.csv
+    report: Path
+
+
+def evaluate(
+    study: PathLike,
+    store: PathLike = "store",
+    *,
+    partial: bool = False,
+    at_budget: int | None = None,
+    out: PathLike | None = None,
+    observer: Observer | None = None,
+) -> Evaluation:
+    """Train, evaluate and report on `study`, a study file or an archive. Nothing is run."""
+    opened = open_study(study, store)
+    if at_budget is not None:
+        at_budget = _checked_checkpoint(opened, at_budget)
+    ledger = opened.ledger(partial=partial)
+    return evaluate_stored(opened, ledger, observer or Observer(), at_budget, out)
+
+
+def evaluate_stored(
+    opened: Opened,
+    ledger: Ledger,
+    observer: Observer,
+    at_budget: int | None = None,
+    out: PathLike | None = None,
+) -> Evaluation:
+    manifest = opened.manifest
+    if not any(ledger.done[task].any() for task in manifest.of_kind(RUNS)):
+        raise InputError(f"the store {opened.store.folder} holds no run of this study")
+    selection = Selection(opened, partial=not ledger.complete)
+    settings = EvaluationSettings.model_validate(manifest.study["evaluation"])
+    facts = _facts(opened, ledger, at_budget)
+    folder = opened.store.report if out is None else Path(out)
+    observer.note("training and evaluating")
+    if manifest.objectives == 2:
+        from hpcsel.workflow.classifying import classify
+
+        outcome, report = classify(opened, selection, settings, at_budget, folder, facts, observer)
+        return Evaluation(outcome.finding, outcome.summary, outcome.metrics, report)
+    from hpcsel.workflow.landscapes import landscapes_of
+
+    data, invalid_runs = ranking_data(selection, at_budget)
+    if invalid_runs:
+        facts["Runs that met NaN or infinity, which count as worst"] = f"{invalid_runs:,}"
+    seed, pictures = manifest.study["seed"], landscapes_of(data.problems)
+    return _rank(data, settings, seed, opened.base, folder, manifest.name, facts, pictures)
+
+
+def evaluate_tables(
+    features: PathLike,
+    performance: PathLike,
+    out: PathLike,
+    *,
+    maximize: bool = False,
+    groups: str | None = None,
+    models: Sequence[str | Json] | None = None,
+    seed: int = 0,
+    observer: Observer | None = None,
+) -> Evaluation:
+    """The same on two CSV files, whose first columns name the problems."""
+    from hpcsel.formats.problem_tables import read_features_and_performance
+    from hpcsel.learning.data import RankingData
+
+    note = (observer or Observer()).note
+    settings = validated(EvaluationSettings, {"models": models}, {})
+    tables = read_features_and_performance(features, performance, groups, note=note)
+    data = RankingData.from_tables(tables[0], tables[1], maximize, tables[2])
+    facts = {
+        "Features": str(features),
+        "Performance": f"{performance}, {'higher' if maximize else 'lower'} is better",
+    }
+    title = Path(performance).stem
+    return _rank(data, settings, seed, Path.cwd(), Path(out), title, facts, [])
+
+
+def ranking_data(selection: Selection, at_budget: int | None = None) -> "tuple[RankingData, int]":
+    """What the models learn from, and the number of runs that met a value that is not finite."""
+    from hpcsel.learning.data import RankingData
+    from hpcsel.workflow.results import problems_frame
+
+    def to_minimise(task: TaskEntry, rows: Rows) -> Floats:
+        best = rows["best"]
+        if at_budget is not None:
+            best = rows["trace"][:, task.identity["checkpoints"].index(at_budget)]
+        raw = np.where(rows["maximize"], -best, best)
+        values = np.where(np.isnan(rows["optimum"]), raw, precision(best, rows))
+        return np.where(np.isnan(values), np.inf, values)
+
+    runs, _ = selection.runs(
+        {
+            "values": to_minimise,
+            "has_optimum": lambda _, rows: ~np.isnan(rows["optimum"]),
+            "invalid": lambda _, rows: rows["invalid"] > 0,
+        }
+    )
+    features, names, _ = selection.features()
+    problems, has_optimum = (
+        problems_frame(selection),
+        np.asarray(runs["has_optimum"].any(axis=(1, 2))),
+    )
+    data = RankingData(problems, selection.algorithms, runs["values"], has_optimum, features, names)
+    return data, int(runs["invalid"].sum())
+
+
+def _rank(
+    data: "RankingData",
+    settings: EvaluationSettings,
+    seed: int,
+    base: Path,
+    folder: Path,
+    title: str,
+    facts: dict[str, str],
+    landscapes: list[Any],
+) -> Evaluation:
+    from hpcsel.learning.ranking import evaluate_ranking
+    from hpcsel.report.ranking import write_ranking_report
+
+    outcome = evaluate_ranking(data, settings, seed, base)
+    report = write_ranking_report(folder, title, data, outcome, facts, landscapes)
+    return Evaluation(outcome.finding, outcome.summary, outcome.metrics, report)
+
+
+def _checked_checkpoint(opened: Opened, at_budget: int) -> int:
+    at_budget = whole_number("at_budget", at_budget, 1)
+    recorded = [set(task.identity["checkpoints"]) for task in opened.manifest.of_kind(RUNS)]
+    if at_budget not in (shared := set.intersection(*recorded)):
+        nearest = sorted(sorted(shared, key=lambda n: abs(n - at_budget))[:12])
+        raise InputError(
+            f"the runs have no checkpoint at {at_budget} evaluations; choose from "
+            f"{', '.join(map(str, nearest))}, or list it under `checkpoints` and run again"
+        )
+    return at_budget
+
+
+def _facts(opened: Opened, ledger: Ledger, at_budget: int | None) -> dict[str, str]:
+    study, store = opened.manifest.study, opened.store
+    budget = (
+        f"{study['budget']:,}" if study["budget"] else f"{study['budget_per_dim']:,} a variable"
+    )
+    facts = {
+        "Runs a problem and algorithm": f"{study['runs']:,}",
+        "Evaluations a run": budget
+        if at_budget is None
+        else f"the first {at_budget:,} of {budget}",
+        "Seed": str(study["seed"]),
+        "Computing time": f"{ledger.seconds_spent() / 3600:.3g} core-hours",
+    }
+    if not ledger.complete:
+        facts["Incomplete"] = ledger.describe_missing()
+    origins = [
+        file.document(name)
+        for file in store.files()
+        for name in file.document_names()
+        if name.startswith("provenance-")
+    ]
+    cpus = {cpu for origin in filter(None, origins) for cpu in origin["cpus"]}
+    versions = {
+        f"{k} {v}" for origin in filter(None, origins) for k, v in origin["versions"].items()
+    }
+    return facts | {"CPU": ", ".join(sorted(cpus)), "Versions": ", ".join(sorted(versions))}

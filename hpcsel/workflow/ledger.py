@@ -1,0 +1,150 @@
+"""Which of a study's results a store holds, and the work that is left."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hpcsel.archive.store import Store
+from hpcsel.cluster.shards import shard_starts
+from hpcsel.core.records import Block, Failure
+from hpcsel.core.types import Bools, Ints
+from hpcsel.study.manifest import FRONT, RUNS, Manifest, TaskEntry
+
+Masks = Mapping[TaskEntry, Bools]
+
+
+class Spans(NamedTuple):
+    """Stretches of consecutive runs or repeats, each of one task on one problem."""
+
+    task: Ints  # positions in the manifest's tasks
+    problem: Ints  # positions in its problems
+    first: Ints
+    size: Ints
+
+
+class Ledger:
+    """For each task, a table of its problems by its runs or repeats."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.done = {
+            task: np.zeros((len(manifest.members(task)), task.count), bool)
+            for task in manifest.tasks
+        }
+        self._seconds = {task: np.zeros(len(done)) for task, done in self.done.items()}
+
+    @classmethod
+    def of(cls, manifest: Manifest, store: Store, *, verified: bool = True) -> "Ledger":
+        """Unless `verified`, only the small `ids` are read, and damaged values go unnoticed."""
+        ledger = cls(manifest)
+        for block in store.blocks(manifest.by_key, values=verified):
+            ledger.mark(block)
+        return ledger
+
+    def mark(self, block: Block) -> tuple[Bools, Ints, Ints]:
+        task = self.manifest.by_key[block.table.task]
+        ours, places, numbers = located = self.manifest.locate(task, block.ids)
+        self.done[task][places, numbers] = True
+        self._seconds[task][places] = block.ids["seconds"][ours]
+        return located
+
+    def missing(self) -> dict[TaskEntry, Bools]:
+        return {task: ~done for task, done in self.done.items()}
+
+    @property
+    def total(self) -> int:
+        return count({task: np.broadcast_to(True, done.shape) for task, done in self.done.items()})
+
+    def seconds_spent(self) -> float:
+        return sum(
+            float(self._seconds[task] @ done.sum(axis=1)) for task, done in self.done.items()
+        )
+
+    def seconds_left(self) -> float | None:
+        """From the cost of like results so far; None while some kind of work has none."""
+        total = 0.0
+        for task, done in self.done.items():
+            left = task.count - done.sum(axis=1)
+            for rows in self._strata(task):
+                measured = self._seconds[task][rows][left[rows] < task.count]
+                if left[rows].any():
+                    total += left[rows].sum() * (measured.mean() if measured.size else math.nan)
+        return None if math.isnan(total) else total
+
+    def shard_numbers(self, task: TaskEntry, shards: int) -> NDArray[np.int32]:
+        """The shard of each result. Every shard gets an equal share of each kind of work."""
+        numbers = np.empty(self.done[task].shape, np.int32)
+        strata = self._strata(task)
+        for i, rows in enumerate(strata):
+            stratum = self.manifest.tasks.index(task) * len(strata) + i
+            sizes = np.diff(shard_starts(len(rows) * task.count, shards, stratum))
+            numbers[rows] = np.repeat(np.arange(shards, dtype=np.int32), sizes).reshape(
+                len(rows), -1
+            )
+        return numbers
+
+    def spans(self, wanted: Masks) -> Spans:
+        """In the order of the problems' keys: a fair sample, with a problem's tasks together."""
+        parts = [np.empty((4, 0), np.int64)]
+        for task, mask in wanted.items():
+            rows, edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
+            position = np.full(len(rows) // 2, self.manifest.tasks.index(task))
+            problems = self.manifest.members(task)[rows[::2]]
+            parts.append(np.array([position, problems, edges[::2], edges[1::2] - edges[::2]]))
+        table = np.concatenate(parts, axis=1)
+        return Spans(*table[:, np.argsort(self.manifest.columns["key"][table[1]], kind="stable")])
+
+    def outstanding(self, failures: Iterable[Failure]) -> list[Failure]:
+        """The latest failure of each result that is still missing."""
+        latest = {
+            (f.task, f.problem, f.number): f for f in failures if f.task in self.manifest.by_key
+        }
+        places = {
+            task.dim: {key: i for i, key in enumerate(self._keys(task))}
+            for task in (self.manifest.tasks if latest else ())
+        }
+        still = []
+        for failure in latest.values():
+            task = self.manifest.by_key[failure.task]
+            place = places[task.dim].get(failure.problem)
+            if place is not None and failure.number < task.count:
+                still += [] if self.done[task][place, failure.number] else [failure]
+        return still
+
+    def describe_missing(self) -> str:
+        """Such as "90 of 3,624 results are missing: 30 of DE (f3_i1_d5), ..."."""
+        parts = []
+        for task, mask in self.missing().items():
+            if mask.any():
+                problems = self.manifest.members(task)[mask.any(axis=1)]
+                first = self.manifest.problems["problem"][problems.min()]
+                more = f" and {len(problems) - 1:,} more" if len(problems) > 1 else ""
+                parts.append(f"{np.count_nonzero(mask):,} of {task.label} (on {first}{more})")
+        listed = ", ".join(parts[:8]) + (", ..." if len(parts) > 8 else "")
+        missing = count(self.missing())
+        return f"{missing:,} of {self.total:,} runs and feature vectors are missing: {listed}"
+
+    @property
+    def complete(self) -> bool:
+        return all(done.all() for done in self.done.values())
+
+    def _keys(self, task: TaskEntry) -> list[int]:
+        return self.manifest.columns["key"][self.manifest.members(task)].tolist()
+
+    def _strata(self, task: TaskEntry) -> list[Ints]:
+        """The task's rows, by the `[[problems]]` table that they come from."""
+        tables = self.manifest.columns["table"][self.manifest.members(task)]
+        return [np.flatnonzero(tables == table) for table in np.unique(tables)]
+
+
+def count(masks: Masks) -> int:
+    """How many runs and feature vectors are wanted, in whole or in part."""
+    merged: dict[object, Bools] = {}
+    for task, mask in masks.items():
+        if task.kind != FRONT:  # only a step towards the others
+            name = task.key if task.kind == RUNS else task.dim  # probes go with their features
+            merged[name] = merged[name] | mask if name in merged else mask
+    return sum(int(np.count_nonzero(mask)) for mask in merged.values())

@@ -1,0 +1,32 @@
+"""What computed a segment. Results repeat to the bit on one CPU type with the same versions."""
+
+import functools
+import platform
+from importlib.metadata import version
+
+import hpcsel
+from hpcsel.core.keys import key_of
+from hpcsel.core.types import Json
+
+_LIBRARIES = ("numpy", "numba", "llvmlite", "scipy", "h5py", "pymoo", "coco-experiment")
+
+
+def cpu_type() -> str:
+    from llvmlite import binding
+
+    return f"{platform.machine()} {binding.get_host_cpu_name()}"
+
+
+@functools.cache
+def provenance(cpus: tuple[str, ...]) -> dict[str, Json]:
+    """The document for a segment computed on `cpus`, under its name."""
+    content = {
+        "cpus": cpus,
+        "system": platform.platform(),
+        "versions": {
+            "hpcsel": hpcsel.__version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in _LIBRARIES},
+        },
+    }
+    return {f"provenance-{key_of(content):016x}": content}
