@@ -195,9 +195,9 @@ def _record(
         if lane_bits(gather(checkpoints, load(tally, (_CHECKPOINTS_PASSED, runs))) <= after):
             for i in range(LANES):
                 done = tally[_CHECKPOINTS_PASSED, runs + i]
-                span, marks = (lane(before, i), lane(after, i)), checkpoints[done:]
+                start, stop, marks = lane(before, i), lane(after, i), checkpoints[done:]
                 tally[_CHECKPOINTS_PASSED, runs + i] += _trace_run(
-                    fitness[block], i, lane(old, i), span[0], span[1], marks, trace[runs + i, done:]
+                    fitness[block], i, lane(old, i), start, stop, marks, trace[runs + i, done:]
                 )
         improved, offsets = least < old, least_row * LANES + lane_numbers()
         for d in range(dim):

@@ -125,35 +125,33 @@ def _choose_variables(
 ) -> Lanes:
     """Mark with numbers below 1 the variables to mutate (`work[0]`) and to cross (`work[3]`).
 
+    The marks are uniform, and serve again for the mutation and for the repair of a donor.
     pymoo forces a variable only where chance chose none, unlike the textbook's j_rand.
     """
     dim = work.shape[1]
     first, second, state = draw_two(state)
-    forced_cross, forced_mutant = floor(first * dim), floor(second * dim)
+    forced_cross, forced_mutant = first * dim, second * dim
     first, second, state = draw_two(state)
     mutates, start = first < chance, floor(second * dim)
-    crosses = none_crossed = splat(0) == 0
-    none_mutated = mutates
+    none_crossed, none_mutated, length = splat(0) == 0, mutates, splat(0.0)
     for d in range(dim):
         first, second, state = draw_two(state)
-        crosses = (first < cr) & crosses if exponential else first < cr
-        none_crossed = none_crossed & ~crosses
-        none_mutated = none_mutated & (second >= rate)
-        store(work, (3, d, at), where(crosses, 0.0, 1.0))
+        store(work, (3, d, at), first * (1.0 / cr))
         store(work, (0, d, at), where(mutates, second * (1.0 / rate), 1.0))
-    if exponential:  # the marks are a run from variable 0: move it to `start`
-        length = splat(0.0)
+        none_crossed = none_crossed & (first >= cr)
+        none_mutated = none_mutated & (second >= rate)
+        length = where((first < cr) & (length == d), length + 1.0, length)
+    if exponential:  # as many variables in a row as there were successes before a failure
+        none_crossed = length == 0.0
         for d in range(dim):
-            length = length + 1.0 - load(work, (3, d, at))
-        for d in range(dim):
+            uniform, state = draw(state)
             past_start = where(start > d, dim, 0.0) + d - start
-            store(work, (3, d, at), where(past_start < length, 0.0, 1.0))
-    uniform, state = draw(state)
+            store(work, (3, d, at), where(past_start < length, uniform, 1.0))
     for d in range(dim):
-        forced = none_crossed & (forced_cross == d)
-        store(work, (3, d, at), where(forced, 0.0, load(work, (3, d, at))))
-        forced = none_mutated & (forced_mutant == d)
-        store(work, (0, d, at), where(forced, uniform, load(work, (0, d, at))))
+        forced = none_crossed & (floor(forced_cross) == d)
+        store(work, (3, d, at), where(forced, forced_cross - d, load(work, (3, d, at))))
+        forced = none_mutated & (floor(forced_mutant) == d)
+        store(work, (0, d, at), where(forced, forced_mutant - d, load(work, (0, d, at))))
     return state
 
 
@@ -196,9 +194,9 @@ def _step(
                 if len(parents) > 3:
                     difference += gather(x, load(parents, (3, at)))
                     difference -= gather(x, load(parents, (4, at)))
-                uniform, state = draw(state)
+                mark = load(work, (3, d, at))
                 donor = fma(difference, scale, origin)
-                donor = back_inside(donor, origin, box[0, d], box[1, d], uniform)
-                store(trials, (d, at), where(load(work, (3, d, at)) < 1.0, donor, load(x, at)))
+                donor = back_inside(donor, origin, box[0, d], box[1, d], mark)
+                store(trials, (d, at), where(mark < 1.0, donor, load(x, at)))
         mutate(trials, width, box, _MUTATION_ETA, work, integers)
         store(streams, (block, 0), state)

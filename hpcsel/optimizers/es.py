@@ -13,6 +13,7 @@ from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     aligned_zeros,
+    floor,
     fma,
     gather,
     lane_bits,
@@ -103,6 +104,13 @@ def _redraw_outside(
     return where(outside, parent, x), state
 
 
+@helper
+def _parent_offsets(uniform: Lanes, children: int, mu: int) -> Lanes:
+    child = floor(uniform * children)
+    turn = floor((child + 0.5) * (1.0 / mu))
+    return to_int(fma(turn, -mu, child)) * LANES + lane_numbers()
+
+
 @kernel(allocates=False)
 def _step(
     points: Floats,
@@ -158,10 +166,3 @@ def _step(
                 store(sigmas, (block, d, at), size)
                 parent = parent + LANES if parent + LANES < parent_width else 0
         store(streams, (block, 0), state)
-
-
-@helper
-def _parent_offsets(uniform: Lanes, children: int, mu: int) -> Lanes:
-    child = to_int(uniform * children)
-    turn = (child * (2**40 // mu + 1)) >> 40  # child // mu
-    return (child - turn * mu) * LANES + lane_numbers()

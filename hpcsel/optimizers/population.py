@@ -33,10 +33,11 @@ def mutation_rate(dim: int) -> float:
 @helper
 def fingerprint(points: Floats, at: int) -> Lanes:
     """A 64-bit hash of one individual, for finding duplicates."""
-    digest = splat(STEP)
+    digest, factor = splat(np.uint64(0)), STEP
     for d in range(len(points)):
-        digest = (digest ^ bits_of(load(points, (d, at)))) * STEP
-        digest = digest ^ (digest >> np.uint64(32))
+        bits = bits_of(load(points, (d, at)))
+        digest += (bits ^ (bits >> 32)) * factor  # a product alone would cancel two signs
+        factor *= STEP
     return to_int(digest)
 
 

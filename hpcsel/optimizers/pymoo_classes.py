@@ -34,6 +34,8 @@ _RESERVED = {
     *("termination", "seed", "evaluator", "callback", "archive", "save_history"),
     *("output", "display", "verbose", "return_least_infeasible"),
 }
+# Every genetic algorithm accepts these, but only those that name them use them.
+_MATING = {"selection", "crossover", "mutation", "mating", "survival", "repair"}
 _SAMPLINGS = {"random": "rnd:FloatRandomSampling", "lhs": "lhs:LHS"}
 _OPERATORS = {"crossover": (Crossover, "sbx:SBX"), "mutation": (Mutation, "pm:PM")}
 
@@ -84,13 +86,13 @@ def keyword_defaults(algorithm_class: Any) -> dict[str, Any]:
     for constructor in constructors[:-1]:  # the last is object's
         parameters = list(inspect.signature(constructor).parameters.values())[1:]
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        if constructor.__qualname__ == "GeneticAlgorithm.__init__":
+            named = [p for p in named if p.name not in _MATING]
         defaults = {p.name: p.default for p in named} | defaults
         if not any(p.kind is p.VAR_KEYWORD for p in parameters):
             break
     if "DE" in lineage:  # it hands its keywords to its variant
         defaults = {"F": 0.5, "CR": 0.2, "jitter": False, "prob_mut": 0.1} | defaults
-        for ignored in ("selection", "crossover", "mutation", "survival", "mating"):
-            defaults.pop(ignored, None)
     if "CMAES" in lineage:  # and this one to pycma
         defaults = (
             dict.fromkeys(import_module("cma").CMAOptions(), inspect.Parameter.empty) | defaults

@@ -69,7 +69,7 @@ def _decompose(matrices: Floats, axes: Floats, lanes: Lanes, work: Floats) -> No
 
 @helper
 def combine_rows(target: Floats, factors: Floats, rows: Floats, start: int) -> None:
-    """The sum of `rows` (dim, width) times `factors` (dim, LANES). It works in pairs from `start`."""
+    """The sum of `rows` (dim, width) times `factors` (dim, LANES), in pairs from `start`."""
     for at in range(start, rows.shape[1], 2 * LANES):
         first = second = splat(0.0)
         for j in range(len(rows)):
