@@ -68,7 +68,7 @@ def classification_data(
     traces = np.fmin.accumulate(
         np.nan_to_num(runs["trace"][whole], nan=np.inf, posinf=np.inf), axis=-1
     )
-    reference = reference[whole, None]
+    reference = np.broadcast_to(reference[whole, None], traces.shape[:2])
     images = selection.images()
     data = ClassificationData(
         problems_frame(selection)[whole].reset_index(drop=True),
