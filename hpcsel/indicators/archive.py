@@ -6,7 +6,7 @@ there are, and adds just the area that the new point gains.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -174,9 +174,9 @@ class Archives:
         needed = used + min(count, used + count // (_BLOCK // 2) + 1)
         if needed > capacity:
             capacity = 2 * needed
-            grown = []
+            grown: list[Any] = []
             for old in self._stairs[:4]:
                 grown.append(np.empty((len(old), capacity, *old.shape[2:]), dtype=old.dtype))
                 grown[-1][:, :used] = old[:, :used]
-            self._stairs = _Stairs(*grown, *self._stairs[4:])  # type: ignore[call-arg]
+            self._stairs = _Stairs._make([*grown, *self._stairs[4:]])
         self._room = max(count, capacity - used)

@@ -36,7 +36,7 @@ def target_hits(trace: ArrayLike, reference_hypervolume: ArrayLike) -> Ints:
         )
     missed = np.empty(values.shape, dtype=np.int64)
     for index in np.ndindex(reference.shape):
-        missed[index] = np.searchsorted(np.sort(targets(reference[index])), values[index])
+        missed[index] = np.searchsorted(np.sort(targets(reference.item(index))), values[index])
     return TARGETS - missed
 
 

@@ -75,7 +75,9 @@ class ConstrainedProblem(Constrained):
             raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
         checked = Problem(function, lower, upper, vectorized, dim=dim, name=name)
         self.name, self.lower, self.upper = checked.name, checked.lower, checked.upper
-        self.function, self.vectorized, self.tolerance = function, checked.vectorized, tolerance
+        self.function: Callable[[Floats], Any] = function
+        self.vectorized: bool = checked.vectorized
+        self.tolerance: float = float(tolerance)
 
     @cached_property
     def n_constraints(self) -> int:  # type: ignore[override]

@@ -97,7 +97,7 @@ class Progress:
         everything = np.ones((len(pool), count), dtype=np.bool_)
         start = 0
         while start < count:
-            stop = min(count, start + self._marks[self._passed] - self.used)
+            stop = int(min(count, start + self._marks[self._passed] - self.used))
             self._archives.add(pool, everything, start, stop)
             self.used += stop - start
             self._mark(self.used + 1)

@@ -21,6 +21,8 @@ _TRADE_OFF = 1e-6  # a front ends where one objective gains less than this for a
 _BLUR = 1e-7
 _CLOUD = 16
 _CHUNK = 2**15
+_THIN = 0.003  # below this feasible share, as under an equality, children are repaired
+_NEWTON_STEPS = 4
 
 
 class _Task(NamedTuple):
@@ -60,6 +62,7 @@ class FrontSearch:
         self.front = np.empty((VARIABLES + problem.dim, 0))  # by rising first objective
         self.nearest = self.front  # until a point is feasible, the one of least violation
         self.spent = 0
+        self._thin = False
 
     def _evaluate(self, x: Floats) -> Floats:
         self.spent += x.shape[1]
@@ -81,13 +84,34 @@ class FrontSearch:
 
     def sample(self, evaluations: int) -> Floats:
         """Try uniform points, some variables on a bound or midway, and give the last of them."""
+        feasible = 0
         for done in range(0, evaluations, _CHUNK):
             shape = self.problem.dim, min(_CHUNK, evaluations - done)
             shares = self.rng.uniform(-0.02, 1.02, shape)
             shares[self.rng.random(shape) < 0.02] = 0.5
             points = self._evaluate(self.lower + shares * (self.upper - self.lower))
             self._add(points)
+            feasible += int(np.count_nonzero(points[VIOLATION] == 0))
+        self._thin = self.problem.n_constraints > 0 and feasible < _THIN * evaluations
         return points
+
+    def _repaired(self, x: Floats) -> Floats:
+        """Points after Newton steps onto the constraints that they violate."""
+        dim, span = self.problem.dim, (self.upper - self.lower)[:, 0]
+        points = np.clip(x, self.lower, self.upper).T
+        active = np.zeros((len(points), self.problem.n_constraints), dtype=np.bool_)
+        for _ in range(_NEWTON_STEPS):
+            nudges = np.where(points - self.lower.T < span / 2, 1e-8, -1e-8)  # stay in the box
+            probes = points[:, None] + np.eye(dim + 1, dim, -1) * (nudges * span)[:, None]
+            self.spent += len(points) * (dim + 1)
+            values = self.problem(probes.reshape(-1, dim))[1].reshape(len(points), dim + 1, -1)
+            values[~(np.abs(values) < 1e50).all(axis=(1, 2))] = 0
+            active |= values[:, 0] > 0
+            slopes = (values[:, 1:] - values[:, :1]) / nudges[..., None] * active[:, None]
+            excess = np.where(values[:, 0] > 0, 1.001 * values[:, 0] + 1e-12, 0)  # to just inside
+            steps = (excess[:, None] @ np.linalg.pinv(slopes, 1e-6))[:, 0]
+            points = np.clip(points - steps * span, self.lower.T, self.upper.T)
+        return points.T
 
     def evolve(self, evaluations: int) -> None:
         """Run NSGA-III, which is quick to be feasible, and C-TAEA, which crosses barriers."""
@@ -96,7 +120,7 @@ class FrontSearch:
         for algorithm in NSGA3, CTAEA:
             settings = algorithm.model(
                 pop_size=min(100, max(8, budget // (100 * self.problem.dim)))
-            )  # type: ignore[call-arg]
+            )
             seeds = self.rng.integers(2**64, size=runs, dtype=np.uint64)
             search = algorithm.search(self.problem, seeds, budget, settings)
             while search.used < budget:
@@ -128,25 +152,27 @@ class FrontSearch:
 
     def advance(self, evaluations: int, rounds: int) -> None:
         """Move the front forward, from few parents at first and then from more."""
-        dim, rng = self.problem.dim, self.rng
-        sizes = np.geomspace(1, 10, rounds)
+        sizes, cost = np.geomspace(1, 10, rounds), _NEWTON_STEPS * (self.problem.dim + 1) + 1
         for count in (sizes / sizes.sum() * evaluations).astype(np.int64):
-            if not (count and self.front.size):
-                continue
-            parents = self._leaders(max(16, count // (4 * dim)))
-            x, total = parents[VARIABLES:], parents.shape[1]
-            own = self._along(parents, count)[0] + rng.integers(2, size=count)
-            reach = np.exp(rng.random(count) * np.log(total + 1))
-            a, b = np.rint(own + reach * rng.uniform(-1, 1, (2, count))).astype(np.int64)
-            mates = x.take(a, axis=1, mode="clip")
-            children = x.take(own, axis=1, mode="clip")
-            kind = rng.random(count)
-            # A difference of neighbours follows valleys; a mate's values spread what it has found.
-            shift = (mates - x.take(b, axis=1, mode="clip")) * rng.random(count) * (kind < 0.4)
-            some = rng.random((dim, count)) * dim < rng.choice([1.0, dim], count)
-            children = np.where((kind > 0.9) & (rng.random((dim, count)) < 0.5), mates, children)
-            noise = self._noise(count, 1e-6, 1) * some * (kind > 0.3)
-            self._add(self._evaluate(children + shift + noise))
+            if repairs := self._thin * (3 * count // (4 * cost)):
+                self._add(self._evaluate(self._repaired(self._children(repairs, 1e-3))))
+            if count:
+                self._add(self._evaluate(self._children(count - repairs * cost, 1e-6)))
+
+    def _children(self, count: int, least_noise: float) -> Floats:
+        dim, rng = self.problem.dim, self.rng
+        parents = self._leaders(max(16, count // (4 * dim))) if self.front.size else self.nearest
+        x, total = parents[VARIABLES:], parents.shape[1]
+        own = self._along(parents, count)[0] + rng.integers(2, size=count)
+        reach = np.exp(rng.random(count) * np.log(total + 1))
+        a, b = np.rint(own + reach * rng.uniform(-1, 1, (2, count))).astype(np.int64)
+        mates, children = x.take(a, axis=1, mode="clip"), x.take(own, axis=1, mode="clip")
+        kind = rng.random(count)
+        # A difference of neighbours follows valleys; a mate's values spread what it has found.
+        shift = (mates - x.take(b, axis=1, mode="clip")) * rng.random(count) * (kind < 0.4)
+        children = np.where((kind > 0.9) & (rng.random((dim, count)) < 0.5), mates, children)
+        some = rng.random((dim, count)) * dim < rng.choice([1.0, dim], count)
+        return children + shift + self._noise(count, least_noise, 1) * some * (kind > 0.3)
 
     def fill(self, evaluations: int, rounds: int) -> None:
         """Make the front dense, with points between neighbours."""
@@ -178,7 +204,9 @@ class FrontSearch:
         for reach in 0.05, 0.15:
             after, before = np.argmax(unit[0] >= reach), np.argmax(unit[1] <= reach)
             tasks.append(_Task(2 * x[0] - x[after], 0.5, (left, np.inf), _BLUR))
-            tasks.append(_Task(2 * x[-1] - x[max(before - 1, 0)], 0.5, (np.inf, bottom), _BLUR))
+            tasks.append(
+                _Task(2 * x[-1] - x[max(int(before) - 1, 0)], 0.5, (np.inf, bottom), _BLUR)
+            )
         gaps = np.flatnonzero(lengths > GAP)
         for i in gaps[np.argsort(-lengths[gaps], kind="stable")]:
             right = 0.95 * front[0, i + 1] + 0.05 * front[0, i]
