@@ -100,10 +100,11 @@ def test_es_takes_differential_steps_first():
 
 
 @pytest.mark.parametrize("name", ["CMA-ES", "pymoo:CMAES"])
-def test_cmaes_stops_on_a_plateau_and_evaluates_its_mean(name):
-    problem = Spy(lambda x: np.zeros(len(x)))
+@pytest.mark.parametrize(("outliers", "batches"), [(0, [20, 20, 1]), (2, [20, 20, 20, 1])])
+def test_cmaes_stops_on_a_plateau_and_evaluates_its_mean(name, outliers, batches):
+    problem = Spy(lambda x: np.where(np.arange(len(x)) < outliers, 1.0, 0.0))
     run(name, problem, 1000, pop_size=20)
-    assert [len(batch) for batch in problem.batches] == [20, 20, 1]
+    assert [len(batch) for batch in problem.batches] == batches
 
 
 def test_cmaes_ends_when_noise_stalls_it():

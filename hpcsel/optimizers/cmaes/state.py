@@ -12,7 +12,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats
 
-SCALARS, VECTORS, MATRICES, CONSTANTS = 10, 6, 3, 13
+SCALARS, VECTORS, MATRICES, CONSTANTS = 11, 6, 3, 13
 (
     SIGMA,
     BEST,  # this generation's best value,
@@ -20,6 +20,7 @@ SCALARS, VECTORS, MATRICES, CONSTANTS = 10, 6, 3, 13
     RECORD,  # the best value of all generations,
     RECORD_AT,  # and the generation that found it
     ANCHORED_AT,  # the generation in which the mean last moved noticeably, to ANCHOR
+    FLAT,  # 1 if the best three quarters of the last generation had one value
     STALLED,  # 1 if neither the best nor the median values improve any more
     REFRAMED,  # 1 once FRAME is no longer the identity
     STALE,  # 1 if C changed so that B and D must be found at once

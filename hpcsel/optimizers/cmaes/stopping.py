@@ -26,6 +26,7 @@ from hpcsel.optimizers.cmaes.state import (
     BASIS,
     BEST,
     COVARIANCE,
+    FLAT,
     ILL_CONDITIONED,
     MAX_GENERATIONS,
     MEAN,
@@ -73,8 +74,9 @@ def _values_settled(
     stop = (spread < constants[TOL_FUN]) & (high - low < constants[TOL_FUN])  # tolfun
     if generation > 9:
         stop = stop | (high - low < 1e-12)  # tolfunhist
-    # tolflatfitness allows one flat generation, but pymoo asks twice in each.
-    stop = stop | (best >= load(values, 3 * size // 4 * LANES))
+    flat = best >= load(values, 3 * size // 4 * LANES)
+    stop = stop | (flat & (load(scalars, (FLAT, 0)) > 0.0))  # tolflatfitness
+    store(scalars, (FLAT, 0), where(flat, 1.0, 0.0))
 
     record_at = where(best < load(scalars, (RECORD, 0)), generation, load(scalars, (RECORD_AT, 0)))
     store(scalars, (RECORD_AT, 0), record_at)
