@@ -55,6 +55,14 @@ def constrained_features(
 
     Hypervolumes are scaled by `nadir`, that of the true front, or else by the sample's range.
     """
+    known_nadir = None if nadir is None else corner("nadir", nadir)
+    spread = spread_sample(problem, seed, samples_per_dim)
+    blocks = random_walk(problem.lower, problem.upper, spread.total.size, int(seed))
+    return features_of(spread, evaluated(problem, blocks), known_nadir)
+
+
+def spread_sample(problem: Constrained, seed: int, samples_per_dim: int) -> Sample:
+    """The evaluated Latin hypercube."""
     check_problem(problem)
     seed = whole_number("seed", seed, 0, 2**64 - 1)
     count = whole_number("samples_per_dim", samples_per_dim, 1) * problem.dim
@@ -62,11 +70,7 @@ def constrained_features(
         raise InputError(
             f"samples_per_dim times dim must be at most {MAX_SAMPLES:,}, not {count:,}"
         )
-    known_nadir = None if nadir is None else corner("nadir", nadir)
-
-    spread = lhs(count, problem.lower, problem.upper, seed)
-    blocks = random_walk(problem.lower, problem.upper, count, seed)
-    return features_of(evaluated(problem, spread.T), evaluated(problem, blocks), known_nadir)
+    return evaluated(problem, lhs(count, problem.lower, problem.upper, seed).T)
 
 
 def features_of(sample: Sample, walk: Sample, nadir: Floats | None = None) -> dict[str, float]:

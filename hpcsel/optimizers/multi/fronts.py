@@ -1,12 +1,14 @@
 """A problem's Pareto front, estimated from the problem alone."""
 
 import warnings
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.core.types import Floats, Ints
+from hpcsel.indicators.dominance import staircase
 from hpcsel.indicators.hypervolume import hypervolume
 from hpcsel.optimizers.multi.front_search import (
     GAP,
@@ -22,6 +24,14 @@ REVISION = 1
 POINTS = 1000
 LEAST_EVALUATIONS, MOST_EVALUATIONS = 1000, 10**8
 _POINT_LIKE = 1e-6  # a front this much smaller than the sample's spread is a single point
+
+
+@runtime_checkable
+class Solved(Protocol):
+    """A problem whose construction gives its front, which spares the search."""
+
+    def front_candidates(self) -> Floats:
+        """Feasible objective vectors (2, n), among which the Pareto front lies densely."""
 
 
 def default_evaluations(problem: Constrained) -> int:
@@ -55,6 +65,9 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
     sample = sample[:2, np.isfinite(sample[VIOLATION])]
     if not sample.size:
         raise HpcselError(f"{problem.name} gave NaN or infinite values at every sampled point")
+    if isinstance(problem, Solved):
+        known = problem.front_candidates()
+        return _described(known[:, staircase(*known)], sample)
     search.evolve(int(evaluations * min(0.04 * problem.dim, 0.35)))
     share = (evaluations - search.spent) // 20
     for _ in range(3):
@@ -73,7 +86,12 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
         )
         ideal = sample.min(axis=1)
         return Front(ideal, ideal + _spread(sample, ideal), 0.0, 0.0, np.empty((0, 2)))
-    front = without_tails(search.front[:2])
+    return _described(search.front[:2], sample)
+
+
+def _described(points: Floats, sample: Floats) -> Front:
+    """From non-dominated points by rising first objective."""
+    front = without_tails(points)
     ideal, nadir = front.min(axis=1), front.max(axis=1)
     spread = _spread(sample, ideal)
     if (nadir - ideal <= _POINT_LIKE * spread).all():
