@@ -9,14 +9,14 @@ from typing import Any
 
 from hpcsel.cluster.schedule import Schedule, Work
 from hpcsel.cluster.signals import Stop
-from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit
+from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit, backlog
 from hpcsel.cluster.world import POLL_SECONDS, World
 from hpcsel.core.errors import HpcselError
 
 SILENCE_SECONDS = 120.0  # after which a rank counts as dead
 _ROOT_SILENCE_SECONDS = 1800.0  # rank 0 also reads the store, which can take long
 _HEARTBEAT_SECONDS = 2.0
-_BACKLOG_SECONDS = 0.1  # work queued at a rank, which hides the time that messages take
+_BACKLOG_SECONDS = 0.5  # work queued at a rank, which hides the time that messages take
 _PARTING_SECONDS = 3.0
 
 Finished = list[tuple[Unit, Outcome]]
@@ -103,11 +103,12 @@ class Pool:
             if not queue and schedule.items_left:
                 give(rank)
         for rank, queue in enumerate(self._queues):
-            backlog = sum(map(schedule.expected_seconds, list(queue)[1:]))
-            # Near the end, nothing waits behind a unit while another rank could take it.
-            if backlog < _BACKLOG_SECONDS:
-                while backlog < 2 * _BACKLOG_SECONDS and self._has_plenty(schedule, queue):
-                    backlog += schedule.expected_seconds(give(rank))
+            seconds, items = backlog(queue), sum(unit.size for unit in queue)
+            wanted = 2 * _BACKLOG_SECONDS if seconds < _BACKLOG_SECONDS else 0
+            # Near the end the queues shrink, so that no rank is left with a long one.
+            while seconds < wanted and schedule.items_left > 3 * (len(self._queues) - 1) * items:
+                unit = give(rank)
+                seconds, items = seconds + unit.seconds, items + unit.size
         if parcels[0]:
             self._supervisor.submit(parcels[0])
         beat = time.monotonic() - self._spoke > _HEARTBEAT_SECONDS
@@ -116,11 +117,8 @@ class Pool:
             if parcels[rank] or beat:
                 self._world.send(rank, parcels[rank])
 
-    def _has_plenty(self, schedule: Schedule, queue: deque[Unit]) -> bool:
-        return schedule.items_left > (len(self._queues) - 1) * sum(unit.size for unit in queue)
-
     def _gather(self) -> Finished:
-        own = self._supervisor.collect(POLL_SECONDS)
+        own = self._supervisor.collect(POLL_SECONDS, min(map(backlog, self._queues)))
         arrived: list[tuple[int, Any]] = [] if self._stop.reason else [(0, own)]
         # Only time spent listening counts, not a slow commit of our own.
         now = time.monotonic()

@@ -20,6 +20,7 @@ class Work:
     size: Ints
     kind: Ints  # items of one kind are expected to cost about the same
     guesses: Floats  # seconds an item, by kind; infinite if nothing is known
+    granules: Ints  # by kind: how many items cost little more than one
     job: Callable[[int], Any]  # what a worker needs to know of a span
 
 
@@ -39,17 +40,15 @@ class Schedule:
                 (span, int(self._work.first[span]), int(self._work.size[span]), False)
             )
         span, first, left, singly = self._pending.popleft()
-        fitting = (
-            1 if singly else max(1, int(self._unit_seconds / self._costs[self._work.kind[span]]))
-        )
-        size = math.ceil(left / math.ceil(left / fitting))  # even pieces
+        kind = self._work.kind[span]
+        cost, granule = self._costs[kind], int(self._work.granules[kind])
+        granules = math.ceil(left / granule)
+        pieces = math.ceil(granules / max(1, int(self._unit_seconds / cost / granule)))
+        size = 1 if singly else min(left, granule * math.ceil(granules / pieces))
         if size < left:
             self._pending.appendleft((span, first + size, left - size, singly))
         self.items_left -= size
-        return Unit(span, first, size, self._work.job(span))
-
-    def expected_seconds(self, unit: Unit) -> float:
-        return unit.size * self._costs[self._work.kind[unit.span]]
+        return Unit(span, first, size, self._work.job(span), size * cost)
 
     def record(self, unit: Unit, seconds: float) -> None:
         kind, cost = self._work.kind[unit.span], max(seconds / unit.size, 1e-7)

@@ -1,6 +1,8 @@
 """A rank's hold on its worker process: feeding it, timing it, and replacing it when it dies."""
 
+import math
 import os
+import pickle
 import select
 import signal
 import socket
@@ -8,8 +10,9 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -21,6 +24,8 @@ _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 # With these, a user's code that imports mpi4py would try to join the job.
 _LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "HYDRA_")
 _EXIT_SECONDS = 3.0
+_LONGEST_NAP_SECONDS = 0.08
+_PIPE_BYTES, _BYTES_A_MESSAGE = 100_000, 1000  # what a socket surely holds, and its overhead
 
 
 class Unit(NamedTuple):
@@ -30,12 +35,18 @@ class Unit(NamedTuple):
     first: int
     size: int
     job: Any
+    seconds: float  # expected; infinite if nothing is known
 
 
 class Outcome(NamedTuple):
     value: Any
     error: str | None
     seconds: float
+
+
+def backlog(units: Sequence[Unit]) -> float:
+    """The expected seconds of the units that wait behind the first."""
+    return sum(unit.seconds for unit in islice(units, 1, None))
 
 
 class Supervisor:
@@ -52,6 +63,7 @@ class Supervisor:
         self._ready = False
         self._since = 0.0  # when the unit in hand began, moved on by pauses
         self._paused_at: float | None = None
+        self._collected_at, self._bytes_a_second = time.monotonic(), math.inf
 
     def start(self) -> None:
         """Start the worker, if it is not running."""
@@ -90,17 +102,27 @@ class Supervisor:
         self._units += units
         self._send(units)
 
-    def collect(self, wait: float) -> list[Outcome]:
-        """What has finished, after waiting up to `wait` seconds for anything."""
+    def collect(self, wait: float, slack: float = math.inf) -> list[Outcome]:
+        """What has finished, after waiting about `wait` seconds for anything.
+
+        Waking for each unit would take time from the worker, so it sleeps for longer while
+        the worker has a backlog, and the caller has `slack` seconds.
+        """
         if self._process is None:
             time.sleep(wait)
             return []
+        if math.isfinite(queued := backlog(self._units)):
+            until_full = _PIPE_BYTES / self._bytes_a_second
+            time.sleep(min(_LONGEST_NAP_SECONDS, queued / 5, slack / 5, until_full))
         outcomes: list[Outcome] = []
+        received = 1
         while self._readable.poll(0 if outcomes else 1000 * wait):
             try:
-                kind, content, seconds = self._pipe.recv()
+                message = self._pipe.recv_bytes()
             except (EOFError, OSError):
                 return outcomes + self._replace(None)
+            received += len(message) + _BYTES_A_MESSAGE
+            kind, content, seconds = pickle.loads(message)
             now = time.monotonic()
             if kind == worker.PAUSED:
                 self._paused_at = now
@@ -114,6 +136,9 @@ class Supervisor:
                 outcomes.append(
                     Outcome(content if done else None, None if done else content, seconds)
                 )
+        if outcomes:
+            self._bytes_a_second = received / max(now - self._collected_at, 1e-6)
+            self._collected_at = now
         if self._process.poll() is not None:  # a process that it forked keeps the pipe open
             return outcomes + self._replace(None)
         running = self._units and self._paused_at is None

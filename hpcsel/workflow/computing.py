@@ -18,7 +18,7 @@ from hpcsel.cluster.schedule import Work
 from hpcsel.cluster.shards import Shard
 from hpcsel.core.records import INDEX, Block, Failure, Table
 from hpcsel.core.types import Json
-from hpcsel.study.manifest import FRONT, Job, TaskEntry
+from hpcsel.study.manifest import FRONT, RUNS, Job, TaskEntry
 from hpcsel.workflow.ledger import Ledger, Masks, Spans, count
 from hpcsel.workflow.observer import Observer
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 WORKER_ENTRY = "hpcsel.study.units:start"
 _UNIT_SECONDS = 1.0
+_RUNS_A_VECTOR = 8
 _COMMIT_BYTES = 1 << 27
 
 
@@ -66,7 +67,9 @@ def work_of(plan: Plan, spans: Spans, fronts: dict[int, Any]) -> Work:
         for task in manifest.tasks
         for suite in suites
     ]
-    return Work(spans.first, spans.size, kinds, np.array(guesses), job)
+    in_lanes = np.repeat([task.kind == RUNS for task in manifest.tasks], len(suites))
+    granules = np.where(in_lanes & np.isfinite(guesses), _RUNS_A_VECTOR, 1)
+    return Work(spans.first, spans.size, kinds, np.array(guesses), granules, job)
 
 
 @functools.cache
@@ -140,7 +143,7 @@ def compute(
         return tally
     store.check_writable()
     fronts = stored_fronts(ledger, store)
-    pending = _Pending(store, provenance, pace.commit_every)
+    pending = _Pending(store, ledger, provenance, pace.commit_every)
     try:
         for spans in in_stages(ledger, wanted, fronts):
             for finished in pool.compute(work_of(plan, spans, fronts), pace.unit_seconds):
@@ -150,7 +153,6 @@ def compute(
                         tally.failures.append(result)
                         settled += 1
                         continue
-                    ledger.mark(result)
                     if plan.manifest.by_key[result.table.task].kind == FRONT:
                         fronts[int(result.ids["problem"][0])] = result.values[0]
                         continue
@@ -172,9 +174,10 @@ class _Pending:
     """Results that are not in the store yet."""
 
     def __init__(
-        self, store: Store, provenance: Callable[[], dict[str, Json]], every: float
+        self, store: Store, ledger: Ledger, provenance: Callable[[], dict[str, Json]], every: float
     ) -> None:
-        self._store, self._provenance, self._every = store, provenance, every
+        self._store, self._ledger = store, ledger
+        self._provenance, self._every = provenance, every
         self._blocks: list[Block] = []
         self._failures: list[Failure] = []
         self._bytes, self._since = 0, time.monotonic()
@@ -196,5 +199,8 @@ class _Pending:
             self._blocks, self._failures, self._bytes, self._since = [], [], 0, time.monotonic()
         if blocks:
             self._store.commit(blocks, self._provenance())
+            for table in {block.table for block in blocks}:
+                ids = b"".join([block.ids.tobytes() for block in blocks if block.table == table])
+                self._ledger.mark(Block(table, np.frombuffer(ids, INDEX), None))
         if failures:
             self._store.commit_failures(failures)

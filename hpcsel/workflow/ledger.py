@@ -44,12 +44,11 @@ class Ledger:
             ledger.mark(block)
         return ledger
 
-    def mark(self, block: Block) -> tuple[Bools, Ints, Ints]:
+    def mark(self, block: Block) -> None:
         task = self.manifest.by_key[block.table.task]
-        ours, places, numbers = located = self.manifest.locate(task, block.ids)
+        ours, places, numbers = self.manifest.locate(task, block.ids)
         self.done[task][places, numbers] = True
         self._seconds[task][places] = block.ids["seconds"][ours]
-        return located
 
     def missing(self) -> dict[TaskEntry, Bools]:
         return {task: ~done for task, done in self.done.items()}
