@@ -10,13 +10,25 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints
 from hpcsel.indicators.targets import LIMITS
 from hpcsel.learning.classification.data import CLASSES, ClassificationData
-from hpcsel.learning.classification.evaluation import ClassificationEvaluation
-from hpcsel.learning.classification.scores import accuracy_table, best_model
+from hpcsel.learning.classification.evaluation import BY_SUITE, ClassificationEvaluation
+from hpcsel.learning.classification.scores import accuracy_table
+from hpcsel.learning.classification.selecting import VALIDATION
+from hpcsel.learning.classification.training import supporting
 from hpcsel.report import classification_figures as figures
 from hpcsel.report import classification_numbers as numbers
 from hpcsel.report.page import Chart, Note, Section, Table, write_page
 
 MOST_PANELS = 36
+_OTHER_SPLITS = {
+    BY_SUITE: (
+        "With the whole suite left out",
+        "The same, but no model has seen a close relative of the tested problem.",
+    ),
+    VALIDATION: (
+        "The choice of a model",
+        "Cross-validation among the generated problems alone. The most accurate one is selected.",
+    ),
+}
 
 
 def write_classification_report(
@@ -40,12 +52,7 @@ def write_classification_report(
     classes = numbers.class_names(limits, int(counts[-1]))
     sections = [
         *_accuracies(data, evaluation),
-        Table(
-            "Problems in each class",
-            numbers.class_counts(data, classes),
-            "A class says after how many evaluations the mean over the runs first reaches a share "
-            "of the targets. Reaching 50 % means finding a feasible point.",
-        ),
+        *_class_counts(data, classes),
         *_confusions(data, evaluation),
         *_embeddings(data, classes),
         _images(data),
@@ -62,27 +69,55 @@ def write_classification_report(
 def _accuracies(data: ClassificationData, evaluation: ClassificationEvaluation) -> Iterator[Table]:
     if not evaluation.folds:
         return
-    folds = len(evaluation.folds)
-    yield Table(
-        "Accuracy",
-        accuracy_table(data, evaluation.metrics, intervals=True),
-        "The share of samples of unseen problems whose class is predicted exactly "
-        f"({evaluation.split}, {folds} fold{'s' * (folds > 1)}). In brackets: the 95\u00a0% "
-        "bootstrap interval over problems, because the samples of one problem are nearly alike.",
-    )
+    folds, metrics = len(evaluation.folds), evaluation.of_split(evaluation.split)
+    probing = metrics["model"].isin(evaluation.probing)
+    if not probing.all():
+        yield Table(
+            "Accuracy",
+            accuracy_table(data, metrics[~probing], intervals=True),
+            "The share of samples of unseen problems whose class is predicted exactly "
+            f"({evaluation.split}, {folds} fold{'s' * (folds > 1)}). In brackets: the 95\u00a0% "
+            "bootstrap interval over problems, as the samples of one problem are nearly alike.",
+        )
+    if probing.any():
+        yield Table(
+            "Accuracy with a probing run",
+            accuracy_table(data, metrics[probing], intervals=True),
+            "These models also see a short run of NSGA-III on each problem, which costs the "
+            "further evaluations that are stated at the foot of this page.",
+        )
     yield Table(
         "All algorithms and targets together",
-        numbers.overall_table(evaluation.metrics),
+        numbers.overall_table(metrics),
         "The gain is the difference in accuracy on the same problems. The last column is the mean "
         "distance between the predicted and the true class.",
     )
+    for split, (title, caption) in _OTHER_SPLITS.items():
+        if split != evaluation.split and not (rows := evaluation.of_split(split)).empty:
+            yield Table(title, numbers.overall_table(rows), caption)
+
+
+def _class_counts(data: ClassificationData, classes: list[str]) -> Iterator[Table]:
+    support = supporting(data.problems)
+    yield Table(
+        "Problems in each class",
+        numbers.class_counts(data, classes, ~support),
+        "A class says after how many evaluations the mean over the runs first reaches a share "
+        "of the targets. Reaching 50 % means finding a feasible point.",
+    )
+    if support.any():
+        yield Table(
+            "Generated problems in each class",
+            numbers.class_counts(data, classes, support),
+            "These are only trained on. The table above has the others.",
+        )
 
 
 def _confusions(data: ClassificationData, evaluation: ClassificationEvaluation) -> Iterator[Chart]:
     if not evaluation.folds:
         return
     counts = {m: numbers.confusions(data.labels, p) for m, p in evaluation.predictions.items()}
-    model = best_model(evaluation.metrics)
+    model = evaluation.headline
     yield Chart(
         "confusion",
         f"Confusion matrices of {model}",
@@ -135,7 +170,7 @@ def _images(data: ClassificationData) -> Section:
     title = "The problems as images"
     if data.images is None:
         return Note(title, "This study has no images: they need two variables or more a problem.")
-    shown = numbers.evenly(len(data.images), MOST_PANELS)
+    shown = numbers.shown_problems(data, MOST_PANELS)
     return Chart(
         "images",
         title,
@@ -158,7 +193,7 @@ def _ecdfs(data: ClassificationData, ecdf: Floats, checkpoints: Ints) -> Iterato
         "The share of targets reached against evaluations, for each algorithm",
         numbers.long_table(mean, "share", **axes),
     )
-    shown = numbers.evenly(len(ecdf), MOST_PANELS)
+    shown = numbers.shown_problems(data, MOST_PANELS)
     names = np.array(data.names)[shown].tolist()
     yield Chart(
         "ecdf-problems",

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hpcsel.core.types import Floats, Ints
+from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.learning.classification.data import CLASSES, UNTESTED, Classes, ClassificationData
 from hpcsel.learning.classification.models import SEED
 from hpcsel.learning.classification.scores import ACCURACY, ALL, CLASS_ERROR, GAIN
+from hpcsel.learning.classification.training import supporting
 from hpcsel.learning.findings import with_interval
 
 MOST_EMBEDDED_PROBLEMS = 1000
@@ -20,6 +21,14 @@ EMBEDDED_VECTORS = 400  # or one a problem, if that is more
 def evenly(count: int, most: int) -> Ints:
     """Up to `most` of the indices below `count`, evenly spaced."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def shown_problems(data: ClassificationData, most: int) -> Ints:
+    """Up to `most` rows. Generated problems that are only trained on get the room that is left."""
+    support = supporting(data.problems)
+    own, extra = np.flatnonzero(~support), np.flatnonzero(support)
+    own = own[evenly(own.size, most)]
+    return np.append(own, extra[evenly(extra.size, most - own.size)])
 
 
 def class_names(limits: Sequence[int], budget: int) -> list[str]:
@@ -38,8 +47,8 @@ def overall_table(metrics: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows.values())
 
 
-def class_counts(data: ClassificationData, names: Sequence[str]) -> pd.DataFrame:
-    labels = data.labels.reshape(len(data.labels), -1)
+def class_counts(data: ClassificationData, names: Sequence[str], rows: Bools) -> pd.DataFrame:
+    labels = data.labels.reshape(len(data.labels), -1)[rows]
     counts = {f"{k}: {name}": (labels == k).sum(axis=0) for k, name in enumerate(names)}
     return pd.DataFrame({"algorithm@targets": data.cells, **counts})
 
@@ -47,7 +56,10 @@ def class_counts(data: ClassificationData, names: Sequence[str]) -> pd.DataFrame
 def classes_table(data: ClassificationData) -> pd.DataFrame:
     rows = [
         [name, *(" / ".join(map(str, classes)) for classes in labels)]
-        for name, labels in zip(data.names, data.labels, strict=True)
+        for name, labels, left_out in zip(
+            data.names, data.labels, supporting(data.problems), strict=True
+        )
+        if not left_out
     ]
     return pd.DataFrame(rows, columns=["problem", *data.algorithms])
 
@@ -70,7 +82,7 @@ def embedding(data: ClassificationData) -> tuple[Ints, Floats] | None:
     """The problems that are shown, and t-SNE's points (problems, repeats, 2), if any differ."""
     from sklearn.manifold import TSNE
 
-    problems = evenly(len(data.features), MOST_EMBEDDED_PROBLEMS)
+    problems = shown_problems(data, MOST_EMBEDDED_PROBLEMS)
     vectors = data.finite_features()[problems, : max(1, EMBEDDED_VECTORS // len(problems))]
     # Ranks, since some features span dozens of orders of magnitude.
     ranks = pd.DataFrame(vectors.reshape(-1, vectors.shape[-1])).rank(pct=True).to_numpy()

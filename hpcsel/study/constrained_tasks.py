@@ -5,15 +5,23 @@ from typing import Any
 import numpy as np
 
 from hpcsel.core.errors import InputError
-from hpcsel.core.types import Json
-from hpcsel.features.constrained import images, landscape
+from hpcsel.core.keys import stream_seeds
+from hpcsel.core.types import Json, Seeds
+from hpcsel.features.constrained import encoder, images, landscape, probe, scale_free
+from hpcsel.features.constrained.sample import Sample
+from hpcsel.learning.classification.data import ENCODER, PROBE, SCALE_FREE
+from hpcsel.learning.classification.models import feature_sets
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.multi import fronts
+from hpcsel.optimizers.multi.nsga3 import NSGA3
+from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION
 from hpcsel.problems.constrained import Front
 from hpcsel.study.config import Study
-from hpcsel.study.manifest import FEATURES, FRONT
+from hpcsel.study.manifest import FEATURES, FRONT, PROBES
 from hpcsel.study.tasks import Computed, Runs, Task, as_rows, sample_seeds
 
+PROBES_PER_DIM = 1000
+_PROBE_POPULATION = 40
 _FRONT_POINTS = 1000
 
 
@@ -91,5 +99,59 @@ class ConstrainedFeatures(Task):
         return [(list(landscape.FEATURE_NAMES), as_rows(**columns))]
 
 
+class FurtherFeatures(Task):
+    """The scale-free features, and those of a probing run if a model asks for them."""
+
+    kind = label = PROBES
+    seconds = 0.01
+
+    def __init__(self, study: Study, dim: int, probing: bool) -> None:
+        settings = study.features
+        self.count, self._seed = settings.repeats, study.settings.seed
+        self._samples_per_dim = settings.samples_per_dim
+        self._budget = probing * dim * (settings.probes_per_dim or PROBES_PER_DIM)
+        if self._budget > landscape.MAX_SAMPLES:
+            raise InputError(f"probes_per_dim times dim must be at most {landscape.MAX_SAMPLES:,}")
+        self.identity = {
+            "scale_free_features": scale_free.REVISION,
+            "probe": [probe.REVISION, NSGA3.revision, self._budget] if probing else None,
+            "dim": dim,
+            "seed": self._seed,
+            "samples_per_dim": self._samples_per_dim,
+        }
+
+    def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
+        seeds, per_dim = sample_seeds(self._seed, problem, first, count), self._samples_per_dim
+        spreads = [landscape.spread_sample(problem, seed, per_dim) for seed in seeds]
+        spreads = [scale_free.in_unit_box(spread, problem) for spread in spreads]
+        found = [scale_free.features_of(spread) for spread in spreads]
+        if self._budget:
+            streams = stream_seeds([self._seed, problem.name, "probe"], first, count)
+            runs = probing_runs(problem, streams, self._budget)
+            for features, run, spread in zip(found, runs, spreads, strict=True):
+                features |= probe.probe_features(scale_free.in_unit_box(run, problem), spread)
+        return [(list(found[0]), as_rows(values=[list(row.values()) for row in found]))]
+
+
+def probing_runs(problem: Any, seeds: Seeds, budget: int) -> list[Sample]:
+    """Every point of short runs of NSGA-III. No indicator is computed, so no front is needed."""
+    settings = NSGA3.model.model_validate({"pop_size": _PROBE_POPULATION})
+    search = NSGA3.search(problem, seeds, budget, settings)
+    generations = []
+    while search.used < budget:
+        count = search.advance()
+        generations.append(search.pool[:, :, :count].copy())
+    runs = np.concatenate(generations, axis=-1)
+    return [Sample(run[VARIABLES:], run[:2], run[VIOLATION], run[VIOLATION]) for run in runs]
+
+
 def probe_tasks(study: Study, dim: int) -> list[Task]:
+    """Further features, if a model needs them."""
+    wanted = feature_sets(study.evaluation.models)
+    if ENCODER in wanted:
+        encoder.require_encoder()
+    if study.features.probes_per_dim and PROBE not in wanted:
+        raise InputError(f"probes_per_dim needs a model with features = {PROBE!r}; leave it out")
+    if PROBE in wanted or SCALE_FREE in wanted:
+        return [FurtherFeatures(study, dim, PROBE in wanted)]
     return []

@@ -35,13 +35,8 @@ class SampledFront:
     def __init__(self, sample: Sample, members: Ints, trimmed: bool) -> None:
         self.sample, self.members = sample, members
         self._set_frame()
-        while trimmed:
-            first, second = (sample.objectives[:, self.members] - self.ideal) / self.extent
-            start = np.argmin(first + _TRADE_OFF * second)
-            stop = np.argmin(second + _TRADE_OFF * first) + 1
-            if not 3 <= stop - start < self.members.size:
-                break
-            self.members = self.members[start:stop]
+        while trimmed and (kept := self._without_an_end()).size < self.members.size:
+            self.members = kept
             self._set_frame()
         self.unit = (sample.objectives - self.ideal) / self.extent
         self.points = self.unit[:, self.members]
@@ -55,6 +50,15 @@ class SampledFront:
         self.typical = np.where(typical > 0, typical, 1.0)
         if not self.extent.all():  # a single point
             self.extent = self.typical
+
+    def _without_an_end(self) -> Ints:
+        """One end at a time, since a far point makes all the others look like a flat end."""
+        first, second = (self.sample.objectives[:, self.members] - self.ideal) / self.extent
+        scores = np.array([first + _TRADE_OFF * second, (second + _TRADE_OFF * first)[::-1]])
+        scores = scores[:, : (first.size + 1) // 2]
+        counts = scores.argmin(axis=1)
+        side = np.argmax((scores[:, 0] - scores.min(axis=1)) / counts.clip(1))
+        return self.members[: first.size - counts[1]] if side else self.members[counts[0] :]
 
     def depths(self) -> Floats:
         """How far each point lies behind the front: what both objectives must gain to reach it."""

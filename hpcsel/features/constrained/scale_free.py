@@ -33,7 +33,10 @@ def scale_free_features(
     problem: Constrained, seed: int = 0, *, samples_per_dim: int = 1000
 ) -> dict[str, float]:
     """From the same Latin hypercube as `constrained_features`. Undefined is NaN."""
-    sample = in_unit_box(spread_sample(problem, seed, samples_per_dim), problem)
+    return features_of(in_unit_box(spread_sample(problem, seed, samples_per_dim), problem))
+
+
+def features_of(sample: Sample) -> dict[str, float]:
     with np.errstate(all="ignore"):
         found = dict(_features(sample)) if sample.total.size else {}
     return {name: float(found.get(name, math.nan)) for name in feature_names()}

@@ -1,7 +1,7 @@
 """What the classifiers learn from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 CLASSES = 5
 IMAGE_SHAPE = (32, 32, 3)
+# The sets of features. All but the first are computed only if a model asks for them.
+FEATURE_SETS = LANDSCAPE, SCALE_FREE, PROBE, ENCODER = "landscape", "scale-free", "probe", "encoder"
 UNTESTED = -1  # the prediction for a problem that no fold tests
 _LARGEST = 1e30  # scikit-learn's trees sum their input in single precision
 
@@ -32,11 +34,14 @@ class ClassificationData:
     features: Floats  # (problems, repeats, features)
     feature_names: Sequence[str]
     images: NDArray[np.float32] | None = None  # (problems, repeats, 2, 32, 32, 3), normalised
+    further: Mapping[str, Floats] = field(default_factory=dict)  # other feature sets, by name
 
     def __post_init__(self) -> None:
         count = len(self.problems)
         _check_shape("labels", self.labels, count, len(self.algorithms), len(self.levels))
         _check_shape("features", self.features, count, None, len(self.feature_names))
+        for name, values in self.further.items():
+            _check_shape(name, values, *self.features.shape[:2], values.shape[-1])
         if self.images is not None:
             _check_shape("images", self.images, count, None, 2, *IMAGE_SHAPE)
         if self.labels.dtype.kind not in "iu" or not np.isin(self.labels, range(CLASSES)).all():
@@ -51,9 +56,13 @@ class ClassificationData:
         """Names such as NSGA-III@70, in the order of the flattened labels."""
         return [f"{algorithm}@{level:g}" for algorithm in self.algorithms for level in self.levels]
 
-    def finite_features(self) -> Floats:
-        """The features, with 0 for what is undefined."""
-        features = np.nan_to_num(np.asarray(self.features, np.float64), posinf=0.0, neginf=0.0)
+    def finite_features(self, sets: Sequence[str] = (LANDSCAPE,)) -> Floats:
+        """The features of these sets side by side, with 0 for what is undefined."""
+        known = {LANDSCAPE: self.features, **self.further}
+        if missing := set(sets) - known.keys():
+            raise InputError(f"the {min(missing)} features are missing; run the study again")
+        features = np.concatenate([known[name] for name in sets], axis=-1, dtype=np.float64)
+        features = np.nan_to_num(features, posinf=0.0, neginf=0.0)
         return features.clip(-_LARGEST, _LARGEST)
 
 

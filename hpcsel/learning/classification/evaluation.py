@@ -1,19 +1,39 @@
 """Checking and running the evaluation of a constrained study. Importing this is cheap."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcsel.core.errors import InputError
-from hpcsel.learning.classification.data import Classes, ClassificationData
-from hpcsel.learning.classification.models import CLASSIFIERS, NETWORK, Model, model_of
+from hpcsel.learning.classification.data import ENCODER, PROBE, Classes, ClassificationData
+from hpcsel.learning.classification.models import (
+    CLASSIFIERS,
+    DUMMY,
+    NETWORK,
+    SELECTED,
+    Model,
+    about_model,
+    feature_sets,
+    model_of,
+)
+from hpcsel.learning.classification.selecting import VALIDATION, candidates_of, changed
+from hpcsel.learning.classification.training import (
+    Training,
+    paper_training,
+    supported_folds,
+    supporting,
+    validation_folds,
+)
 from hpcsel.learning.settings import EvaluationSettings, ModelChoice
-from hpcsel.learning.splits import Columns, Fold, SplitError, make_folds
+from hpcsel.learning.splits import Columns, Fold, SplitError
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from hpcsel.learning.classification.fitting import FitCache, Progress
+
+BY_PROBLEM, BY_SUITE = "leave-problem-out", "leave-suite-out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,22 +41,28 @@ class ClassificationEvaluation:
     split: str
     folds: list[Fold]  # none if the study has one problem
     predictions: dict[str, Classes]  # (problems, algorithms, levels, samples); -1 if untested
-    metrics: "pd.DataFrame"
+    metrics: "pd.DataFrame"  # with generated problems, also of other splits than `split`
     summary: "pd.DataFrame"
     finding: str
+    headline: str = DUMMY  # the model that the finding is about
+    probing: list[str] = field(default_factory=list)  # the models that cost a probing run
+
+    def of_split(self, split: str) -> "pd.DataFrame":
+        return self.metrics[self.metrics["split"] == split]
 
 
 def check_classification(settings: EvaluationSettings, problems: Columns, base: Path) -> None:
     """Raise `InputError` for whatever is wrong with `settings`, before anything is computed."""
-    _folds(settings, problems, 0)
-    _models(settings, base)
+    _models(settings, base, problems, _folds(settings, problems, 0)[1])
     if needs_images(settings) and min(problems["dim"]) < 2:
-        raise InputError(f"the model {NETWORK!r} needs problems with two variables or more")
+        user = f"model {NETWORK!r}" if ENCODER not in feature_sets(settings.models) else ENCODER
+        raise InputError(f"the {user} needs problems with two variables or more")
 
 
 def needs_images(settings: EvaluationSettings) -> bool:
     """Whether a model learns from the images."""
-    return any(choice.name == NETWORK for choice in settings.models or ())
+    names = [choice.name for choice in settings.models or ()]
+    return NETWORK in names or ENCODER in feature_sets(settings.models)
 
 
 def evaluate_classification(
@@ -51,27 +77,77 @@ def evaluate_classification(
 
     `seed` deals the folds and draws the intervals; the models keep the paper's seed.
     """
+    import pandas as pd
+
+    from hpcsel.learning.classification import scores
     from hpcsel.learning.classification.fitting import predict_folds
-    from hpcsel.learning.classification.scores import accuracy_table, finding_of, metrics_of
+
+    def judge(
+        models: list[Model], split: str, folds: list[Fold]
+    ) -> tuple[dict[str, Classes], pd.DataFrame]:
+        predictions = predict_folds(models, data, folds, cache, progress, seed)
+        predictions |= {title: predictions[winner] for title, winner in winners.items()}
+        return predictions, scores.metrics_of(data, predictions, split, folds, seed)
 
     split, folds = _folds(settings, data.problems, seed)
-    predictions = predict_folds(_models(settings, base), data, folds, cache, progress)
-    metrics = metrics_of(data, predictions, split, folds, seed)
-    summary, finding = accuracy_table(data, metrics), finding_of(data, metrics, folds)
-    return ClassificationEvaluation(split, folds, predictions, metrics, summary, finding)
+    models, choices = _models(settings, base, data.problems, folds)
+    winners: dict[str, str] = {}
+    others = []
+    if choices:
+        rivals = {model.title: model for among in choices.values() for model in among}
+        validation = judge([*rivals.values()], VALIDATION, validation_folds(data.problems, seed))[1]
+        ranking = scores.overall_accuracies(validation)
+        winners = {t: ranking[[m.title for m in among]].idxmax() for t, among in choices.items()}
+        others.append(validation)
+    predictions, metrics = judge(models, split, folds)
+    if split == BY_PROBLEM and supporting(data.problems).any():
+        with suppress(SplitError):  # one suite only
+            others.append(
+                judge(models, BY_SUITE, supported_folds(BY_SUITE, data.problems, seed))[1]
+            )
+
+    probing = [model.title for model in models if PROBE in model.features]
+    probing += [title for title, winner in winners.items() if winner in probing]
+    headline = next(iter(winners), None) or scores.best_model(metrics, probing)
+    return ClassificationEvaluation(
+        split,
+        folds,
+        predictions,
+        pd.concat([metrics, *others[::-1]], ignore_index=True),
+        scores.accuracy_table(data, metrics),
+        scores.finding_of(metrics, folds, headline, winners.get(headline), probing),
+        headline,
+        probing,
+    )
 
 
-def _models(settings: EvaluationSettings, base: Path) -> list[Model]:
+def _models(
+    settings: EvaluationSettings, base: Path, problems: Columns, folds: list[Fold]
+) -> tuple[list[Model], dict[str, list[Model]]]:
+    """The models to fit, and for each one that is `selected`, those that it chooses among."""
     choices = settings.models or [ModelChoice(name=name) for name in CLASSIFIERS]
-    return [model_of(choice, base) for choice in choices]
+    models = []
+    for choice in (choice for choice in choices if choice.name != SELECTED):
+        model = model_of(choice, base)
+        if choice.name == DUMMY and not choice.parameters.keys() & Training.model_fields:
+            model = changed(model, training=paper_training(folds, problems))
+        with about_model(choice):
+            model.training.narrowed(folds, problems, 0)
+        models.append(model)
+    candidates = {}
+    for choice in (choice for choice in choices if choice.name == SELECTED):
+        with about_model(choice):
+            validation_folds(problems, 0)
+            candidates[choice.title] = candidates_of(choice, models)
+    return models, candidates
 
 
 def _folds(settings: EvaluationSettings, problems: Columns, seed: int) -> tuple[str, list[Fold]]:
     both_sets = len(set(problems["set"])) > 1
-    default = "holdout" if both_sets else "leave-problem-out"
+    default = "holdout" if both_sets else BY_PROBLEM
     split = default if settings.split is None else settings.split
     try:
-        return split, make_folds(split, problems, seed)
+        return split, supported_folds(split, problems, seed)
     except SplitError:
         if len(problems["problem"]) > 1:
             raise

@@ -18,6 +18,7 @@ from hpcsel.core.keys import key_of
 from hpcsel.core.types import Ints
 from hpcsel.learning.classification.data import UNTESTED, Classes, ClassificationData
 from hpcsel.learning.classification.models import Model
+from hpcsel.learning.classification.training import is_generated
 from hpcsel.learning.splits import Fold
 
 SECONDS_WORTH_PROCESSES = 5.0
@@ -36,6 +37,7 @@ class FitCache(Protocol):
 class _Fit:
     fold: Fold
     labels: Ints  # (training problems, heads)
+    samples: Ints  # how many of each training problem's are used
     # The tested problems and the cells that it answers for. Folds of equal data share it too.
     uses: list[tuple[Ints, Ints]] = field(default_factory=list)
 
@@ -46,22 +48,19 @@ def predict_folds(
     folds: Sequence[Fold],
     cache: FitCache | None = None,
     progress: Progress | None = None,
+    seed: int = 0,
 ) -> dict[str, Classes]:
     """Each model's classes (problems, algorithms, levels, samples), from the fold that tests them.
 
     `cache` and `progress` are only used from the calling thread. An error that they raise stops
-    all fits.
+    all fits. `seed` picks the generated problems of a model that wants only some.
     """
-    labels = data.labels.reshape(len(data.labels), -1).astype(np.int64)
-    # In order of name, so that reordering a study changes no fit.
-    names = np.array(data.names)
-    folds = [Fold(*(rows[np.argsort(names[rows], kind="stable")] for rows in f)) for f in folds]
     inputs = [model.inputs(data) for model in models]
-    plans = [_plan(*pair, labels, folds) for pair in zip(models, inputs, strict=True)]
+    plans = [_plan(*pair, data, folds, seed) for pair in zip(models, inputs, strict=True)]
     done, total = 0, sum(map(len, plans))
     predictions = {}
     for model, samples, plan in zip(models, inputs, plans, strict=True):
-        classes = np.full((*labels.shape, samples.shape[1]), UNTESTED, np.int8)
+        classes = np.full((len(samples), len(data.cells), samples.shape[1]), UNTESTED, np.int8)
         with closing(_results(model, samples, plan, cache)) as results:
             for fit, result in results:
                 for tested, cells in fit.uses:
@@ -73,18 +72,28 @@ def predict_folds(
     return predictions
 
 
-def _plan(model: Model, inputs: np.ndarray, labels: Ints, folds: list[Fold]) -> dict[str, _Fit]:
+def _plan(
+    model: Model, inputs: np.ndarray, data: ClassificationData, folds: Sequence[Fold], seed: int
+) -> dict[str, _Fit]:
     """The distinct fits by key. Cells whose training labels are equal share one."""
+    labels, names = data.labels.reshape(len(data.labels), -1).astype(np.int64), np.array(data.names)
     digests = np.array([xxhash.xxh3_64_intdigest(row.tobytes()) for row in inputs], np.uint64)
     identity = key_of([model.identity(), inputs.shape[1:]])
+    samples = np.full(len(inputs), inputs.shape[1])
+    if repeats := model.training.generated_repeats:
+        samples[is_generated(data.problems)] = min(inputs.shape[1], repeats * model.views)
     cells = np.arange(labels.shape[1])
     fits: dict[str, _Fit] = {}
-    for fold in folds:
+    for unsorted in model.training.narrowed(folds, data.problems, seed):
+        # In order of name, so that reordering a study changes no fit.
+        fold = Fold(*(rows[np.argsort(names[rows], kind="stable")] for rows in unsorted))
         seen = [identity, digests[fold.train].tolist(), digests[fold.test].tolist()]
+        if (used := samples[fold.train]).min() < inputs.shape[1]:
+            seen.append(used.tolist())
         for group in cells[None] if model.joint else cells[:, None]:
             known = labels[np.ix_(fold.train, group)]
             key = f"{key_of([seen, known.tolist()]):016x}"
-            fits.setdefault(key, _Fit(fold, known)).uses.append((fold.test, group))
+            fits.setdefault(key, _Fit(fold, known, used)).uses.append((fold.test, group))
     return fits
 
 
@@ -146,9 +155,11 @@ def _in_processes(
 def _fitted(model: Model, inputs: np.ndarray, key: str, fit: _Fit) -> tuple[str, Classes]:
     """The key, and the classes (test problems, heads, samples)."""
     samples = inputs.shape[1]
-    train, test = (np.asarray(inputs[rows]).reshape(-1, *inputs.shape[2:]) for rows in fit.fold)
+    problems, numbers = np.nonzero(np.arange(samples) < fit.samples[:, None])
+    train = np.asarray(inputs[fit.fold.train[problems], numbers])
+    test = np.asarray(inputs[fit.fold.test]).reshape(-1, *inputs.shape[2:])
     try:
-        classes = model.predict(train, fit.labels.repeat(samples, axis=0), test)
+        classes = model.predict(train, fit.labels[problems], test)
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise HpcselError(f"the model {model.title!r} failed: {cause}") from error

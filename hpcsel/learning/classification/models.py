@@ -1,9 +1,11 @@
 """The models. A new one is a class with the members of `Model`, and a line in `model_of`."""
 
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -11,21 +13,25 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from hpcsel.core.errors import InputError, require_extra, unknown
 from hpcsel.core.loading import code_revision
 from hpcsel.core.types import Ints, Json
-from hpcsel.learning.classification.data import Classes, ClassificationData
+from hpcsel.learning.classification import ordinal
+from hpcsel.learning.classification.data import FEATURE_SETS, LANDSCAPE, Classes, ClassificationData
+from hpcsel.learning.classification.training import Training
 from hpcsel.learning.models.base import refuse_unknown
 from hpcsel.learning.models.estimator import Estimator
 from hpcsel.learning.settings import ModelChoice
 
 SEED = 10  # the paper's
-NETWORK = "dnn"
+DUMMY, SELECTED, NETWORK = "dummy", "selected", "dnn"
 NETWORK_REVISION = 1
 CLASSIFIERS = {
-    "dummy": "sklearn.dummy:DummyClassifier",
+    DUMMY: "sklearn.dummy:DummyClassifier",
     "decision-tree": "sklearn.tree:DecisionTreeClassifier",
     "random-forest": "sklearn.ensemble:RandomForestClassifier",
     "svc": "sklearn.svm:SVC",
 }
 _EXAMPLE = "sklearn.ensemble.ExtraTreesClassifier"
+
+S = TypeVar("S", bound=BaseModel)
 
 
 class Model(Protocol):
@@ -33,6 +39,17 @@ class Model(Protocol):
 
     @property
     def title(self) -> str: ...
+
+    @property
+    def training(self) -> Training: ...
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The sets of features that it learns from."""
+
+    @property
+    def views(self) -> int:
+        """How many of its samples come from one repeat."""
 
     @property
     def joint(self) -> bool:
@@ -57,12 +74,15 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Classifier:
-    """A scikit-learn classifier on the landscape features."""
+    """A scikit-learn classifier on features."""
 
     title: str
+    training: Training
+    features: tuple[str, ...]
     reference: str
     parameters: Json
     base: Path
+    views = 1
     joint = False
     slow = False
 
@@ -87,7 +107,7 @@ class Classifier:
         return cores
 
     def inputs(self, data: ClassificationData) -> np.ndarray:
-        return data.finite_features()
+        return data.finite_features(self.features)
 
     def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
         # Some classifiers, such as XGBoost's, need classes without gaps.
@@ -95,6 +115,33 @@ class Classifier:
         estimator = self.build()
         estimator.fit(train, codes)
         return classes[np.asarray(estimator.predict(test), np.int64).reshape(-1, 1)]
+
+
+@dataclass(frozen=True)
+class Ordinal:
+    """One of `ordinal.REGRESSIONS`, on features."""
+
+    title: str
+    training: Training
+    features: tuple[str, ...]
+    name: str
+    views = 1
+    joint = True
+    slow = False
+
+    def identity(self) -> Json:
+        import sklearn
+
+        return {self.name: ordinal.REVISION, "sklearn": sklearn.__version__}
+
+    def processes(self, cores: int) -> int:
+        return cores
+
+    def inputs(self, data: ClassificationData) -> np.ndarray:
+        return data.finite_features(self.features)
+
+    def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
+        return ordinal.ordinal_classes(ordinal.REGRESSIONS[self.name], train, labels, test, SEED)
 
 
 class NetworkSettings(BaseModel):
@@ -114,7 +161,10 @@ class Network:
     """The autoencoder with a classifier head, on the images."""
 
     title: str
+    training: Training
     settings: NetworkSettings
+    features = ()
+    views = 2  # both orders of the objectives
     slow = True
 
     @property
@@ -148,35 +198,67 @@ class Network:
 
 def model_of(choice: ModelChoice, base: Path) -> Model:
     """The model that a study file names, checked as far as is possible without data."""
-    names = [*CLASSIFIERS, NETWORK]
+    names = [*CLASSIFIERS, *ordinal.REGRESSIONS, NETWORK]
     if choice.name not in names and not {".", ":"} & set(choice.name):
-        fault = unknown("model", choice.name, names)
+        fault = unknown("model", choice.name, [*names, SELECTED])
         raise InputError(
             f"evaluation.models: {fault} (an import path such as {_EXAMPLE} works too)"
         )
+    own = choice.parameters
+    with about_model(choice):
+        shared = {key: own.pop(key) for key in Training.model_fields if key in own}
+        training = _validated(Training, shared)
+        if choice.name == NETWORK:
+            return _network(choice, training, own)
+        features = _checked_features(own.pop("features", LANDSCAPE))
+        if choice.name in ordinal.REGRESSIONS:
+            refuse_unknown(own, [*Training.model_fields, "features"])
+            return Ordinal(choice.title, training, features, choice.name)
+        path = CLASSIFIERS.get(choice.name, choice.name)
+        reference = path if ":" in path else ":".join(path.rsplit(".", 1))
+        model = Classifier(choice.title, training, features, reference, own, base.absolute())
+        if own or choice.name not in CLASSIFIERS:  # else spare importing scikit-learn
+            model.build()
+        return model
+
+
+@contextmanager
+def about_model(choice: ModelChoice) -> Iterator[None]:
     try:
-        return _network(choice) if choice.name == NETWORK else _classifier(choice, base)
+        yield
     except InputError as error:
         raise InputError(f"evaluation.models: {choice.name}: {error}") from None
 
 
-def _classifier(choice: ModelChoice, base: Path) -> Classifier:
-    path = CLASSIFIERS.get(choice.name, choice.name)
-    reference = path if ":" in path else ":".join(path.rsplit(".", 1))
-    model = Classifier(choice.title, reference, choice.parameters, base.absolute())
-    if choice.parameters or choice.name not in CLASSIFIERS:  # else spare importing scikit-learn
-        model.build()
-    return model
+def feature_sets(choices: Sequence[ModelChoice] | None) -> set[str]:
+    """The sets of features that any of these models asks for."""
+    sets: set[str] = set()
+    for choice in choices or ():
+        with about_model(choice):
+            sets.update(_checked_features(choice.parameters.get("features", LANDSCAPE)))
+    return sets
 
 
-def _network(choice: ModelChoice) -> Network:
-    refuse_unknown(choice.parameters, NetworkSettings.model_fields)
+def _checked_features(given: Any) -> tuple[str, ...]:
+    sets = given if isinstance(given, list) and given else [given]
+    for name in sets:
+        if name not in FEATURE_SETS:
+            raise InputError(unknown("set of features", name, FEATURE_SETS))
+    return tuple(name for name in FEATURE_SETS if name in sets)
+
+
+def _validated(settings: type[S], given: Json) -> S:
     try:
-        settings = NetworkSettings(**choice.parameters)
+        return settings(**given)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]}: {first['msg'].lower()}") from None
+
+
+def _network(choice: ModelChoice, training: Training, own: Json) -> Network:
+    refuse_unknown(own, [*NetworkSettings.model_fields, *Training.model_fields])
+    settings = _validated(NetworkSettings, own)
     for module in ("tensorflow", "keras"):
         require_extra(module, "dnn", "the network")
     renamed = settings.shared_trunk and choice.label is None
-    return Network(f"{NETWORK} (shared trunk)" if renamed else choice.title, settings)
+    return Network(f"{NETWORK} (shared trunk)" if renamed else choice.title, training, settings)
