@@ -101,6 +101,7 @@ class World:
             self.size = 1
 
     def abort(self) -> NoReturn:
+        time.sleep(1)  # or the launcher may drop the message that says why
         self._mpi.COMM_WORLD.Abort(1)
         raise SystemExit(1)
 

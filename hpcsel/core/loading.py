@@ -50,7 +50,7 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
     for file in files:  # grows while it is walked
         if file.suffix == ".py":
             files += [new for new in dict.fromkeys(_imports(file, root, only)) if new not in files]
-    for name in depends_on:
+    for name in [depends_on] if isinstance(depends_on, str) else depends_on:
         path = _resolved(name, base)
         if not path.exists():
             raise InputError(f"depends_on names {name!r}, which does not exist in {base}")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.user import Problem, _real_array
+from hpcsel.problems.user import Problem, real_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +125,7 @@ class ConstrainedProblem(Constrained):
         return np.concatenate(tables, axis=-1)
 
     def _numbers(self, part: Any) -> Floats:
-        array = _real_array(part)
+        array = real_array(part)
         if array is None:
             raise InputError(f"{self.name} must return real numbers, not {reprlib.repr(part)}")
         return array

@@ -68,7 +68,7 @@ class Problem(SingleObjective):
             np.negative(values, out=values)
 
     def _one(self, returned: object) -> float:
-        array = _real_array(returned)
+        array = real_array(returned)
         if array is None or array.size != 1:
             raise InputError(
                 f"{self.name} must return one real number for a point, not {reprlib.repr(returned)}"
@@ -76,7 +76,7 @@ class Problem(SingleObjective):
         return array.item()
 
     def _many(self, returned: object, count: int) -> Floats:
-        array = _real_array(returned)
+        array = real_array(returned)
         if array is None:
             raise InputError(f"{self.name} must return real numbers, not {reprlib.repr(returned)}")
         if array.shape not in ((count,), (count, 1)):
@@ -89,13 +89,13 @@ class Problem(SingleObjective):
 
 def finite_vector(name: str, given: ArrayLike, size: int) -> Floats:
     """`size` finite numbers, as a new array."""
-    array = _real_array(given)
+    array = real_array(given)
     if array is None or array.shape != (size,) or not np.isfinite(array).all():
         raise InputError(f"{name} must be {size} finite numbers, not {reprlib.repr(given)}")
     return array
 
 
-def _real_array(given: object) -> Floats | None:
+def real_array(given: object) -> Floats | None:
     """`given` as new floats. NumPy alone would also convert None, text and complex numbers."""
     try:
         array = np.asarray(given)

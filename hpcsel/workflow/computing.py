@@ -73,7 +73,7 @@ def work_of(plan: Plan, spans: Spans, fronts: dict[int, Any]) -> Work:
 
 
 @functools.cache
-def _table(task: TaskEntry, names: tuple[str, ...] | None) -> Table:
+def table_of(task: TaskEntry, names: tuple[str, ...] | None) -> Table:
     description = {"kind": task.kind, **task.identity} | ({} if names is None else {"names": names})
     return Table(task.key, json.dumps(description, sort_keys=True))
 
@@ -90,7 +90,7 @@ def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block |
             ids["problem"], ids["seconds"] = problem, outcome.seconds / unit.size
             ids["number"] = np.arange(first, first + len(values))
             first += len(values)
-            yield Block(_table(task, None if names is None else tuple(names)), ids, values)
+            yield Block(table_of(task, None if names is None else tuple(names)), ids, values)
 
 
 def stored_fronts(ledger: Ledger, store: Store) -> dict[int, Any]:

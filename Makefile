@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/with-mpi quickstart.toml
+	$(BIN)/mpirun -n 4 $(BIN)/hpcsel run quickstart.toml
+
+test: .venv/with-dev
+	$(BIN)/pytest
+
+lint: .venv/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/with-bench .venv-pflacco/ready
+	$(BIN)/python -m benchmarks
+
+quickstart.toml: | .venv/with-mpi
+	$(BIN)/hpcsel init quickstart
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hpcsel needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[mpi,$*]'
+	touch $@
+
+# pflacco pins old libraries, which need Python 3.11, so it has an environment of its own.
+.venv-pflacco/ready: pyproject.toml .ci/pflacco.lock
+	$(PYTHON) -m venv .venv-pflacco
+	.venv-pflacco/bin/pip install --quiet --requirement .ci/pflacco.lock --editable .
+	touch $@

@@ -1,0 +1,83 @@
+"""A store the size of the first paper's, and one ten times that, filled with made-up results.
+
+The larger needs 25 GB in the temporary folder.
+"""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.commands import hpcsel, preset
+from benchmarks.harness import Row
+from hpcsel.archive.store import Store
+from hpcsel.core.records import INDEX, Block
+from hpcsel.study.plan import read_plan
+from hpcsel.study.tasks import make_tasks
+from hpcsel.workflow.computing import table_of
+
+PROBLEMS_A_SEGMENT = 800  # what two ranks compute between commits
+
+
+def fill(study: Path, store: Store) -> None:
+    """Every problem gets the real results of one of a few."""
+    plan = read_plan(study)
+    manifest, base = plan.manifest, plan.study.base
+    keys = np.sort(manifest.columns["key"])
+    chosen = np.linspace(0, len(keys) - 1, 8).astype(int)
+    suites = [plan.study.suites[table] for table in manifest.columns["table"][chosen]]
+    problems = [s.build(base, *plan.choices[i]) for s, i in zip(suites, chosen, strict=True)]
+    samples = []
+    for entry, task in zip(manifest.tasks, make_tasks(plan.study, 5, 1), strict=True):
+        computed = [task.compute(problem, 0, entry.count)[0] for problem in problems]
+        samples.append((entry, computed[0][0], np.array([rows for _, rows in computed])))
+    for start in range(0, len(keys), PROBLEMS_A_SEGMENT):
+        some, blocks = keys[start : start + PROBLEMS_A_SEGMENT], []
+        for entry, names, rows in samples:
+            ids = np.zeros((len(some), entry.count), INDEX)
+            ids["problem"], ids["number"] = some[:, None], np.arange(entry.count)
+            values = rows[some % np.uint64(len(rows))].ravel()
+            blocks.append(Block(table_of(entry, names and tuple(names)), ids.ravel(), values))
+        store.commit(blocks, {})
+
+
+def sizes(scale: int) -> Iterator[tuple[str, float, str]]:
+    with tempfile.TemporaryDirectory() as name:
+        study = preset("affine-ranking", Path(name))
+        text = study.read_text().replace('"1-5"', f'"1-{5 * scale}"')
+        study.write_text(text.replace('"6-10"', f'"{5 * scale + 1}-{10 * scale}"'))
+        store, where = Store(name, study.stem), ("--store", name)
+        fill(study, store)
+        yield "`status`, before the merge", hpcsel("status", study, *where).wall, "s"
+        merge = hpcsel("merge", study, *where)
+        yield "`merge`", merge.wall, "s"
+        yield "`merge`, memory", merge.megabytes, "MB"
+        status = hpcsel("status", study, *where)
+        yield "`status`", status.wall, "s"
+        yield "`status`, memory", status.megabytes, "MB"
+        yield (
+            "a resume that finds all done",
+            hpcsel("run", study, "--no-evaluate", *where).wall,
+            "s",
+        )
+        yield "`verify`", hpcsel("verify", study, *where).wall, "s"
+
+
+def measure() -> Iterator[Row]:
+    limits = {"`status`": 5, "`status`, before the merge": 5, "a resume that finds all done": 5}
+    limits["`merge`, memory"] = 500
+    usual = list(sizes(1))
+    for part, value, unit in usual:
+        yield Row(f"5.4 million runs: {part}", value, unit, required=limits.get(part))
+    for (part, value, unit), (_, before, _) in zip(sizes(10), usual, strict=True):
+        yield Row(f"54 million runs: {part}", value, unit, required=float(f"{10 * before:.2g}"))
+    with tempfile.TemporaryDirectory() as name:
+        study = preset("affine-ranking", Path(name))
+        study.write_text(study.read_text().replace('"6-10"', '"6-100000"'))
+        start = time.perf_counter()
+        try:
+            hpcsel("run", study)
+        except RuntimeError:
+            yield Row("refusing a study past the size limit", time.perf_counter() - start, "s")
