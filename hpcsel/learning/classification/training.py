@@ -43,7 +43,7 @@ class Training(BaseModel):
 
 
 def is_generated(problems: Columns) -> Bools:
-    return np.asarray(problems["suite"]) == GENERATED_SUITE
+    return np.asarray(problems.get("suite", [""] * len(problems["problem"]))) == GENERATED_SUITE
 
 
 def supporting(problems: Columns) -> Bools:
