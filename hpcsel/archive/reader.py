@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,8 @@ from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, digest, seal
 from hpcsel.core.errors import StoreError
 from hpcsel.core.records import Block, Table
 from hpcsel.core.types import Rows
+
+WithValues = bool | Callable[[Block], bool]  # for all blocks, or chosen by their ids
 
 _HDF5_ERRORS = (OSError, KeyError, RuntimeError, ValueError, TypeError, OverflowError)
 
@@ -58,26 +60,28 @@ class StoreFile:
             return json.loads(_text(self._root["documents"][name]))
         return None
 
-    def blocks(self, tasks: Container[str] | None = None, values: bool = True) -> Iterator[Block]:
+    def blocks(
+        self, tasks: Container[str] | None = None, values: WithValues = True
+    ) -> Iterator[Block]:
         """The intact blocks of `tasks`, or of all. Without `values`, only `ids` are checked."""
+        needs_values = values if callable(values) else lambda _: values
         for name in self._members("results"):
-            task = name.partition("-")[0]
-            if tasks is None or task in tasks:
+            if tasks is None or name.partition("-")[0] in tasks:
                 with self._noting(f"table {name}"):
-                    yield from self._table_blocks(name, task, values)
+                    yield from self._table_blocks(name, needs_values)
 
-    def _table_blocks(self, name: str, task: str, with_values: bool) -> Iterator[Block]:
+    def _table_blocks(self, name: str, needs_values: Callable[[Block], object]) -> Iterator[Block]:
         group = self._root["results"][name]
-        table = Table(task, _text(group["description"]))
+        table = Table(name.partition("-")[0], _text(group["description"]))
         digests = group["digests"]
         expected = np.frombuffer(_chunk(digests, 0), "<u8", digests.size).reshape(-1, 2).tolist()
-        ids = _Column(group["ids"])
-        values = _Column(group["values"]) if with_values else None
+        ids, values = _Column(group["ids"]), _Column(group["values"])
         for number, (of_ids, of_values) in enumerate(expected):
             with self._noting(f"block {number} of table {name}"):
-                yield Block(
-                    table, ids.block(number, of_ids), values and values.block(number, of_values)
-                )
+                block = Block(table, ids.block(number, of_ids), None)
+                if needs_values(block):
+                    block = block._replace(values=values.block(number, of_values))
+                yield block
 
     def _members(self, group: str) -> list[str]:
         if self._root is not None:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from hpcsel.archive.reader import StoreFile
+from hpcsel.archive.reader import StoreFile, WithValues
 from hpcsel.archive.writer import publish, write_file
 from hpcsel.core.errors import InputError, StoreError
 from hpcsel.core.records import Block, Failure
@@ -51,7 +51,9 @@ class Store:
             if file.damage:
                 self.damage[path] = file.damage
 
-    def blocks(self, tasks: Container[str] | None = None, values: bool = True) -> Iterator[Block]:
+    def blocks(
+        self, tasks: Container[str] | None = None, values: WithValues = True
+    ) -> Iterator[Block]:
         """Every intact block of `tasks`. A result may come more than once."""
         for file in self.files():
             yield from file.blocks(tasks, values)

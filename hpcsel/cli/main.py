@@ -1,5 +1,6 @@
 """The `hpcsel` command. A command imports what it needs when called, so that help is quick."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -62,6 +63,7 @@ def _stop(number: int, _: object) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # collecting during the big imports costs a third of their time
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     for number in STOP_SIGNALS:
         signal.signal(number, _stop)
@@ -75,5 +77,6 @@ def main() -> None:
         bad_path = FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError
         sys.exit(InputError.exit_status if isinstance(error, bad_path) else 1)
     finally:
+        gc.freeze()  # nor need the exit walk through them
         for number in STOP_SIGNALS:  # a late signal must not change the exit status
             signal.signal(number, signal.SIG_IGN)

@@ -70,7 +70,7 @@ def run(
                 max_time=max_time,
                 unit_timeout=unit_timeout,
                 observer=Terminal(),
-                finalize_mpi=True,
+                exiting=True,
             )
         except InputError:
             if world.launched_rank() == 0:

@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +21,6 @@ def launch(program: list[str], ranks: int, chosen: str | None = None) -> NoRetur
     # After a SIGKILL, MPICH under srun trips over the shared memory of the job's last attempt.
     if Path(command[0]).name == "srun":
         os.environ.setdefault("MPIR_CVAR_NOLOCAL", "1")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execvp(command[0], command)
 
 

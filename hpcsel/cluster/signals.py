@@ -73,4 +73,4 @@ def catching_signals() -> Iterator[Stop]:
         finally:
             _active.clear()
             for number, handler in previous.items():
-                signal.signal(number, handler)
+                signal.signal(number, handler or signal.SIG_DFL)

@@ -23,6 +23,11 @@ from hpcsel.core.errors import HpcselError
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 # With these, a user's code that imports mpi4py would try to join the job.
 _LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "HYDRA_")
+# With the rank's search path, so that both import the same hpcsel.
+_START = (
+    "import sys; sys.path[:] = sys.argv[3:]; "
+    f"from {worker.__name__} import main; main(int(sys.argv[1]), sys.argv[2])"
+)
 _EXIT_SECONDS = 3.0
 _LONGEST_NAP_SECONDS = 0.08
 _PIPE_BYTES, _BYTES_A_MESSAGE = 100_000, 1000  # what a socket surely holds, and its overhead
@@ -78,12 +83,12 @@ class Supervisor:
         try:
             with theirs:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", worker.__name__, str(theirs.fileno())],
+                    [sys.executable, "-c", _START, str(theirs.fileno()), self._entry, *sys.path],
                     stdin=subprocess.DEVNULL,
                     stdout=2,  # what a user's function prints is no result
                     env=environment,
                     pass_fds=[theirs.fileno()],
-                    start_new_session=True,
+                    process_group=0,
                 )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -92,7 +97,6 @@ class Supervisor:
         self._readable.register(self._pipe, select.POLLIN)
         self._ready, self._paused_at = False, time.monotonic()
         self._since = self._paused_at
-        self._pipe.send([(sys.path, self._entry)])
         self._send(self._units)
 
     def submit(self, units: list[Unit]) -> None:

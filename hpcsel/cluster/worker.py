@@ -4,6 +4,7 @@ A unit that crashes or hangs takes only this process with it, the rank stays fre
 messages and signals, and stopping never waits for a kernel to return.
 """
 
+import gc
 import os
 import pkgutil
 import queue
@@ -45,7 +46,9 @@ class _Clock:
                 self._parent.send((RESUMED, None, 0.0))
 
 
-def main(descriptor: int) -> None:
+def main(descriptor: int, entry: str) -> None:
+    del sys.argv[1:]  # a user's module may parse them
+    gc.set_threshold(200_000)  # imports are a third faster
     # The rank decides when to stop. A handler, unlike SIG_IGN, is not passed on to programs.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
@@ -54,7 +57,6 @@ def main(descriptor: int) -> None:
     parent = Connection(descriptor)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, inbox), daemon=True).start()
-    sys.path[:], entry = inbox.get()
     clock = _Clock(parent)
     with suppress(BrokenPipeError):
         prepare = pkgutil.resolve_name(entry)(clock.paused)
@@ -67,6 +69,7 @@ def main(descriptor: int) -> None:
             except BaseException:  # sys.exit() in a user's function too
                 outcome = RAISED, traceback.format_exc()
             parent.send((*outcome, time.perf_counter() - clock.start))
+    gc.freeze()  # a quick exit
 
 
 def _listen(parent: Connection, inbox: queue.SimpleQueue[Any]) -> None:
@@ -74,8 +77,4 @@ def _listen(parent: Connection, inbox: queue.SimpleQueue[Any]) -> None:
         while True:
             for message in parent.recv():
                 inbox.put(message)
-    os.killpg(0, signal.SIGKILL)  # the rank is gone; 0 is the session that this process leads
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    os.killpg(0, signal.SIGKILL)  # the rank is gone; 0 is the group that this process leads

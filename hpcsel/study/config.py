@@ -88,6 +88,8 @@ class Settings(Section):
     def _one_budget(self) -> Self:
         if (self.budget is None) == (self.budget_per_dim is None):
             raise ValueError("give exactly one of the keys 'budget' and 'budget_per_dim'")
+        if self.budget and max(self.checkpoints or [0]) > self.budget:
+            raise ValueError(f"checkpoints must not pass the budget of {self.budget:,}")
         return self
 
     def budget_in(self, dim: int) -> int:

@@ -59,9 +59,9 @@ class Runs(Task):
         self._checkpoints = optimizer.default_checkpoints(self._budget)
         if settings.checkpoints is not None:
             # With a budget for each dimension, the later ones may suit only the larger problems.
-            if settings.budget and max(settings.checkpoints, default=0) > settings.budget:
-                raise InputError(f"checkpoints must not pass the budget of {settings.budget:,}")
-            self._checkpoints = np.unique(np.minimum([*settings.checkpoints, 10**18], self._budget))
+            self._checkpoints = np.unique(
+                np.minimum([*settings.checkpoints, self._budget], self._budget)
+            )
         self.identity = {
             "algorithm": optimizer.name,
             "parameters": optimizer.parameters,

@@ -135,8 +135,7 @@ def compute(
     """Compute what `ledger` lacks of the shard, or of all, until done or asked to stop."""
     wanted = ledger.missing()
     if shard is not None:
-        for task in wanted:
-            wanted[task] &= ledger.shard_numbers(task, shard.of) == shard.number
+        wanted = {task: wanted[task] & own for task, own in ledger.share(shard).items()}
     tally, settled = Tally(), 0
     total = sum(int(mask.sum()) for task, mask in wanted.items() if task.kind != FRONT)
     if not any(mask.any() for mask in wanted.values()):

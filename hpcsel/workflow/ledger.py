@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpcsel.archive.store import Store
-from hpcsel.cluster.shards import shard_starts
+from hpcsel.cluster.shards import Shard, shard_starts
 from hpcsel.core.records import Block, Failure
 from hpcsel.core.types import Bools, Ints
 from hpcsel.study.manifest import FRONT, RUNS, Manifest, TaskEntry
@@ -37,10 +37,16 @@ class Ledger:
         self._seconds = {task: np.zeros(len(done)) for task, done in self.done.items()}
 
     @classmethod
-    def of(cls, manifest: Manifest, store: Store, *, verified: bool = True) -> "Ledger":
-        """Unless `verified`, only the small `ids` are read, and damaged values go unnoticed."""
+    def of(cls, manifest: Manifest, store: Store, shard: Shard | None = None) -> "Ledger":
+        """With a shard, only its own results are checked: array tasks must not all read all."""
         ledger = cls(manifest)
-        for block in store.blocks(manifest.by_key, values=verified):
+        share = None if shard is None else ledger.share(shard)
+
+        def matters(block: Block) -> bool:
+            task = manifest.by_key[block.table.task]
+            return share is None or bool(share[task][manifest.locate(task, block.ids)[1:]].any())
+
+        for block in store.blocks(manifest.by_key, values=matters):
             ledger.mark(block)
         return ledger
 
@@ -84,6 +90,9 @@ class Ledger:
                 len(rows), -1
             )
         return numbers
+
+    def share(self, shard: Shard) -> dict[TaskEntry, Bools]:
+        return {task: self.shard_numbers(task, shard.of) == shard.number for task in self.done}
 
     def spans(self, wanted: Masks) -> Spans:
         """In the order of the problems' keys: a fair sample, with a problem's tasks together."""

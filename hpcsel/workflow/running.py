@@ -38,12 +38,12 @@ def run(
     max_time: float | None = None,
     unit_timeout: float | None = None,
     observer: Observer | None = None,
-    finalize_mpi: bool = False,
+    exiting: bool = False,
 ) -> RunOutcome | None:
     """Run a study file. Times are in seconds, and `shard` is "I/N".
 
-    Under `mpirun` every rank must call it, and all but rank 0 get None. With `finalize_mpi` they
-    return as soon as the computing ends, and the program can no longer use MPI.
+    Under `mpirun` every rank must call it, and all but rank 0 get None. `exiting` promises that
+    the program ends after this call, so that MPI can end as soon as the computing does.
     """
     started = time.monotonic()
     with catching_signals() as stop:
@@ -53,7 +53,7 @@ def run(
         supervisor.start()  # it imports while rank 0 plans
         if world.rank > 0:
             serve(world, supervisor, stop)
-            world.finalize() if finalize_mpi else world.barrier()
+            world.finalize() if exiting else world.barrier()
             return None
         observer = observer or Observer()
         pool = Pool(world, supervisor, stop)
@@ -73,9 +73,9 @@ def run(
                         f"rank {pool.lost_ranks[0]} is dead; run the same command to resume"
                     )
                     world.abort()
-                if finalize_mpi:
+                if exiting:
                     world.finalize()
-            return session.finish(pool, cpus, evaluate)
+            return session.finish(pool, cpus, evaluate, exiting)
         finally:
             stop.deadline = math.inf
             supervisor.close()
@@ -113,8 +113,7 @@ class _Session:
     def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
         self._stop.check()
         plan, store = self._plan, self._opened.store
-        # A thousand array tasks should not each read every result; the merge checks them all.
-        self._ledger = Ledger.of(plan.manifest, store, verified=self._shard is None)
+        self._ledger = Ledger.of(plan.manifest, store, self._shard)
         self._tally = compute(
             plan,
             store,
@@ -131,7 +130,9 @@ class _Session:
                 f"{self._tally.invalid_runs:,} runs met NaN or infinity, which count as worst"
             )
 
-    def finish(self, pool: Pool, cpus: tuple[str, ...], evaluate: bool) -> RunOutcome:
+    def finish(
+        self, pool: Pool, cpus: tuple[str, ...], evaluate: bool, exiting: bool
+    ) -> RunOutcome:
         stop, store = self._stop, self._opened.store
         if self._tally.unfinished:
             stop.check()
@@ -152,5 +153,9 @@ class _Session:
         if not evaluate:
             return RunOutcome(self._computed, store.archive)
         with stop.at_once():
+            if exiting and self._plan.manifest.objectives == 1:
+                from hpcsel.learning.models.table import import_quickly
+
+                import_quickly(self._plan.study.evaluation)
             evaluation = evaluate_stored(self._opened, self._ledger, self._observer)
         return RunOutcome(self._computed, store.archive, evaluation)

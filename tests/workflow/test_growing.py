@@ -150,7 +150,8 @@ def test_damage_is_found_refused_and_repaired(study, store, expected, merged, ha
     for use in (hpcsel.evaluate, exported):
         with pytest.raises(StoreError, match="is damaged"):
             use(study, store)
-    assert computed(study, store) > 0
+    assert computed(study, store, shard=None if merged else "0/1") > 0
+    assert computed(study, store) == 0
     assert not hpcsel.verify(study, store).damage
     assert exported(study, store) == expected
     assert [aside.read_bytes() for aside in (store / "s.damaged").iterdir()] == [content]
