@@ -8,17 +8,28 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import Row
+from benchmarks.harness import Row, Sizes
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-HEADER = "| Part | hpcsel | Peer | Speed-up | Required | Goal |\n|---|--:|--:|--:|--:|--:|"
+HEADERS = {
+    Row: "| Part | hpcsel | Peer | Speed-up | Required | Goal |\n|---|--:|--:|--:|--:|--:|",
+    Sizes: "| Job | Inputs | Tiny | Usual | Ten times | Its memory |\n|---|---|--:|--:|--:|--:|",
+}
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def line(row: Row) -> str:
+def duration(seconds: float) -> str:
+    return f"{number(seconds)} s" if seconds >= 0.1 else f"{number(1e3 * seconds)} ms"
+
+
+def line(row: Row | Sizes) -> str:
+    if isinstance(row, Sizes):
+        memory = "" if row.megabytes is None else f"{number(row.megabytes)} MB"
+        return f"| {' | '.join([row.part, row.inputs, *map(duration, row.seconds), memory])} |"
+
     def target(value: float | None) -> str:
         if value is None:
             return ""
@@ -46,10 +57,10 @@ def main() -> int:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     all_met = True
     for topic in arguments.topics or known:
-        print(f"\n{topic}\n{HEADER}", flush=True)
-        lines = [HEADER]
+        print(f"\n{topic}", flush=True)
+        lines: list[str] = []
         for row in import_module(f"benchmarks.bench_{topic}").measure():
-            lines.append(line(row))
+            lines += [line(row)] if lines else [HEADERS[type(row)], line(row)]
             print(lines[-1], flush=True)
             all_met &= row.met
         if not arguments.no_write:

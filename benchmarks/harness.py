@@ -26,6 +26,17 @@ class Row:
         return self.peer / self.ours >= self.required
 
 
+@dataclass(frozen=True)
+class Sizes:
+    """One job on a tiny input, a usual one and ten times that, in seconds."""
+
+    part: str
+    inputs: str
+    seconds: tuple[float, ...]
+    megabytes: float | None = None  # on the largest
+    met: bool = True
+
+
 def cpu_seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
     """The least CPU time of `repeats` calls."""
     if warm_up:

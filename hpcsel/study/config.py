@@ -159,7 +159,10 @@ def parse_study(text: str, base: Path) -> Study:
         with about(problems_table(number)):
             if not isinstance(table, dict) or "suite" not in table:
                 raise InputError("the key 'suite' is missing; add one such as suite = \"bbob\"")
-            suites.append(validated(suite_class(table["suite"]), table, _HOMES))
+            words = {
+                key: str(table[key]).strip().lower() for key in ("suite", "set") if key in table
+            }
+            suites.append(validated(suite_class(words["suite"]), table | words, _HOMES))
     problems = sum(math.prod(map(len, suite.axes())) for suite in suites)
     results = problems * (settings.runs * len(settings.algorithms) + features.repeats)
     if problems > MAX_PROBLEMS or results > MAX_RESULTS:
@@ -187,4 +190,4 @@ def _refuse_misplaced_settings(given: Json) -> None:
 def _syntax_hint(text: str) -> str:
     if any(quote in text for quote in "\u201c\u201d\u2018\u2019"):
         return '; replace curly quotes by straight ones (")'
-    return ""
+    return "; replace no-break spaces by plain ones" if "\u00a0" in text else ""

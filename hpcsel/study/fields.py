@@ -31,6 +31,8 @@ def _whole(minimum: int, maximum: int) -> Callable[[Any], int]:
     def check(value: Any) -> int:
         if isinstance(value, _MaybeThousands):
             raise ValueError(f"{value:.3f} is ambiguous; write {value:.0f} or {value * 1000:.0f}")
+        if isinstance(value, str) and value.strip().isdecimal():
+            value = int(value)
         return whole_number("it", value, minimum, maximum)
 
     return check

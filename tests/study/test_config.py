@@ -48,6 +48,7 @@ def keys(plan):
         ('name = "s"', "", "the key 'name' is missing"),
         ('name = "s"', 'name = "../s"', "name names files"),
         ('name = "s"', "name = \u201cs\u201d", "line 2.*curly quotes"),
+        ("runs = 5", "runs =\u00a05", "line 3.*no-break spaces"),
         ('"1-4"', '"1-25"', "functions must be at most 24"),
         ('"1-4"', '"4-1"', "functions: '4-1' is not a rising range"),
         ("dim = 2", "dim = 1", "dim must be at least 2"),
@@ -82,6 +83,7 @@ def test_a_mistake_gets_one_message_that_names_it(plan_of, old, new, expected):
     [
         "\ufeff" + SMALL.replace("\n", "\r\n"),
         SMALL.replace('"1-4"', '[4, "2 - 3", 1, 1]').replace("[1, 2]", '"2,1"'),
+        SMALL.replace('"bbob"', '"BBOB"\nset = "Train"').replace("= 300", '= "300"'),
         SMALL.replace("budget = 300", "budget_per_dim = 1.5e2"),
         SMALL.replace('["DE", "PSO"]', '["PSO", { name = "DE", CR = 0.2, label = "mine" }]'),
         SMALL.replace('"mean", ', "").replace("runs = 5", "runs = 50\nseed = 0"),

@@ -17,12 +17,12 @@ _SUITES = {
 }
 
 
-def suite_class(name: object) -> type[Suite]:
+def suite_class(name: str) -> type[Suite]:
     known = _SUITES
-    if not isinstance(name, str) or name not in known:
+    if name not in known:
         from hpcsel.problems.foreign import COCO_SUITES
 
         known = dict.fromkeys(COCO_SUITES, "external:CocoSuite") | _SUITES
-    if not isinstance(name, str) or name not in known:
+    if name not in known:
         raise InputError(unknown("suite", name, known))
     return pkgutil.resolve_name(f"hpcsel.study.suites.{known[name]}")

@@ -1,0 +1,79 @@
+"""Set the report of the preset affine-ranking beside the paper's figures.
+
+python experiments/affine_ranking.py store/affine-ranking.h5
+
+It prints the tables of docs/results/affine-ranking.md, and writes that page's figures and CSV.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hpcsel.learning.ranking import evaluate_ranking
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.report import ranking_numbers
+from hpcsel.report.style import new_figure, series_style, set_title
+from hpcsel.workflow.evaluating import ranking_data
+from hpcsel.workflow.opening import open_archive
+from hpcsel.workflow.selection import Selection
+
+PAPER = Path(__file__).parent / "paper"
+RESULTS = Path(__file__).parents[1] / "docs" / "results"
+ALGORITHMS = ["GA", "PSO", "DE", "CMA-ES", "ES"]
+PAPER_MEAN_MODEL = [3.87, 2.98, 3.06, 2.18, 2.91]
+
+
+def published(figure: int) -> pd.DataFrame:
+    table = pd.read_csv(PAPER / f"affine-ranking-fig{figure}.csv", index_col=0)
+    return table.rename(columns={"CMAES": "CMA-ES"}).sort_index()
+
+
+def beside(name: str, ours: pd.DataFrame, paper: pd.DataFrame, x: str, y: str) -> None:
+    figure, axes = new_figure(2, 2, legend=list(paper.columns))
+    for ax, (title, table) in zip(axes, {"hpcsel": ours, "the paper": paper}.items(), strict=True):
+        for i, column in enumerate(paper.columns):
+            ax.plot(table.index, table[column], **series_style(i))
+        ax.set(xlabel=x, ylabel=y, ylim=(0.8, 5.2) if y == "mean rank" else (0, 0.55))
+        set_title(ax, title)
+    figure.savefig(RESULTS / f"affine-ranking-{name}.png", dpi=110)
+
+
+def show(title: str, ours: pd.DataFrame, paper: pd.DataFrame) -> None:
+    gaps = (ours - paper).abs().to_numpy()
+    print(f"\n{title}: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}\n")
+    print(f"| | {' | '.join(paper.columns)} |\n|---|{'--:|' * paper.shape[1]}")
+    for row in paper.index:
+        cells = (f"{ours.loc[row, c]:.2f} ({paper.loc[row, c]:.2f})" for c in paper.columns)
+        print(f"| {row} | {' | '.join(cells)} |")
+
+
+def main(archive: Path) -> None:
+    opened = open_archive(archive)
+    data, _ = ranking_data(Selection(opened))
+    settings = EvaluationSettings.model_validate(opened.manifest.study["evaluation"])
+    evaluation = evaluate_ranking(data, settings)
+
+    second = ranking_numbers.ranks_by_function(data, evaluation)
+    second.index = second.pop("function").str[1:].astype(int)
+    show("Figure 2", second.sort_index()[ALGORITHMS], published(2))
+    third = ranking_numbers.ranks_by_alpha(data, evaluation, ("f1", "f22")).set_index("alpha")
+    show("Figure 3", third[ALGORITHMS], published(3))
+    beside("figure3", third, published(3), "alpha, the weight of f1 against f22", "mean rank")
+    means = evaluation.ranks[np.asarray(data.problems["set"] == "train")].mean(axis=0)
+    tables = (pd.DataFrame([r], ["rank"], ALGORITHMS) for r in (means, PAPER_MEAN_MODEL))
+    show("The mean model", *tables)
+    fifth = ranking_numbers.errors_by_alpha(evaluation).pivot(index="alpha", columns="model")
+    show("Figure 5", fifth["value"][published(5).columns], published(5))
+    beside("figure5", fifth["value"], published(5), "alpha", "pairwise ranking error")
+
+    report = opened.store.report
+    shutil.copy(report / "metrics.csv", RESULTS / "affine-ranking.csv")
+    for name in ("figure2", "figure4"):
+        shutil.copy(report / f"{name}.png", RESULTS / f"affine-ranking-{name}.png")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
