@@ -1,12 +1,15 @@
 """Feature vectors and images of constrained problems, with their evaluations, and the network."""
 
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from statistics import mean
 
 import numpy as np
 
+from benchmarks.commands import hpcsel, preset
 from benchmarks.harness import Row, cpu_seconds
 from hpcsel.features.constrained.images import sample_image
 from hpcsel.features.constrained.landscape import constrained_features
@@ -37,6 +40,13 @@ def _epoch() -> float:
     return cpu_seconds(partial(trainer(1, 1e-4, 10).fit, images, labels, 1, 1000), repeats=2)
 
 
+def _whole_paper() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        study = preset("cmop-prediction", Path(folder))
+        study.write_text(study.read_text().replace(', "dnn"]', "]"))
+        return hpcsel("run", study, "--no-evaluate", "--store", folder).cpu
+
+
 def measure() -> Iterator[Row]:
     problems = [cmop(name) for name in NAMES]
     times = [_vector(problem) for problem in problems]
@@ -48,5 +58,6 @@ def measure() -> Iterator[Row]:
     yield Row("80 constrained features, a NumPy problem with D=10", _vector(wide), "ms")
     images = [_milliseconds(partial(sample_image, problem)) for problem in problems]
     yield Row("Sample image, mean of 36 problems", mean(images), "ms")
+    yield Row("The paper's fronts, runs, features and images", _whole_paper(), "s", required=600)
     if find_spec("tensorflow"):
         yield Row("The network, one epoch of 7,000 images", _epoch(), "s")

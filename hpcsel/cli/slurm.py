@@ -1,5 +1,6 @@
 """The commands for a cluster."""
 
+import math
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -66,7 +67,7 @@ def submit(
         cost, megabytes = done.estimate.core_hours, done.estimate.bytes / 1e6
         hours, minutes = divmod(done.suggested_minutes or 0, 60)
         print(f"Work left: {about} {cost:.3g} core-hours in {len(done.shards)} shards")
-        print(f"Disk space: {about} {megabytes:,.1f} MB, and twice that during a merge")
+        print(f"Disk space: {about} {math.ceil(megabytes):,} MB, and twice that during a merge")
         print(f"Suggested: --time={hours}:{minutes:02}:00")
         return
     if done.array_job:

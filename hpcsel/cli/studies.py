@@ -120,7 +120,9 @@ def status(
     )
     if found.done < found.total:
         left = found.core_hours_left
-        print("Core-hours left:", "unknown until more is done" if left is None else f"{left:.3g}")
+        print(
+            "Core-hours left:", "see `hpcsel submit --dry-run`" if left is None else f"{left:.3g}"
+        )
     for path in found.damaged_files:
         print(f"Damaged: {path}; `hpcsel run` computes what it has lost")
     if found.failures and not failed:

@@ -23,7 +23,7 @@ class Status:
     total: int
     done: int
     failed: int
-    core_hours_left: float | None  # None until some of each kind of work is done
+    core_hours_left: float | None  # None while nothing is done
     by_task: dict[str, tuple[int, int]]  # done and total
     failures: list[FailedRun]
     damaged_files: list[str]

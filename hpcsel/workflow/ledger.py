@@ -1,6 +1,5 @@
 """Which of a study's results a store holds, and the work that is left."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -69,15 +68,17 @@ class Ledger:
         )
 
     def seconds_left(self) -> float | None:
-        """From the cost of like results so far; None while some kind of work has none."""
-        total = 0.0
+        """From the cost of like results, or of all where none is like; None if nothing is done."""
+        finished = sum(int(np.count_nonzero(done)) for done in self.done.values())
+        if not finished:
+            return None
+        total, usual = 0.0, self.seconds_spent() / finished
         for task, done in self.done.items():
             left = task.count - done.sum(axis=1)
             for rows in self._strata(task):
                 measured = self._seconds[task][rows][left[rows] < task.count]
-                if left[rows].any():
-                    total += left[rows].sum() * (measured.mean() if measured.size else math.nan)
-        return None if math.isnan(total) else total
+                total += left[rows].sum() * (measured.mean() if measured.size else usual)
+        return float(total)
 
     def shard_numbers(self, task: TaskEntry, shards: int) -> NDArray[np.int32]:
         """The shard of each result. Every shard gets an equal share of each kind of work."""
