@@ -1,0 +1,44 @@
+"""The preset's stored results, and where the page's files go."""
+
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from hpcsel.archive.fits import FitCache
+from hpcsel.formats.csv_files import write_csv
+from hpcsel.learning.classification.data import ENCODER, PROBE, SCALE_FREE, ClassificationData
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.report.style import save_figure
+from hpcsel.workflow.classifying import classification_data
+from hpcsel.workflow.opening import open_study
+from hpcsel.workflow.selection import Selection
+
+
+class Stored:
+    def __init__(self, study: Path, store: Path, out: Path) -> None:
+        opened = open_study(study, store)
+        self.selection, self.cache, self._out = Selection(opened), FitCache(opened.store), out
+
+    @cached_property
+    def data(self) -> ClassificationData:
+        return self._with(SCALE_FREE, PROBE)
+
+    @cached_property
+    def encoded_data(self) -> ClassificationData:
+        """This needs the extra `encoder`."""
+        return self._with(SCALE_FREE, PROBE, ENCODER)
+
+    def _with(self, *features: str) -> ClassificationData:
+        model = {"name": "ordinal-forest", "features": list(features)}
+        settings = EvaluationSettings.model_validate({"models": [model]})
+        return classification_data(self.selection, settings, cache=self.cache)[0]
+
+    def save_table(self, name: str, table: pd.DataFrame) -> None:
+        write_csv(table.round(6), self._out / f"cmop-generated-{name}.csv")
+
+    def save_figure(self, name: str, figure: Figure) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            save_figure(figure, self._out / f"cmop-generated-{name}.png", Path(scratch, "a.pdf"))
