@@ -11,7 +11,8 @@ from hpcsel.features.constrained.images import Images
 
 REVISION = 1
 REPOSITORY = "timm/resnet18.a1_in1k"
-_MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])  # ImageNet's
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)  # of ImageNet's colours
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 _NORM_EPSILON = 1e-5
 _ENLARGEMENT = 2  # the network shrinks 32 by 32 pixels to one
 _AT_ONCE = 16

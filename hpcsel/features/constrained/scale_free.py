@@ -64,7 +64,7 @@ def in_unit_box(sample: Sample, problem: Constrained) -> Sample:
 def _features(sample: Sample) -> Named:
     x, objectives, _, total = sample
     yield "dim", len(x)
-    yield "feasible_share", log(max(np.count_nonzero(total == 0), 0.5) / total.size)
+    yield "feasible_share", log((np.count_nonzero(total == 0) or 0.5) / total.size)
     best = best_points(objectives, total)
     whole, trimmed = SampledFront(sample, best, False), SampledFront(sample, best, True)
     for name, front in ("whole", whole), ("front", trimmed):
@@ -89,7 +89,7 @@ def _convergence(front: SampledFront) -> Named:
     """What random search loses with a share of the sample."""
     for parts in _PARTS:
         losses = [log(front.shortfall(slice(first, None, parts))) for first in range(parts)]
-        yield f"loss_of_1_in_{parts}", np.mean(losses)
+        yield f"loss_of_1_in_{parts}", float(np.mean(losses))
     yield "inside", log(((front.unit <= 1).all(axis=0) & (front.sample.total == 0)).mean())
 
 
@@ -104,7 +104,7 @@ def _by_depth(sample: Sample, depths: Floats) -> Named:
     yield from prefixed("best", spread_of(sample.variables[:, leaders]))
     if np.count_nonzero(~feasible) > 2:
         ranks = np.argsort([sample.total[~feasible], depths[~feasible]]).argsort()
-        yield "violation_with_depth", np.corrcoef(ranks)[0, 1]
+        yield "violation_with_depth", np.corrcoef(ranks).item(1)
 
 
 def _surroundings(front: SampledFront, depths: Floats) -> Named:
