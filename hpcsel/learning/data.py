@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,7 +26,8 @@ class RankingData:
     `values` is (problems, algorithms, runs), and lower is better: the precision where
     `has_optimum`, else the value itself. +inf is a run that found nothing; NaN is a missing run.
 
-    `features` is (problems, repeats, features). A repeat that is all NaN is missing.
+    `features` is (problems, repeats, features). A repeat that is all NaN is missing. `probes`,
+    where a study has them, has the same form.
     """
 
     problems: pd.DataFrame
@@ -37,6 +38,8 @@ class RankingData:
     feature_names: Sequence[str]
     is_table: bool = False  # a user's measure, which may be averaged over problems
     maximize: bool = False  # `values` is that measure negated
+    probes: Floats | None = None
+    probe_names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         count = len(self.problems)
@@ -46,6 +49,8 @@ class RankingData:
             raise InputError(f"values must be (problems, algorithms, runs): {self.values.shape}")
         if self.features.ndim != 3 or self.features.shape[::2] != (count, len(self.feature_names)):
             raise InputError(f"features must be (problems, repeats, names): {self.features.shape}")
+        if self.probes is not None and self.probes.shape[::2] != (count, len(self.probe_names)):
+            raise InputError(f"probes must be (problems, repeats, names): {self.probes.shape}")
         if np.shape(self.has_optimum) != (count,):
             raise InputError("has_optimum must have one entry a problem")
 
@@ -87,10 +92,10 @@ class RankingData:
         )
 
 
-def parents(problems: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def parents(problems: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """The two functions that shape each problem: the same one twice unless 0 < alpha < 1."""
-    first, second = (problems[name].to_numpy(dtype=str) for name in ("function", "second"))
-    alpha = problems["alpha"].to_numpy(dtype=float)
+    first, second = (np.asarray(problems[name]).astype(str) for name in ("function", "second"))
+    alpha = np.asarray(problems["alpha"], dtype=float)
     return np.where(alpha == 0, second, first), np.where(alpha < 1, second, first)
 
 

@@ -52,7 +52,9 @@ def finding(board: Scoreboard, obstacle: str) -> str:
     if not board.scores:
         return f"{solvers}. No model was evaluated: {obstacle}."
 
-    model = min(board.learners or board.scores, key=lambda name: board.get(name, "pre")[0])
+    # An order chosen with hindsight is a yardstick, and no model to use.
+    usable = board.learners or ([board.baseline] if board.baseline else board.scores)
+    model = min(usable, key=lambda name: board.get(name, "pre")[0])
     count = len(board.groups["all"])
     error = (
         f"On {count:,} held-out problem{'s' * (count > 1)} ({board.split}), {model} has a pairwise"

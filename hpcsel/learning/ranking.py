@@ -12,13 +12,19 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints
 from hpcsel.learning.data import RankingData
 from hpcsel.learning.labels import Labels, make_labels
-from hpcsel.learning.models.table import DEFAULT_MODELS, make_model
+from hpcsel.learning.models.base import FEATURES, FINGERPRINTS, PROBES
+from hpcsel.learning.models.control import fingerprints
+from hpcsel.learning.models.robust import Robust
+from hpcsel.learning.models.table import BASELINES, DEFAULT_MODELS, make_model
+from hpcsel.learning.selector import Selector
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.learning.splits import Columns, Fold, SplitError, fold_numbers, make_folds
-from hpcsel.learning.validation import Task, score_model, tame
+from hpcsel.learning.splits import Columns, Fold, SplitError, fold_numbers, make_folds, pair_codes
+from hpcsel.learning.validation import Inputs, Task, fit_model, one_thread, score_model
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from hpcsel.learning.insights import Insights
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class RankingEvaluation:
     summary: pd.DataFrame  # strings; the first column names the row, and the index means nothing
     finding: str
     notes: list[str]  # what was left out, in sentences
+    insights: Insights | None  # of the first model that gives a confidence
+    selector: Selector | None  # `robust` fitted on all the problems, if they have probes
 
     @property
     def fold_numbers(self) -> Ints:
@@ -60,25 +68,36 @@ def evaluate_ranking(
 ) -> RankingEvaluation:
     """Rank the algorithms, then train and test each model. A user's file is relative to `base`."""
     from hpcsel.learning.findings import finding, summary
+    from hpcsel.learning.insights import make_insights
     from hpcsel.learning.scoreboard import Scoreboard
 
     check_ranking(settings, data.problems, base, seed)
     labels = make_labels(data, settings.precision_floor)
-    features = tame(data.features)
+    inputs = _inputs(data, seed)
     split = settings.split or default_split(data)
     notes = list(labels.notes)
     try:
-        folds, obstacle = _folds(split, data, labels, features, seed), ""
+        folds, obstacle = _folds(split, data, labels, inputs[PROBES].features, seed), ""
     except SplitError as error:
         split, folds, obstacle = "none", [], str(error)
-    if folds and (blank := np.isnan(features[labels.ranked]).all(axis=(1, 2)).sum()):
+    no_features, no_probes = (inputs[kind].blank for kind in (FEATURES, PROBES))
+    lacking = no_probes if no_features.all() else no_probes | no_features
+    if folds and (blank := lacking[labels.ranked].sum()):
         notes.append(f"Problems that the models saw without any feature: {blank:,}.")
 
     regrets = labels.costs - labels.costs.min(axis=1, keepdims=True)
-    task = Task(features, labels.ranks, regrets, folds, settings.missed_tie)
+    groups = pair_codes(data.problems)
+    task = Task(inputs, labels.ranks, regrets, groups, folds, settings.missed_tie)
     choices = (settings.models or DEFAULT_MODELS) if folds else []
+    if no_features.all():
+        blind = [c for c in choices if c.name not in (*BASELINES, "robust")]
+        choices = [choice for choice in choices if choice not in blind]
+        notes += [f"Left out for having no features: {choice.title}." for choice in blind]
     scores = {choice.title: score_model(choice, task, seed, base) for choice in choices}
     board = Scoreboard(data, labels, split, task, choices, scores, seed)
+    confident = [title for title, score in scores.items() if not np.isnan(score.confidence).all()]
+    insights = (make_insights(t, scores[t], data, inputs[PROBES], labels.ranks) for t in confident)
+    can_select = data.probes is not None and len(labels.algorithms) > 1
     return RankingEvaluation(
         settings=settings,
         split=split,
@@ -90,7 +109,30 @@ def evaluate_ranking(
         summary=summary(board),
         finding=" ".join([finding(board, obstacle), *notes]),
         notes=notes,
+        insights=next(insights, None),
+        selector=_fit_selector(settings, task, labels, seed) if can_select else None,
     )
+
+
+def _inputs(data: RankingData, seed: int) -> dict[str, Inputs]:
+    features = Inputs(data.features, data.feature_names)
+    return {
+        FEATURES: features,
+        PROBES: features if data.probes is None else Inputs(data.probes, data.probe_names),
+        FINGERPRINTS: Inputs(fingerprints(data.problems, seed), ()),
+    }
+
+
+def _fit_selector(
+    settings: EvaluationSettings, task: Task, labels: Labels, seed: int
+) -> Selector | None:
+    for choice in settings.models or DEFAULT_MODELS:
+        if choice.name == "robust":
+            model = Robust(choice.parameters, seed)
+            with one_thread():
+                fit_model(model, task, np.flatnonzero(labels.ranked))
+            return model.selector
+    return None
 
 
 def default_split(data: RankingData) -> str:

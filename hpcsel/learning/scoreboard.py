@@ -9,6 +9,7 @@ from hpcsel.core.types import Ints
 from hpcsel.learning.data import RankingData, parents
 from hpcsel.learning.intervals import bootstrap_ratio
 from hpcsel.learning.labels import Labels
+from hpcsel.learning.models.table import BASELINES
 from hpcsel.learning.settings import ModelChoice
 from hpcsel.learning.splits import fold_numbers
 from hpcsel.learning.validation import Scores, Task
@@ -32,7 +33,7 @@ class Scoreboard:
     ) -> None:
         self.labels, self.split, self.scores = labels, split, scores
         self.baseline = next((choice.title for choice in choices if choice.name == "mean"), None)
-        self.learners = [c.title for c in choices if c.name not in ("mean", "random")]
+        self.learners = [c.title for c in choices if c.name not in BASELINES]
         self.measure = "performance" if data.is_table else "mean_rank"
         self._sign = -1.0 if data.maximize else 1.0
         self._regrets = task.regrets
@@ -78,6 +79,8 @@ class Scoreboard:
             yield (model, "pre"), error, ones
             yield (model, "gap_closed"), gap - regret, gap
             yield (model, self.measure), self._sign * (lowest + regret), ones
+            if not np.isnan(scores.confidence[rows]).any():
+                yield (model, "confidence"), scores.confidence[rows], ones
             if self.baseline not in (None, model):
                 baseline = self.scores[self.baseline].error[rows]
                 yield (model, "error_minus_mean"), error - baseline, ones

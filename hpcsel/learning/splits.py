@@ -8,6 +8,7 @@ import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Ints
+from hpcsel.learning.data import parents
 
 Columns = Mapping[str, Any]  # arrays by column name; a DataFrame will do
 
@@ -50,6 +51,14 @@ def label_codes(labels: Any) -> Ints:
     return np.unique(np.asarray(labels).astype(str), return_inverse=True)[1]
 
 
+def pair_codes(problems: Columns) -> Ints:
+    """A number for each group if there are groups, else for each function or unordered pair."""
+    if "group" in problems:
+        return label_codes(problems["group"])
+    low, high = np.sort(label_codes(np.concatenate(parents(problems))).reshape(2, -1), axis=0)
+    return np.unique(low * (high.max() + 1) + high, return_inverse=True)[1]
+
+
 def _fold(train: Bools, test: Bools) -> Fold:
     return Fold(np.flatnonzero(train), np.flatnonzero(test))
 
@@ -79,20 +88,25 @@ def _leave_out(
     return [_fold(codes != code, codes == code) for code in np.unique(codes)]
 
 
+def _leave_pair_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
+    """A fold never trains on a pair that it tests, in either order, but does on its parents."""
+    return _leave_out("pair", {"pair": pair_codes(problems)}, rng, most=DEALT_FOLDS)
+
+
 def _leave_function_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
     """Neither parent of a tested mixture is a parent of anything that its fold trains on."""
     first = np.asarray(problems["function"]).astype(str)
     second = np.asarray(problems.get("second", first)).astype(str)
     if ((second == "") | (second == first)).all():
         return _leave_out("function", problems, rng)
-    parents = label_codes(np.concatenate([first, np.where(second == "", first, second)]))
-    parents = parents.reshape(2, -1)
-    if len(_distinct_pairs(parents)) > MAX_FOLDS:
-        parents = _deal(parents, FUNCTION_BLOCKS, rng)
-    low, high = np.sort(parents, axis=0)
+    codes = label_codes(np.concatenate([first, np.where(second == "", first, second)]))
+    codes = codes.reshape(2, -1)
+    if len(_distinct_pairs(codes)) > MAX_FOLDS:
+        codes = _deal(codes, FUNCTION_BLOCKS, rng)
+    low, high = np.sort(codes, axis=0)
     folds = [
         _fold(~np.isin(low, pair) & ~np.isin(high, pair), (low == pair[0]) & (high == pair[1]))
-        for pair in _distinct_pairs(parents)
+        for pair in _distinct_pairs(codes)
     ]
     for fold in folds:
         if not len(fold.train):
@@ -101,13 +115,14 @@ def _leave_function_out(problems: Columns, rng: np.random.Generator) -> list[Fol
     return folds
 
 
-def _distinct_pairs(parents: Ints) -> Ints:
-    return np.unique(np.sort(parents, axis=0).T, axis=0)
+def _distinct_pairs(codes: Ints) -> Ints:
+    return np.unique(np.sort(codes, axis=0).T, axis=0)
 
 
 SPLITS: dict[str, Callable[[Columns, np.random.Generator], list[Fold]]] = {
     "holdout": _holdout,
     "leave-instance-out": partial(_leave_out, "instance"),
+    "leave-pair-out": _leave_pair_out,
     "leave-function-out": _leave_function_out,
     "leave-problem-out": partial(_leave_out, "problem"),
     "leave-suite-out": partial(_leave_out, "suite"),

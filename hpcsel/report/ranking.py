@@ -13,6 +13,7 @@ from hpcsel.report import ranking_figures as figures
 from hpcsel.report import ranking_numbers as numbers
 from hpcsel.report.page import Chart, Note, Section, Table, write_page
 from hpcsel.report.ranking_figures import Landscape
+from hpcsel.report.ranking_insights import insight_sections
 from hpcsel.report.ranking_numbers import featured_pairs
 
 __all__ = ["Landscape", "featured_pairs", "write_ranking_report"]
@@ -46,6 +47,8 @@ def write_ranking_report(
         sections.append(
             Note("Figures 4 and 5. Ranking errors", "Left out: no model was evaluated.")
         )
+    if evaluation.insights:
+        sections += insight_sections(evaluation.insights, data.unit)
     facts = {**_facts(data, evaluation), **facts}
     return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
 
@@ -199,6 +202,8 @@ def _facts(data: RankingData, evaluation: RankingEvaluation) -> dict[str, str]:
         "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
         "A missed tie counts": f"{settings.missed_tie:g}",
     }
+    if data.probes is not None:
+        facts["Features from probes"] = f"{len(data.probe_names):,}"
     if data.is_table:
         facts["Performance"] = f"{'higher' if data.maximize else 'lower'} is better"
     elif np.any(data.has_optimum):

@@ -1,7 +1,7 @@
 """Training and evaluation on one node, from a store or from a user's own tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Json, Rows
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.fields import validated
-from hpcsel.study.manifest import RUNS, TaskEntry
+from hpcsel.study.manifest import PROBES, RUNS, TaskEntry
 from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.opening import Opened, PathLike, open_study
@@ -75,7 +75,10 @@ def evaluate_stored(
     if invalid_runs:
         facts["Runs that met NaN or infinity, which count as worst"] = f"{invalid_runs:,}"
     seed, pictures = manifest.study["seed"], landscapes_of(data.problems)
-    return _rank(data, settings, seed, opened.base, folder, manifest.name, facts, pictures)
+    revision = next((task.identity["probes"][0] for task in manifest.of_kind(PROBES)), 0)
+    return _rank(
+        data, settings, seed, opened.base, folder, manifest.name, facts, pictures, revision
+    )
 
 
 def evaluate_tables(
@@ -131,7 +134,22 @@ def ranking_data(selection: Selection, at_budget: int | None = None) -> "tuple[R
         np.asarray(runs["has_optimum"].any(axis=(1, 2))),
     )
     data = RankingData(problems, selection.algorithms, runs["values"], has_optimum, features, names)
-    return data, int(runs["invalid"].sum())
+    return _with_probes(data, selection, at_budget), int(runs["invalid"].sum())
+
+
+def _with_probes(data: "RankingData", selection: Selection, at_budget: int | None) -> "RankingData":
+    """The length of the runs is one more feature, so that a saved model knows what it is for."""
+    if not selection.tasks(PROBES):
+        return data
+    from hpcsel.study.probing import BUDGET
+
+    probes, names, present = selection.features(PROBES)
+    if not present.any():
+        return data
+    budgets = {task.dim: at_budget or task.identity["budget"] for task in selection.tasks(RUNS)}
+    lengths = np.log2([budgets[dim] / dim for dim in selection.column("dim").tolist()])
+    probes = np.dstack([probes, np.where(present, lengths[:, None], np.nan)])
+    return replace(data, probes=probes, probe_names=[*names, BUDGET])
 
 
 def _rank(
@@ -143,12 +161,21 @@ def _rank(
     title: str,
     facts: dict[str, str],
     landscapes: list[Any],
+    revision: int = 0,
 ) -> Evaluation:
     from hpcsel.learning.ranking import evaluate_ranking
+    from hpcsel.learning.selector_file import FILE_NAME, NamedSelector
     from hpcsel.report.ranking import write_ranking_report
 
     outcome = evaluate_ranking(data, settings, seed, base)
+    if outcome.selector:
+        facts = {"Model for hpcsel recommend --model": FILE_NAME, **facts}
     report = write_ranking_report(folder, title, data, outcome, facts, landscapes)
+    if outcome.selector:
+        named = NamedSelector(outcome.selector, outcome.algorithms, data.probe_names, revision)
+        named.save(folder / FILE_NAME)
+    else:  # an older report's model must not pass for this one's
+        (folder / FILE_NAME).unlink(missing_ok=True)
     return Evaluation(outcome.finding, outcome.summary, outcome.metrics, report)
 
 

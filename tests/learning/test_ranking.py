@@ -16,6 +16,7 @@ from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.validation import tame
 from tests.learning.synthetic import mixtures, plain, study
 
+DEFAULTS = ["robust", "xgboost", "control", "mean", "best-constant", "random"]
 TREES = "sklearn.ensemble.ExtraTreesRegressor"
 
 
@@ -45,7 +46,7 @@ def test_default_evaluation_is_repeatable_and_changes_nothing(data):
     assert value(result, "xgboost", "pre") < 0.15 < value(result, "mean", "pre")
     assert value(result, "mean", "gap_closed") == 0 < value(result, "xgboost", "gap_closed") <= 1
     assert "clearly better" in result.finding
-    assert list(result.summary.columns[1:]) == ["xgboost", "mean", "random"]
+    assert list(result.summary.columns[1:]) == DEFAULTS
     assert list(result.fold_numbers) == [0] * 60 + [1] * 72
     pd.testing.assert_frame_equal(metrics, evaluate(data).metrics, check_exact=True)
     np.testing.assert_equal((values, features), (data.values, data.features))
@@ -109,6 +110,7 @@ def test_a_partial_study_says_what_it_left_out(data):
 @pytest.mark.parametrize(
     "model",
     [
+        "robust",
         "xgboost",
         {"name": "xgboost", "max_depth": 3, "n_estimators": 20},
         {"name": TREES, "label": "trees", "n_estimators": 10},
@@ -153,6 +155,8 @@ def test_xgboost_has_the_defaults_of_its_regressor():
         ("xgbost", "did you mean 'xgboost'"),
         ({"name": "xgboost", "maxdepth": 3}, "did you mean 'max_depth'"),
         ({"name": "xgboost", "max_depth": -3}, "max_depth"),
+        ({"name": "robust", "widht": 3}, "did you mean 'width'"),
+        ({"name": "robust", "steps": 0}, "steps must be at least 1"),
         ({"name": "mean", "depth": 3}, "no parameters"),
         ("sklearn.ensemble.ExtraTreeRegresor", "did you mean 'ExtraTreesRegressor'"),
         ("sklern.ensemble.Trees", "sklern"),
@@ -193,13 +197,13 @@ def test_bad_settings_are_refused(settings):
 def test_checking_and_the_default_model_import_little():
     script = """
 import pathlib, sys, numpy
-from hpcsel.learning.models.table import DEFAULT_MODELS, import_quickly, make_model
+from hpcsel.learning.models.table import ModelChoice, import_quickly, make_model
 from hpcsel.learning.ranking import EvaluationSettings, check_ranking
 settings = EvaluationSettings(split="holdout", models=["xgboost", "mean"])
 check_ranking(settings, {"set": ["train", "test"]}, pathlib.Path())
 print(sorted({"pandas", "sklearn", "xgboost", "scipy"} & set(sys.modules)))
 import_quickly(settings)
-model = make_model(DEFAULT_MODELS[0], 0, pathlib.Path())
+model = make_model(ModelChoice(name="xgboost"), 0, pathlib.Path())
 model.fit(numpy.eye(2), numpy.eye(2))
 print(model.predict(numpy.eye(2)).argmax(axis=1), "sklearn" in sys.modules)
 """

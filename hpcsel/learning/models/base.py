@@ -5,7 +5,10 @@ from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Floats, Ints
+
+# What a model is given as its features. Where there are no probes, the features stand in.
+FEATURES, PROBES, FINGERPRINTS = "features", "probes", "fingerprints"
 
 
 class Model(ABC):
@@ -15,6 +18,11 @@ class Model(ABC):
     """
 
     thread_safe: ClassVar[bool] = True  # whether folds may be fitted side by side
+    sees: ClassVar[str] = FEATURES
+    hindsight: ClassVar[bool] = False  # whether it is fitted on the very problems that test it
+
+    # Set before `fit`: a number for each row, shared by the rows of one function or pair.
+    groups: Ints | None = None
 
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         refuse_unknown(parameters, self.parameter_names() if parameters else ())
@@ -30,6 +38,10 @@ class Model(ABC):
     @abstractmethod
     def predict(self, features: Floats) -> Floats:
         """Only the order within a row counts, lowest first."""
+
+    def confidence(self, features: Floats) -> Floats | None:
+        """For each row the share of pairs that it expects to have right, if it can tell."""
+        return None
 
 
 def refuse_unknown(parameters: Mapping[str, Any], known: Collection[str]) -> None:

@@ -3,19 +3,31 @@
 from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.learning.models.base import Model
+from hpcsel.learning.models.base import PROBES, Model
+from hpcsel.learning.models.best_constant import BestConstant
 from hpcsel.learning.models.boosted_trees import BoostedTrees, import_without_sklearn
+from hpcsel.learning.models.control import Control
 from hpcsel.learning.models.estimator import Estimator
 from hpcsel.learning.models.mean_ranks import MeanRanks
 from hpcsel.learning.models.random_ranks import RandomRanks
+from hpcsel.learning.models.robust import Robust
 from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 
 MODELS: dict[str, type[Model]] = {
+    "robust": Robust,
     "xgboost": BoostedTrees,
+    "control": Control,
     "mean": MeanRanks,
+    "best-constant": BestConstant,
     "random": RandomRanks,
 }
-DEFAULT_MODELS = [ModelChoice(name=name) for name in ("xgboost", "mean", "random")]
+BASELINES = ("control", "mean", "best-constant", "random")
+DEFAULT_MODELS = [ModelChoice(name=name) for name in MODELS]
+
+
+def needs_probes(settings: EvaluationSettings) -> bool:
+    names = {choice.name for choice in settings.models or DEFAULT_MODELS}
+    return any(MODELS[name].sees == PROBES for name in names & MODELS.keys())
 
 
 def make_model(choice: ModelChoice, seed: int, base: Path) -> Model:

@@ -1,0 +1,1 @@
+"""Scripts that reproduce the pages under docs/results/."""

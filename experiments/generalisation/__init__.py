@@ -1,0 +1,1 @@
+"""How well `robust` ranks unfamiliar functions, and the model that hpcsel ships."""

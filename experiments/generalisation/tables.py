@@ -1,0 +1,132 @@
+"""The runs and probes of a set of problems, computed once and kept in chunks."""
+
+import functools
+import os
+import random
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import hpcsel
+from experiments.generalisation.problem_sets import PAPER, SETS
+from hpcsel.core.keys import key_of
+from hpcsel.core.types import Floats
+from hpcsel.study.probing import probe
+from hpcsel.workflow.opening import open_study
+from hpcsel.workflow.selection import Selection, stored
+
+BUDGETS_PER_DIM = (50, 100, 200, 500, 1000, 1500, 1800, 2000)
+CACHE = Path(os.environ.get("HPCSEL_EXPERIMENTS", "store/generalisation"))
+_CHUNK = 50
+
+
+def _cached(name: str, what: str, size: int | None, compute: Callable[[range], Any]) -> list[Any]:
+    chunks = []
+    for first in range(0, size or SETS[name].size, _CHUNK):
+        path = CACHE / name / f"{what}-{first}.npy"
+        if not path.exists():
+            rows = compute(range(first, min(first + _CHUNK, SETS[name].size)))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f"draft-{os.getpid()}.npy")
+            np.save(draft, rows)
+            draft.replace(path)
+        chunks.append(np.load(path))
+    return chunks
+
+
+def _table(name: str, what: str, size: int | None, row: Callable[[int], Any]) -> pd.DataFrame:
+    def rows(numbers: range) -> np.ndarray:
+        return np.asarray(pd.DataFrame(map(row, numbers)).to_records(index=False))
+
+    chunks = _cached(name, what, size, rows)
+    return pd.concat(map(pd.DataFrame, chunks), ignore_index=True)[:size]
+
+
+def probes(name: str, per_dim: int | None, size: int | None = None) -> pd.DataFrame:
+    """The probes' features, and `spent` and `precision`. With no `per_dim`, each draws its own."""
+
+    def row(number: int) -> dict[str, float]:
+        problem = SETS[name].case(number).build()
+        seed = key_of(["experiment probe", problem.name, per_dim])
+        drawn = 40 * 50 ** random.Random(seed).random()
+        found = probe(problem, round((per_dim or drawn) * problem.dim), seed)
+        precision = found.value - (problem.f_opt or 0.0)
+        return found.features | {"spent": found.evaluations, "precision": precision}
+
+    return _table(name, f"probes{per_dim or ''}", size, row)
+
+
+def probe_features(name: str, per_dim: int | None, size: int | None = None) -> pd.DataFrame:
+    return probes(name, per_dim, size).drop(columns=["spent", "precision"])
+
+
+def precisions(name: str, size: int | None = None) -> Floats:
+    """(problems, algorithms, runs, budgets): the best value so far, less the optimum if known."""
+
+    def run(number: int) -> Floats:
+        problem = SETS[name].case(number).build()
+        marks = [budget * problem.dim for budget in BUDGETS_PER_DIM]
+        traces = [
+            hpcsel.optimize(problem, algorithm, marks[-1], runs, 0, marks, **parameters).trace
+            for algorithm, parameters in portfolio.values()
+        ]
+        return np.array(traces) - (problem.f_opt or 0.0)
+
+    _, _, portfolio, runs = SETS[name]
+    chunks = _cached(name, "runs", size, lambda numbers: np.array(list(map(run, numbers))))
+    return np.concatenate(chunks)[:size]
+
+
+def final_precisions(name: str, size: int | None = None) -> Floats:
+    """(problems, algorithms, runs) for the paper's algorithms, at the whole budget."""
+    portfolio = SETS[name].portfolio
+    if not name.startswith("test"):
+        places = [
+            list(portfolio).index(f"paper {a}" if f"paper {a}" in portfolio else a) for a in PAPER
+        ]
+        return precisions(name, size)[:, places, :, -1]
+
+    def run(number: int) -> Floats:
+        problem = SETS[name].case(number).build()
+        if problem.name in _stored():
+            return _stored()[problem.name]
+        return np.array([hpcsel.optimize(problem, a, 10_000, **p).best for a, p in PAPER.values()])
+
+    chunks = _cached(name, "final", size, lambda numbers: np.array(list(map(run, numbers))))
+    return np.concatenate(chunks)[:size]
+
+
+@functools.cache
+def _stored() -> dict[str, Floats]:
+    """The test problems that a store of the preset `affine-ranking` has: the very same runs."""
+    if not (study := os.environ.get("HPCSEL_AFFINE_STUDY")):
+        return {}
+    opened = open_study(study, Path(study).parent)
+    tests = [(SETS[name].case, SETS[name].size) for name in SETS if name.startswith("test")]
+    names = {case(number).build().name for case, size in tests for number in range(size)}
+    wanted = np.array([name in names for name in opened.manifest.columns["problem"]])
+    selection = Selection(opened, wanted, list(PAPER), partial=True)
+    runs, present = selection.runs({"best": stored("best")})
+    whole = present.all(axis=(1, 2))
+    return dict(zip(selection.column("problem")[whole], runs["best"][whole], strict=True))
+
+
+def ela_features(name: str, size: int | None = None) -> pd.DataFrame:
+    """The paper's 55 features of 1000 points a variable, with y scaled to [0, 1]."""
+
+    def row(number: int) -> dict[str, float]:
+        problem = SETS[name].case(number).build()
+        X = hpcsel.lhs(1000 * problem.dim, problem.lower, problem.upper, key_of(problem.name))
+        y = problem(X)
+        return hpcsel.ela(X, (y - y.min()) / np.ptp(y))
+
+    return _table(name, "ela", size, row)
+
+
+@functools.cache
+def problems(name: str, size: int | None = None) -> pd.DataFrame:
+    cases = [SETS[name].case(number)[1:] for number in range(size or SETS[name].size)]
+    return pd.DataFrame(cases, columns=["function", "second", "alpha", "dim"]).assign(set=name)
