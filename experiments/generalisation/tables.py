@@ -60,7 +60,7 @@ def probes(name: str, per_dim: int | None, size: int | None = None) -> pd.DataFr
 
 
 def probe_features(name: str, per_dim: int | None, size: int | None = None) -> pd.DataFrame:
-    return probes(name, per_dim, size).drop(columns=["spent", "precision"])
+    return probes(name, per_dim, size).drop(columns=["spent", "precision"]).copy()
 
 
 def precisions(name: str, size: int | None = None) -> Floats:
