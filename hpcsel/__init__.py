@@ -27,6 +27,7 @@ _HOMES = {
     "optimize": "optimizers.api",
     "pairwise_ranking_error": "learning.metrics",
     "prune": "workflow.maintaining",
+    "recommend": "workflow.recommending",
     "run": "workflow.running",
     "status": "workflow.inspecting",
     "studies": "workflow.results",

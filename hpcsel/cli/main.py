@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import hpcsel
-from hpcsel.cli import analysis, slurm, store, studies
+from hpcsel.cli import analysis, recommending, slurm, store, studies
 from hpcsel.cli.output import say
 from hpcsel.cluster.signals import STOP_SIGNALS
 from hpcsel.core.errors import HpcselError, InputError, StoppedError
@@ -28,6 +28,7 @@ for _command in (
     analysis.evaluate,
     analysis.export,
     analysis.features,
+    recommending.recommend,
     slurm.submit,
     slurm.cancel,
     slurm.doctor,

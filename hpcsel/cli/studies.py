@@ -17,7 +17,7 @@ from hpcsel.core.errors import InputError
 def init(
     preset: Annotated[
         str,
-        typer.Argument(help="quickstart, affine-ranking, cmop-quickstart or cmop-prediction."),
+        typer.Argument(help="quickstart, affine-ranking, cmop-quickstart, cmop-prediction, ..."),
     ],
     file: Annotated[Path | None, typer.Argument(help="By default PRESET.toml.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
