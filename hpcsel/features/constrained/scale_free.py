@@ -104,7 +104,7 @@ def _by_depth(sample: Sample, depths: Floats) -> Named:
     yield from prefixed("best", spread_of(sample.variables[:, leaders]))
     if np.count_nonzero(~feasible) > 2:
         ranks = np.argsort([sample.total[~feasible], depths[~feasible]]).argsort()
-        yield "violation_with_depth", np.corrcoef(ranks).item(1)
+        yield "violation_with_depth", np.corrcoef(ranks).flat[1]
 
 
 def _surroundings(front: SampledFront, depths: Floats) -> Named:
