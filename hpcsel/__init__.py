@@ -19,6 +19,8 @@ _HOMES = {
     "evaluate": "workflow.evaluating",
     "export": "workflow.exporting",
     "evaluate_tables": "workflow.evaluating",
+    "generated": "problems.generated",
+    "generated_cmop": "problems.cmop_generated",
     "init": "workflow.presets",
     "lhs": "kernels.sampling",
     "load": "workflow.results",

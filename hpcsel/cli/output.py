@@ -40,7 +40,7 @@ class Terminal(Observer):
 
     def _reset(self) -> None:
         self._began: float | None = None
-        self._first: tuple[float, int] | None = None  # the rate leaves out compilation
+        self._marks: list[tuple[float, int]] = []  # the time and count, about once a second
         self._latest = "", 0, 0, 0
         self._due = 0.0
 
@@ -51,7 +51,8 @@ class Terminal(Observer):
         now, interactive = time.monotonic(), sys.stderr.isatty()
         self._latest = activity, done, total, failed
         self._began = self._began or now
-        self._first = self._first or ((now, done) if done else None)
+        if done and (not self._marks or now - self._marks[-1][0] >= 1):
+            self._marks.append((now, done))
         if now < self._due:
             return
         if interactive:
@@ -79,9 +80,11 @@ class Terminal(Observer):
 
     def _line(self, now: float) -> str:
         _, done, total, _ = self._latest
-        if self._first is None or done == self._first[1]:
+        # The rate of the later two thirds, which leaves out compilation and stored fits.
+        since, before = self._marks[len(self._marks) // 3] if self._marks else (now, done)
+        if done == before:
             return f"{self._counts()}, ETA unknown"
-        left = (total - done) * (now - self._first[0]) / (done - self._first[1])
+        left = (total - done) * (now - since) / (done - before)
         return f"{self._counts()}, ETA {timedelta(seconds=round(left))}"
 
     def _draw(self, text: str, done: int, total: int) -> None:
