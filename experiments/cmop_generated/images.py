@@ -8,7 +8,7 @@ from hpcsel.learning.classification.evaluation import evaluate_classification
 from hpcsel.learning.settings import EvaluationSettings
 
 # Training with the other benchmarks takes a fit for each, so those fits are short.
-_SHORT = NETWORK | {"generated_repeats": 1, "epochs": 8}
+_SHORT = NETWORK | {"generated_repeats": 1, "epochs": 5}
 _ENCODER = {"name": "ordinal-kernel", "features": "encoder", "generated_repeats": 1}
 MODELS = [
     _ENCODER | {"train_on": "benchmarks", "label": "encoder (35)"},

@@ -8,7 +8,7 @@ from hpcsel.optimizers.multi.fronts import default_evaluations, estimate_front
 from hpcsel.problems.cmop_generated import generated_cmop
 from hpcsel.workflow.selection import trace_at
 
-_CHECKED_PAIRS, _MORE_EFFORT, _RESAMPLES = 25, 4, 3
+_CHECKED_PAIRS, _MORE_EFFORT, _RESAMPLES = 20, 4, 3
 
 
 def write(stored: Stored) -> None:
