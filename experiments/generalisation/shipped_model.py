@@ -23,7 +23,7 @@ TRAINING = {
 # The run lengths that each probe is paired with, as places in `tables.BUDGETS_PER_DIM`: the
 # longest, which is the default, and others in turn.
 _LENGTHS = ((7, 0, 3), (7, 1, 4), (7, 2, 5))
-WIDTH, STEPS = 160, 8000
+WIDTH, STEPS = 128, 8000
 
 
 def labels(name: str, size: int | None = None) -> Floats:
