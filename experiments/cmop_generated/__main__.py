@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from experiments.cmop_generated import coverage, curves, images, labels
+from experiments.cmop_generated import contrasts, coverage, curves, images, labels
 from experiments.cmop_generated.stored import Stored
 
 PARTS = {
     "coverage": coverage.write,
+    "contrasts": contrasts.write,
     "labels": labels.write,
     "curves": curves.write,
     "images": images.write,

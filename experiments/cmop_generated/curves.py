@@ -48,9 +48,9 @@ def write(stored: Stored) -> None:
     scores = {(DUMMY, train.size, 1): right[:, :, harder].mean(axis=(1, 2))}
     for title, keys in MODELS.items():
         for size in (*SIZES, train.size):
-            sized, draws = keys | {"generated_problems": size}, 3 if size <= 300 else 1
+            sized, draws = keys | {"generated_problems": size}, 3 if size <= 150 else 1
             if keys is NETWORK:
-                sized["epochs"], draws = round(70 * (SIZES[0] / size) ** (1 / 3)), 1
+                sized["epochs"], draws = round(60 * (SIZES[0] / size) ** (1 / 3)), 1
             scores[title, size, draws] = np.mean([accuracy(sized, d) for d in range(draws)], axis=0)
             print(title, size, flush=True)
     tests = {"benchmarks": benchmarks, "unseen generated problems": unseen}

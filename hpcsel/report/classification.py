@@ -144,7 +144,9 @@ def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Sectio
     shown, points = embedded
     repeats = points.shape[1]
     by = "problem" if len(shown) <= figures.DISTINCT_SERIES else "suite"
-    groups, names = pd.factorize(data.problems[by].iloc[shown].astype(str))
+    support = supporting(data.problems)
+    groups, names = pd.factorize(data.problems[by].astype(str).mask(support).iloc[shown])
+    grey = " Grey points are generated problems." * int(support.any())
     table = numbers.long_table(
         points[..., 0], "x", problem=np.array(data.names)[shown].tolist(), repeat=range(repeats)
     )
@@ -153,7 +155,8 @@ def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Sectio
         f"The feature space, by {by}",
         figures.draw_embedding(points, groups, list(names)),
         f"t-SNE of the features' ranks, with {repeats} vector{'s' * (repeats > 1)} a problem."
-        f"{_selection(shown, data)} Near points have similar features; far distances mean little.",
+        f"{_selection(shown, data)}{grey} Near points have similar features; far distances mean "
+        "little.",
         f"Feature vectors in two dimensions, coloured by {by}",
         table.assign(y=points[..., 1].ravel()),
     )

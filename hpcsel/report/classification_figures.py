@@ -44,10 +44,12 @@ def draw_confusions(counts: Floats, titles: Sequence[Sequence[str]]) -> Figure:
 
 
 def draw_embedding(points: Floats, groups: Ints, names: Sequence[str]) -> Figure:
-    """`points` is (problems, repeats, 2). `groups` gives each problem's place in `names`."""
+    """`points` is (problems, repeats, 2). `groups` has places in `names`, and -1 for grey."""
     legend = names if len(names) <= DISTINCT_SERIES else ()
     figure, (ax,) = style.new_figure(height=4.6, left=0.2, top=0.1, bottom=0.1, legend=legend)
-    _scatter(ax, points, groups % DISTINCT_SERIES, 5.0)
+    named = groups >= 0
+    ax.plot(*points[~named].reshape(-1, 2).T, ".", color="#cccccc", markersize=4)
+    _scatter(ax, points[named], groups[named] % DISTINCT_SERIES, 5.0)
     return _without_legend_lines(figure)
 
 
