@@ -17,8 +17,8 @@ def landscapes_of(problems: pd.DataFrame) -> list[Landscape]:
     """The featured mixture at several alphas, else some of the BBOB functions."""
     if pairs := featured_pairs(problems):
         first, second = (bbob(int(name[1:]), 1, 2) for name in pairs[0])
-        mixed = f"{pairs[0][0]} and {pairs[0][1]}"
-        return [_picture(f"{mixed}, alpha {a:g}", affine(first, second, a)) for a in _ALPHAS]
+        prefix = "-".join(pairs[0]) + " \N{GREEK SMALL LETTER ALPHA}="
+        return [_picture(f"{prefix}{a:g}", affine(first, second, a)) for a in _ALPHAS]
     functions = problems.loc[problems["suite"] == "bbob", "function"].unique()
     numbers = sorted(int(name[1:]) for name in functions)
     shown = numbers[:: -(-len(numbers) // len(_ALPHAS)) or 1]
