@@ -87,7 +87,7 @@ def final_precisions(name: str, size: int | None = None) -> Floats:
         places = [
             list(portfolio).index(f"paper {a}" if f"paper {a}" in portfolio else a) for a in PAPER
         ]
-        return precisions(name, size)[:, places, :, -1]
+        return precisions(name, size)[..., -1][:, places]
 
     def run(number: int) -> Floats:
         problem = SETS[name].case(number).build()
