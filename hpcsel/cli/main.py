@@ -11,7 +11,7 @@ import typer
 import hpcsel
 from hpcsel.cli import analysis, recommending, slurm, store, studies
 from hpcsel.cli.output import say
-from hpcsel.cluster.signals import STOP_SIGNALS
+from hpcsel.cluster.signals import STOP_SIGNALS, Interrupted
 from hpcsel.core.errors import HpcselError, InputError, StoppedError
 
 app = typer.Typer(
@@ -60,7 +60,7 @@ def _about(
 def _stop(number: int, _: object) -> None:
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
-    raise StoppedError(f"stopped by {signal.Signals(number).name}")
+    raise Interrupted(signal.Signals(number).name)
 
 
 def main() -> None:
@@ -70,6 +70,9 @@ def main() -> None:
         signal.signal(number, _stop)
     try:
         app(prog_name="hpcsel")
+    except Interrupted as reason:
+        say(f"stopped by {reason}; the same command resumes")
+        sys.exit(StoppedError.exit_status)
     except HpcselError as error:
         say(str(error) if isinstance(error, StoppedError) else f"error: {error}")
         sys.exit(error.exit_status)

@@ -13,6 +13,10 @@ from hpcsel.core.errors import StoppedError
 STOP_SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
 
 
+class Interrupted(BaseException):
+    """Raised wherever a signal finds the program, so no `except Exception` may take it."""
+
+
 class Stop:
     """Whether to stop, and why. A repeated signal changes nothing: Slurm sends several."""
 
@@ -31,7 +35,7 @@ class Stop:
         first = self._reason is None
         self._reason = self._reason or reason
         if first and self._at_once:
-            self.check()
+            raise Interrupted(reason)
 
     def check(self) -> None:
         if reason := self.reason:
@@ -46,6 +50,8 @@ class Stop:
         before, self._at_once = self._at_once, True
         try:
             yield
+        except Interrupted:
+            self.check()
         finally:
             self._at_once = before
 

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 
 import pytest
 
@@ -111,9 +112,12 @@ def test_the_plain_script_requeues_when_warned(cluster, tmp_path, launcher):
     wait_until(lambda: "PENDING" in call("squeue", "-h", "-o", "%T", "-j", f"{job}_1"), 60, 0.3)
     assert "stopped by SIGUSR1" in logs(tmp_path)
     (tmp_path / "hold").unlink()
+    # A requeued job waits two minutes, since a node refuses it while its old credential is fresh.
+    time.sleep(4)
     call("scontrol", "update", f"jobid={job}_1", "StartTime=now")
     wait_until(lambda: not queue(), pause=0.3)
-    assert exported(study, tmp_path / "store") == undisturbed(study), logs(tmp_path)
+    assert logs(tmp_path).count("Computed") == 2, logs(tmp_path)
+    assert exported(study, tmp_path / "store") == undisturbed(study)
 
 
 def test_srun_without_mpi_is_refused(cluster, tmp_path):

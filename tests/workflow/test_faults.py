@@ -65,6 +65,24 @@ def test_a_signal_commits_and_stops_with_75(tmp_path, number, ranks):
     assert resume(study) == undisturbed(study)
 
 
+@pytest.mark.parametrize("command", ["run", "evaluate"])
+def test_a_signal_inside_a_model_is_no_failure_of_the_model(tmp_path, command):
+    code = """
+    import os, time
+    from sklearn.dummy import DummyRegressor
+    class Slow(DummyRegressor):
+        def fit(self, X, y):
+            if os.path.exists("store/s.h5"):
+                os.kill(os.getpid(), 15)
+                time.sleep(0.5)
+            return super().fit(X, y)
+    """
+    write(tmp_path / "slow.py", code)
+    hpcsel.run(write(tmp_path / "s.toml", SMALL), tmp_path / "store", evaluate=False)
+    write(tmp_path / "s.toml", SMALL.replace('"mean"', '"slow.py:Slow"'))
+    assert "stopped by SIGTERM" in cli(tmp_path, command, "s.toml", status=75).stderr
+
+
 def test_max_time_stops_with_75(tmp_path):
     study = with_own_function(tmp_path, STALLING)
     ran = cli(tmp_path, "run", study, "--max-time", "2s", status=75, env={"STALL": "1"})
