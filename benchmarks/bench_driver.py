@@ -58,19 +58,20 @@ def _compute(study: Path, *options: object, ranks: int = 1) -> tuple[Usage, floa
 
 
 def _share(folder: Path) -> Row:
-    """Between two sizes of the quickstart, so that starting up does not count."""
+    """Between two sizes of the quickstart, so that starting up does not count.
+
+    On one rank: with both cores busy, the driver's work would hide inside the units' own time.
+    """
     study = preset("quickstart", folder)
     text = study.read_text()
     study.write_text(
         text.replace('"1-5"', "1").replace("[6, 7]", "6").replace("alphas = [", "alphas = 0.5 #")
     )
-    small, small_units = _compute(study, ranks=2)
-    study.write_text(text)
-    large, large_units = _compute(study, ranks=2)
+    small, small_units = _compute(study)
+    study.write_text(text.replace("[6, 7]", "6").replace('"1-5"', "1"))
+    large, large_units = _compute(study)
     share = 1 - (large_units - small_units) / (large.cpu - small.cpu)
-    return Row(
-        "driver and store, as a share of CPU time on 2 ranks", 100 * share, "%", None, "", 5, 2
-    )
+    return Row("driver and store, as a share of CPU time", 100 * share, "%", None, "", 5, 2)
 
 
 def measure() -> Iterator[Row]:

@@ -12,8 +12,9 @@ import numpy as np
 
 from benchmarks.commands import hpcsel, preset
 from benchmarks.harness import Row
+from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
-from hpcsel.core.records import INDEX, Block
+from hpcsel.core.records import INDEX, Block, Table
 from hpcsel.study.plan import read_plan
 from hpcsel.study.tasks import make_tasks
 from hpcsel.workflow.computing import table_of
@@ -50,10 +51,13 @@ def sizes(scale: int) -> Iterator[tuple[str, float, str]]:
         study.write_text(text.replace('"6-10"', f'"{5 * scale + 1}-{10 * scale}"'))
         store, where = Store(name, study.stem), ("--store", name)
         fill(study, store)
-        yield "`status`, before the merge", hpcsel("status", study, *where).wall, "s"
-        merge = hpcsel("merge", study, *where)
-        yield "`merge`", merge.wall, "s"
-        yield "`merge`, memory", merge.megabytes, "MB"
+        before = hpcsel("status", study, *where)
+        yield "`status`, before the merge", before.wall, "s"
+        yield "the same, CPU time", before.cpu, "s"
+        merged = hpcsel("merge", study, *where)
+        yield "`merge`", merged.wall, "s"
+        yield "the same, CPU time", merged.cpu, "s"
+        yield "`merge`, memory", merged.megabytes, "MB"
         status = hpcsel("status", study, *where)
         yield "`status`", status.wall, "s"
         yield "`status`, memory", status.megabytes, "MB"
@@ -65,7 +69,30 @@ def sizes(scale: int) -> Iterator[tuple[str, float, str]]:
         yield "`verify`", hpcsel("verify", study, *where).wall, "s"
 
 
+def small_segments(count: int = 1000) -> Iterator[Row]:
+    """What a file costs, whatever it holds: here two tables of 8 results."""
+    with tempfile.TemporaryDirectory() as name:
+        store, ids, values = Store(name, "s"), np.zeros(8, INDEX), np.zeros(8, [("x", float, 24)])
+        ids["number"] = range(8)
+
+        def commit() -> None:
+            for problem in range(count):
+                ids["problem"] = problem
+                store.commit([Block(Table(task, "{}"), ids, values) for task in "ab"], {})
+
+        steps = {
+            "commit": commit,
+            "read": lambda: list(store.blocks()),
+            "merge": lambda: merge(store, {}),
+        }
+        for step, work in steps.items():
+            start = time.perf_counter()
+            work()
+            yield Row(f"a small segment: {step}", 1e3 * (time.perf_counter() - start) / count, "ms")
+
+
 def measure() -> Iterator[Row]:
+    yield from small_segments()
     limits = {"`status`": 5, "`status`, before the merge": 5, "a resume that finds all done": 5}
     limits["`merge`, memory"] = 500
     usual = list(sizes(1))

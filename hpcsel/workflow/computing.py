@@ -1,14 +1,12 @@
 """Computing a study's missing results on a pool of ranks, and committing them as they come."""
 
-from __future__ import annotations
-
 import functools
 import json
 import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,13 +17,10 @@ from hpcsel.cluster.shards import Shard
 from hpcsel.core.records import INDEX, Block, Failure, Table
 from hpcsel.core.types import Json
 from hpcsel.study.manifest import FRONT, RUNS, Job, TaskEntry
+from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans, count
 from hpcsel.workflow.observer import Observer
 
-if TYPE_CHECKING:
-    from hpcsel.study.plan import Plan
-
-WORKER_ENTRY = "hpcsel.study.units:start"
 _UNIT_SECONDS = 1.0
 _RUNS_A_VECTOR = 8
 _COMMIT_BYTES = 1 << 27

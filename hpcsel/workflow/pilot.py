@@ -15,8 +15,9 @@ from hpcsel.core.errors import HpcselError
 from hpcsel.core.records import Failure
 from hpcsel.study.manifest import FRONT
 from hpcsel.study.plan import Plan
-from hpcsel.workflow.computing import WORKER_ENTRY, Pace, in_stages, results_of, work_of
+from hpcsel.workflow.computing import Pace, in_stages, results_of, work_of
 from hpcsel.workflow.ledger import Ledger, Masks, Spans
+from hpcsel.workflow.running import WORKER_ENTRY
 
 _PILOT_SECONDS = 4.0  # a stage, not counting compilation
 _PATIENCE_SECONDS = 15.0  # for one unit

@@ -1,36 +1,28 @@
-"""Running a study: compute what the store lacks, merge, evaluate."""
+"""Running a study on all ranks. Only rank 0 imports what planning and the store need."""
 
 import math
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from hpcsel.archive.store import Store
 from hpcsel.cluster.pool import Pool, serve
 from hpcsel.cluster.shards import Shard
-from hpcsel.cluster.signals import Stop, catching_signals
+from hpcsel.cluster.signals import catching_signals
 from hpcsel.cluster.supervisor import Supervisor
 from hpcsel.cluster.world import World
-from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.workflow.computing import WORKER_ENTRY, Pace, compute
-from hpcsel.workflow.evaluating import Evaluation, evaluate_stored
-from hpcsel.workflow.ledger import Ledger
-from hpcsel.workflow.maintaining import merge_opened
+from hpcsel.core.errors import InputError
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.opening import Opened, PathLike
-from hpcsel.workflow.provenance import cpu_type, provenance
+from hpcsel.workflow.provenance import cpu_type
 
+if TYPE_CHECKING:
+    from hpcsel.workflow.session import RunOutcome
 
-@dataclass(frozen=True)
-class RunOutcome:
-    computed: int  # runs and feature vectors, by this call
-    archive: Path | None = None  # None for a shard
-    evaluation: Evaluation | None = None
+WORKER_ENTRY = "hpcsel.study.units:start"
 
 
 def run(
-    study: PathLike,
-    store: PathLike = "store",
+    study: Path | str,
+    store: Path | str = "store",
     *,
     shard: str | None = None,
     evaluate: bool = True,
@@ -39,7 +31,7 @@ def run(
     unit_timeout: float | None = None,
     observer: Observer | None = None,
     exiting: bool = False,
-) -> RunOutcome | None:
+) -> "RunOutcome | None":
     """Run a study file. Times are in seconds, and `shard` is "I/N".
 
     Under `mpirun` every rank must call it, and all but rank 0 get None. `exiting` promises that
@@ -59,10 +51,13 @@ def run(
         pool = Pool(world, supervisor, stop)
         try:
             try:
+                from hpcsel.workflow.computing import Pace
+                from hpcsel.workflow.session import Session
+
                 _check_times(commit_every, max_time, unit_timeout)
                 stop.deadline = started + (max_time or math.inf)
                 share = None if shard is None else Shard.parse(shard)
-                session = _Session(
+                session = Session(
                     study, store, share, Pace(commit_every, unit_timeout), stop, observer
                 )
                 session.compute(pool, cpus)
@@ -88,74 +83,3 @@ def _check_times(commit_every: float, max_time: float | None, unit_timeout: floa
     for name, seconds in (("max_time", max_time), ("unit_timeout", unit_timeout)):
         if seconds is not None and not seconds > 0:
             raise InputError(f"{name} must be more than 0 seconds, not {seconds}")
-
-
-class _Session:
-    """Rank 0's part of one call of `run`."""
-
-    def __init__(
-        self,
-        study: PathLike,
-        store: PathLike,
-        shard: Shard | None,
-        pace: Pace,
-        stop: Stop,
-        observer: Observer,
-    ) -> None:
-        from hpcsel.study.plan import read_plan
-
-        self._shard, self._pace, self._stop, self._observer = shard, pace, stop, observer
-        self._plan = plan = read_plan(study)
-        self._opened = Opened(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
-        self._earlier_failures = self._opened.store.failure_files()
-        self._computed = 0
-
-    def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
-        self._stop.check()
-        plan, store = self._plan, self._opened.store
-        self._ledger = Ledger.of(plan.manifest, store, self._shard)
-        self._tally = compute(
-            plan,
-            store,
-            self._ledger,
-            self._shard,
-            pool,
-            self._pace,
-            lambda: provenance(cpus),
-            self._observer,
-        )
-        self._computed += self._tally.computed
-        if self._tally.invalid_runs:
-            self._observer.note(
-                f"{self._tally.invalid_runs:,} runs met NaN or infinity, which count as worst"
-            )
-
-    def finish(
-        self, pool: Pool, cpus: tuple[str, ...], evaluate: bool, exiting: bool
-    ) -> RunOutcome:
-        stop, store = self._stop, self._opened.store
-        if self._tally.unfinished:
-            stop.check()
-        if self._shard is None:
-            if merge_opened(self._opened, self._observer, stop).damage and not self._tally.failures:
-                self.compute(pool, cpus)  # in case the damage came after the store was first read
-                merge_opened(self._opened, self._observer, stop)
-            for path in self._earlier_failures:  # all of those were tried again
-                path.unlink(missing_ok=True)
-        if failures := self._tally.failures:
-            raise HpcselError(
-                f"{len(failures):,} runs or feature vectors failed, the first with: "
-                f"{failures[0].error.strip().splitlines()[-1]}\n`hpcsel status --failed` shows "
-                "them all. The same command retries them; `hpcsel evaluate --partial` does without"
-            )
-        if self._shard is not None:
-            return RunOutcome(self._computed)
-        if not evaluate:
-            return RunOutcome(self._computed, store.archive)
-        with stop.at_once():
-            if exiting and self._plan.manifest.objectives == 1:
-                from hpcsel.learning.models.table import import_quickly
-
-                import_quickly(self._plan.study.evaluation)
-            evaluation = evaluate_stored(self._opened, self._ledger, self._observer)
-        return RunOutcome(self._computed, store.archive, evaluation)
