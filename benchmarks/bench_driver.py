@@ -89,7 +89,8 @@ def measure() -> Iterator[Row]:
         yield Row("a small `run` with its report, warm cache", warm, "s", required=3)
         yield Row("the same, compiling from cold", cold, "s", required=60)
         yield _share(folder)
-        one, two, four = (_compute(uneven, ranks=ranks)[0].wall for ranks in (1, 2, 4))
+        rounds = [[_compute(uneven, ranks=n)[0].wall for n in (1, 2, 4)] for _ in range(3)]
+        one, two, four = np.min(rounds, axis=0)
         yield Row("uneven work on 2 ranks", two, "s", one, "1 rank", 1.8, 2)
         yield Row(
             "4 ranks on two cores: time beyond 2 ranks'", 100 * (four / two - 1), "%", required=15
