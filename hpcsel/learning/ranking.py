@@ -138,7 +138,11 @@ def _fit_selector(
 def default_split(data: RankingData) -> str:
     if data.is_table:
         return "leave-group-out" if "group" in data.problems else "10-fold"
-    return "holdout" if (data.problems["set"] == "test").any() else "leave-function-out"
+    return default_study_split(data.problems)
+
+
+def default_study_split(problems: Columns) -> str:
+    return "holdout" if (problems["set"] == "test").any() else "leave-function-out"
 
 
 def _folds(

@@ -12,6 +12,7 @@ from hpcsel.core.errors import InputError, unknown
 from hpcsel.formats.aslib import write_aslib
 from hpcsel.formats.csv_files import write_csv, write_csv_chunks
 from hpcsel.formats.ioh import IohBatch, IohProblem, write_ioh
+from hpcsel.learning.ranking import default_study_split
 from hpcsel.learning.splits import SplitError, fold_numbers, make_folds
 from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.workflow.observer import Observer
@@ -76,7 +77,7 @@ def _aslib(opened: Opened, folder: Path, partial: bool) -> list[str]:
 def _folds(results: Results) -> dict[str, int]:
     """The study's folds. ASlib tests every problem once, so a training set becomes a fold too."""
     problems, study = results.problems, results.study
-    default = "holdout" if (problems["set"] == "test").any() else "leave-function-out"
+    default = default_study_split(problems)
     try:
         folds = make_folds(study["evaluation"]["split"] or default, problems, study["seed"])
     except SplitError:
