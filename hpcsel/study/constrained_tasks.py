@@ -82,6 +82,7 @@ class ConstrainedFeatures(Task):
         self._seed, self._samples_per_dim = study.settings.seed, settings.samples_per_dim
         self.identity = {
             "constrained_features": landscape.REVISION,
+            "images": images.REVISION,
             "dim": dim,
             "seed": self._seed,
             "samples_per_dim": self._samples_per_dim,
