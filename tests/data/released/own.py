@@ -1,0 +1,2 @@
+def hill(X):
+    return -(X * X).sum(axis=1)
