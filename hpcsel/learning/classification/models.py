@@ -10,10 +10,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hpcsel.core.errors import InputError, require_extra, unknown
+from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.loading import code_revision
 from hpcsel.core.types import Ints, Json
-from hpcsel.learning.classification import ordinal
+from hpcsel.learning.classification import backend, ordinal
 from hpcsel.learning.classification.data import FEATURE_SETS, LANDSCAPE, Classes, ClassificationData
 from hpcsel.learning.classification.training import Training
 from hpcsel.learning.models.base import refuse_unknown
@@ -172,15 +172,11 @@ class Network:
         return self.settings.shared_trunk
 
     def identity(self) -> Json:
-        from hpcsel.learning.classification.network import libraries
-
         training = self.settings.model_dump(exclude={"images"})  # the inputs show that one
-        return {NETWORK: NETWORK_REVISION, "libraries": libraries(), **training}
+        return {NETWORK: NETWORK_REVISION, "libraries": backend.libraries(), **training}
 
     def processes(self, cores: int) -> int:
-        from hpcsel.learning.classification.network import has_gpu
-
-        return 1 if has_gpu() else cores
+        return 1 if backend.takes_the_machine() else cores
 
     def inputs(self, data: ClassificationData) -> np.ndarray:
         if data.images is None:
@@ -258,7 +254,6 @@ def _validated(settings: type[S], given: Json) -> S:
 def _network(choice: ModelChoice, training: Training, own: Json) -> Network:
     refuse_unknown(own, [*NetworkSettings.model_fields, *Training.model_fields])
     settings = _validated(NetworkSettings, own)
-    for module in ("tensorflow", "keras"):
-        require_extra(module, "dnn", "the network")
+    backend.require()
     renamed = settings.shared_trunk and choice.label is None
     return Network(f"{NETWORK} (shared trunk)" if renamed else choice.title, training, settings)

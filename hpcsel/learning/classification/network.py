@@ -1,25 +1,22 @@
 """The paper's convolutional autoencoder with a classifier on its code, in Keras.
 
 Two rearrangements save work and change no value or gradient: ReLU comes after pooling, and the
-decoder convolves before it enlarges. Importing this module imports TensorFlow.
+decoder convolves before it enlarges. Importing this module imports Keras and its backend.
 """
 
-import contextlib
 import functools
-import os
 from typing import Any
 
 import numpy as np
 
 from hpcsel.core.types import Ints
+from hpcsel.learning.classification import backend
 from hpcsel.learning.classification.data import CLASSES, IMAGE_SHAPE, Classes
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # its convolutions are much the faster
+backend.prepare()
 
-import keras
-import tensorflow as tf
-from keras import layers, ops
+import keras  # noqa: E402
+from keras import layers, ops  # noqa: E402
 
 FILTERS = (16, 8, 8)
 HEAD_WIDTHS = (64, 32)
@@ -31,14 +28,6 @@ _TAPS = np.array(
     [[[(p + k + 1) // 2 == a for k in range(3)] for a in range(3)] for p in range(2)], np.float32
 )
 _FOLDING = np.einsum("pak,qbl->abpqkl", _TAPS, _TAPS).reshape(36, 9)
-
-
-def libraries() -> list[str]:
-    return [keras.__version__, keras.backend.backend(), tf.__version__]
-
-
-def has_gpu() -> bool:
-    return bool(tf.config.list_physical_devices("GPU"))
 
 
 class EnlargedConv(layers.Layer):
@@ -106,7 +95,7 @@ class Autoencoder(keras.Model):
 
     def encode(self, images: Any) -> Any:
         for convolution in self.encoder:
-            images = ops.relu(ops.max_pool(convolution(images), 2, data_format="channels_last"))
+            images = ops.relu(ops.max_pool(convolution(images), 2, 2, data_format="channels_last"))
         return images
 
     def classify(self, code: Any, training: bool = False) -> Any:
@@ -145,17 +134,17 @@ class Trainer:
         state = [*self.network.variables, *self.network.optimizer.variables]
         self.initial = [(variable, variable.numpy()) for variable in state]
 
-    def fit(self, images: np.ndarray, labels: Ints, epochs: int, batch_size: int) -> float:
-        """Train afresh on `labels` of shape (images, heads), and return the last batch's loss."""
+    def fit(self, images: np.ndarray, labels: Ints, epochs: int, batch_size: int) -> None:
+        """Train afresh on `labels` of shape (images, heads)."""
         for variable, value in self.initial:
             variable.assign(value)
         rng = np.random.default_rng(self.seed)
-        for _ in range(epochs):
-            order = rng.permutation(len(images))
-            for batch in np.split(order, range(batch_size, len(order), batch_size)):
-                self.network.reset_metrics()
-                loss = self.network.train_on_batch(images[batch], labels[batch])
-        return float(loss)
+        starts = range(batch_size, len(images), batch_size)
+        batches = [b for _ in range(epochs) for b in np.split(rng.permutation(len(images)), starts)]
+        # Copying each batch to a GPU would take longer than its step.
+        resident = ops.convert_to_tensor(images)
+        feed = ((ops.take(resident, rows, axis=0), labels[rows]) for rows in batches)
+        self.network.fit(feed, steps_per_epoch=len(batches), shuffle=False, verbose=0)
 
     def predict(self, images: np.ndarray) -> Classes:
         """The likeliest classes: (images, heads)."""
@@ -167,8 +156,4 @@ class Trainer:
 @functools.lru_cache(maxsize=2)
 def trainer(heads: int, learning_rate: float, seed: int) -> Trainer:
     """This process's trainer for these settings, so that its step is traced only once."""
-    # Fits run side by side, and one thread each makes sums independent of the number of cores.
-    with contextlib.suppress(RuntimeError):  # the caller's own use of TensorFlow has fixed it
-        tf.config.threading.set_intra_op_parallelism_threads(1)
-        tf.config.threading.set_inter_op_parallelism_threads(1)
     return Trainer(heads, learning_rate, seed)

@@ -6,11 +6,12 @@ import joblib
 import numpy as np
 import pytest
 
+from hpcsel.learning.classification import backend
 from hpcsel.learning.classification.evaluation import evaluate_classification
 from hpcsel.learning.settings import EvaluationSettings
 from tests.learning.classification.examples import Cache, example, values
 
-if not find_spec("tensorflow"):
+if not find_spec(backend.name()):
     pytest.skip("the network needs the extra: pip install '.[dnn]'", allow_module_level=True)
 
 from hpcsel.learning.classification import network
@@ -58,8 +59,15 @@ def test_a_fit_owes_nothing_to_the_one_before(data):
     assert (first == again).all() and (first != other).any()
 
 
+def test_the_backend_is_part_of_a_fits_key():
+    assert backend.libraries()[1] == network.keras.backend.backend() == backend.name()
+
+
+@pytest.mark.skipif(backend.name() != backend.TENSORFLOW, reason="it uses TensorFlow's tape")
 def test_loss_and_gradients_are_those_of_the_plain_layers(data):
-    keras, layers, tf = network.keras, network.layers, network.tf
+    import tensorflow as tf
+
+    keras, layers = network.keras, network.layers
     inputs = code = keras.Input((32, 32, 3))
     for filters in (16, 8, 8):
         code = layers.MaxPooling2D()(layers.Conv2D(filters, 3, 1, "same", activation="relu")(code))
