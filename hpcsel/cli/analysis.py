@@ -13,15 +13,26 @@ from hpcsel.core.errors import InputError
 
 
 def evaluate(
-    study: Annotated[Path | None, typer.Argument(help="The study file, or its archive.")] = None,
+    study: Annotated[
+        Path | None, typer.Argument(metavar="STUDY", help="The study file, or its archive.")
+    ] = None,
     store: options.StoreFolder = options.DEFAULT_STORE,
     partial: options.Partial = False,
     at_budget: Annotated[
         int | None, typer.Option(metavar="N", help="Judge the runs at this earlier checkpoint.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The report's folder.")] = None,
-    features: Annotated[Path | None, typer.Option(help="Your own table of features.")] = None,
-    performance: Annotated[Path | None, typer.Option(help="Your own table of performance.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The report's folder; for a study, by default in the store."
+        ),
+    ] = None,
+    features: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Your own table of features.")
+    ] = None,
+    performance: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Your own table of performance.")
+    ] = None,
     maximize: Annotated[
         bool, typer.Option("--maximize", help="Higher performance is better.")
     ] = False,
@@ -29,7 +40,10 @@ def evaluate(
         str | None,
         typer.Option(metavar="COLUMN", help="The tables' column of groups for the folds."),
     ] = None,
-    model: Annotated[list[str] | None, typer.Option(help="A model for your own tables.")] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A model for your own tables; may be repeated."),
+    ] = None,
 ) -> None:
     """Train, evaluate and report, from the store or from your own two tables."""
     from hpcsel.workflow import evaluating
@@ -60,7 +74,9 @@ def evaluate(
 def export(
     study: options.Study,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
-    kind: Annotated[str, typer.Option("--format", help="csv, aslib or ioh.")] = "csv",
+    kind: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="csv, aslib or ioh.")
+    ] = "csv",
     store: options.StoreFolder = options.DEFAULT_STORE,
     partial: options.Partial = False,
 ) -> None:
@@ -73,7 +89,9 @@ def export(
 
 
 def features(
-    sample: Annotated[Path, typer.Argument(help="A CSV file with a row a point.")],
+    sample: Annotated[
+        Path, typer.Argument(metavar="SAMPLE.csv", help="A CSV file with a row a point.")
+    ],
     as_json: options.AsJson = False,
     objective: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="By default y, else the last column.")

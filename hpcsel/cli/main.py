@@ -36,7 +36,8 @@ for _command in (
     store.verify,
     store.prune,
 ):
-    app.command()(_command)
+    # Left to itself, the list of commands cuts each summary short.
+    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,8 +1,10 @@
 """The command that ranks the algorithms for a user's function."""
 
 import json
+import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,25 +15,31 @@ from hpcsel.cli import options
 from hpcsel.cli.output import print_table, say
 from hpcsel.core.errors import HpcselError, InputError
 
-_Bound = Annotated[
-    str | None, typer.Option(metavar="NUMBERS", help="One number, or one a variable: -1,0,2.5")
-]
+
+def _bound(side: str) -> typer.models.OptionInfo:
+    return typer.Option(
+        metavar="NUMBERS", help=f"The {side} bound of all variables, or of each, as -1,0,2.5."
+    )
 
 
 def recommend(
     function: Annotated[
         str, typer.Argument(metavar="FILE.py:FUNCTION", help="The function, or a problem object.")
     ],
-    lower: _Bound = None,
-    upper: _Bound = None,
-    dim: Annotated[int | None, typer.Option(metavar="D", help="The number of variables.")] = None,
+    lower: Annotated[str | None, _bound("lower")] = None,
+    upper: Annotated[str | None, _bound("upper")] = None,
+    dim: Annotated[
+        int | None,
+        typer.Option(metavar="D", help="The number of variables, if no bound lists them."),
+    ] = None,
     budget: Annotated[
         int | None, typer.Option(metavar="N", help="All the evaluations that you intend to use.")
     ] = None,
     spend: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="How many this may take: a quarter, and 1000 a variable at most."
+            metavar="N",
+            help="The part of the budget for probing; by default a quarter, up to 1000 a variable.",
         ),
     ] = None,
     maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
@@ -39,15 +47,16 @@ def recommend(
         bool, typer.Option("--vectorized", help="The function takes many points, one a row.")
     ] = False,
     model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The report's folder of your own study.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Use the model in the report folder of your own study."),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of the probes.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The probes' random seed.")] = 0,
     as_json: options.AsJson = False,
 ) -> None:
     """Probe your function, and rank the algorithms for it."""
     from hpcsel.workflow import recommending
 
-    with redirect_stdout(sys.stderr):  # what the function prints is no part of the result
+    with _printing_to_stderr():
         problem = _problem(function, lower, upper, dim, maximize, vectorized)
         advice = recommending.recommend(problem, budget, spend=spend, model=model, seed=seed)
     for warning in advice.warnings:
@@ -65,6 +74,19 @@ def recommend(
         f"Best value seen: {advice.best_value!r}\n"
         f"at: {', '.join(map(repr, advice.best_x.tolist()))}"
     )
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """What the function prints, or a program that it starts, is no part of the result."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _problem(
@@ -87,21 +109,31 @@ def _problem(
             raise InputError(f"{reference} needs both --lower and --upper") from None
         if lower or upper or maximize or vectorized or dim not in (None, problem.dim):
             raise InputError(f"{reference} is a problem with its own box and sense; give it alone")
-        return problem
-    if not callable(loaded):
+    elif not callable(loaded):
         raise InputError(f"{reference} is not a function")
+    elif getattr(loaded, "maximize", None) is True and not maximize:
+        raise InputError(f"{reference} is a problem to maximise; add --maximize, or give it alone")
+    else:
+        bounds = _numbers("--lower", lower), _numbers("--upper", upper)
+        problem = Problem(loaded, *bounds, vectorized, dim=dim, maximize=maximize, name=reference)
+    if isinstance(problem, Problem):
+        problem.function = _reporting(problem.function, reference)
+    return problem
 
-    def reporting(points: Any) -> Any:
+
+def _reporting(function: Callable[[Any], Any], reference: str) -> Callable[[Any], Any]:
+    """`function`, but a failure becomes one message that says where."""
+
+    def call(points: Any) -> Any:
         try:
-            return loaded(points)
+            return function(points)
         except HpcselError:
             raise
-        except Exception as error:
-            where = f"on {len(points)} points" if vectorized else f"at {points.tolist()}"
+        except (Exception, SystemExit) as error:
+            where = f"on {len(points)} points" if points.ndim > 1 else f"at {points.tolist()}"
             raise HpcselError(f"{reference} raised {error!r} {where}") from error
 
-    bounds = _numbers("--lower", lower), _numbers("--upper", upper)
-    return Problem(reporting, *bounds, vectorized, dim=dim, maximize=maximize, name=reference)
+    return call
 
 
 def _numbers(option: str, text: str) -> float | list[float]:

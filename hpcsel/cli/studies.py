@@ -2,9 +2,10 @@
 
 import json
 import sys
+import textwrap
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,19 +13,23 @@ from hpcsel.cli import options
 from hpcsel.cli.output import Terminal, print_evaluation, print_table
 from hpcsel.cluster.signals import catching_signals
 from hpcsel.core.errors import InputError
+from hpcsel.workflow import presets
+
+if TYPE_CHECKING:
+    from hpcsel.workflow.inspecting import FailedRun
+
+# \b stops the help from breaking a name at its hyphen.
+_PRESETS = "\b\n" + textwrap.fill(", ".join(presets.PRESETS), 56, break_on_hyphens=False)
 
 
 def init(
-    preset: Annotated[
-        str,
-        typer.Argument(help="quickstart, affine-ranking, cmop-quickstart, cmop-prediction, ..."),
-    ],
-    file: Annotated[Path | None, typer.Argument(help="By default PRESET.toml.")] = None,
+    preset: Annotated[str, typer.Argument(metavar="PRESET", help=_PRESETS)],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="By default PRESET.toml.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
 ) -> None:
     """Write a commented study file."""
-    from hpcsel.workflow import presets
-
     print(presets.init(preset, file, force=force))
 
 
@@ -32,7 +37,7 @@ def run(
     study: options.StudyFile,
     store: options.StoreFolder = options.DEFAULT_STORE,
     jobs: Annotated[
-        int, typer.Option("-j", "--jobs", min=1, help="Start this many MPI ranks.")
+        int, typer.Option("-j", "--jobs", min=1, metavar="N", help="Start this many MPI ranks.")
     ] = 1,
     launcher: options.Launcher = None,
     shard: Annotated[
@@ -118,6 +123,8 @@ def status(
             for label, (done, total) in found.by_task.items()
         ]
     )
+    if not found.done and not found.failed and study.suffix != ".h5":
+        print(f"Nothing of it is in {store.absolute()}; --store names another folder")
     if found.done < found.total:
         left = found.core_hours_left
         print(
@@ -125,12 +132,16 @@ def status(
         )
     for path in found.damaged_files:
         print(f"Damaged: {path}; `hpcsel run` computes what it has lost")
-    if found.failures and not failed:
+    if failed:
+        _print_failures(found.failures)
+    elif found.failures:
         print("`hpcsel status --failed` shows the failures")
+
+
+def _print_failures(failures: "list[FailedRun]") -> None:
+    """A traceback that was shown before is cut to its last line."""
     shown = set()
-    for (problem, task, error), alike in groupby(
-        found.failures * failed, lambda f: (f.problem, f.task, f.error)
-    ):
+    for (problem, task, error), alike in groupby(failures, lambda f: (f.problem, f.task, f.error)):
         print(f"\n{task} on {problem}, number {', '.join(str(f.number) for f in alike)}:")
         print(error.strip().splitlines()[-1] if error in shown else error.strip())
         shown.add(error)

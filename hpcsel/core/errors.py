@@ -27,13 +27,20 @@ class StoppedError(HpcselError):
     exit_status = 75
 
 
+def closest(given: str, known: Iterable[str]) -> str | None:
+    """The known name that was probably meant by `given`."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(given.casefold(), by_folded, n=1, cutoff=0.55)
+    close += [name for name in by_folded if len(name) > 2 and given.casefold().startswith(name)]
+    return by_folded[close[0]] if close else None
+
+
 def unknown(what: str, given: object, known: Iterable[str]) -> str:
     """Say that `given` is no known `what`, and name the likely fix."""
-    by_folded = {name.casefold(): name for name in known}
-    close = difflib.get_close_matches(str(given).casefold(), by_folded, n=1, cutoff=0.55)
-    if close:
-        return f"unknown {what} {given!r}; did you mean {by_folded[close[0]]!r}?"
-    return f"unknown {what} {given!r}; choose from {', '.join(by_folded.values()) or 'none'}"
+    names = list(dict.fromkeys(known))
+    if meant := closest(str(given), names):
+        return f"unknown {what} {given!r}; did you mean {meant!r}?"
+    return f"unknown {what} {given!r}; choose from {', '.join(names) or 'none'}"
 
 
 def require_extra(module: str, extra: str, needed_for: str) -> None:

@@ -5,32 +5,45 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
+import time
+import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.keys import key_of
+from hpcsel.core.paths import expanded
 
 # A folder of this name mirrors the file system's root, with copies of a submitted study's files.
 FROZEN_ROOT = "frozen-root"
+_SETTLED_SECONDS = 3  # a file's times may not show an edit that follows another more closely
+
+# The file and content that each local module had when a user's file last imported it.
+_imported: dict[str, tuple[Path, str]] = {}
 
 
 def load_object(reference: str, base: Path) -> Any:
     """What `reference` names. A file is relative to `base`, and may import its neighbours."""
     where, name = _split(reference)
     try:
-        if where.endswith(".py"):
-            module = _import_file(_source_file(reference, base), code_revision(reference, base))
-        else:
-            _search_in(base)
-            module = importlib.import_module(where)
+        with redirect_stdout(sys.stderr):  # what it prints is no part of a command's result
+            if where.endswith(".py"):
+                path = _source_file(reference, base)
+                module = _import_file(path, code_revision(reference, base))
+            else:
+                _search_in(base)
+                module = importlib.import_module(where)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"importing {where} failed: {type(error).__name__}: {error}") from error
+        raise InputError(
+            f"importing {where} failed{_place_of(error)}: {type(error).__name__}: {error}"
+        ) from error
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -41,15 +54,13 @@ def load_object(reference: str, base: Path) -> Any:
 def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> list[Path]:
     """The file that `reference` names, the local modules it imports, and `depends_on`."""
     where, _ = _split(reference)
-    files = [_source_file(reference, base)]
-    root = files[0].parent
+    source = _source_file(reference, base)
+    root = source.parent
     if not where.endswith(".py"):
-        root = files[0].parents[where.count(".") + (files[0].name == "__init__.py")]
+        root = source.parents[where.count(".") + (source.name == "__init__.py")]
     # An installed package's own modules count; the libraries beside it do not.
     only = where.partition(".")[0] if root.name in ("site-packages", "dist-packages") else None
-    for file in files:  # grows while it is walked
-        if file.suffix == ".py":
-            files += [new for new in dict.fromkeys(_imports(file, root, only)) if new not in files]
+    files = _with_imports(source, root, only)
     for name in [depends_on] if isinstance(depends_on, str) else depends_on:
         path = _resolved(name, base)
         if not path.exists():
@@ -60,11 +71,20 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
 
 def code_revision(reference: str, base: Path, depends_on: Sequence[str] = ()) -> str:
     """A hash of the content of `code_files`. It does not depend on where they lie."""
-    digests = []
-    for path in code_files(reference, base, depends_on):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return f"{key_of(digests):016x}"
+    return f"{key_of([_digest(path) for path in code_files(reference, base, depends_on)]):016x}"
+
+
+def refuse_namesakes(references: Sequence[str], base: Path) -> None:
+    """Refuse files that import different local modules of one name: a process holds only one."""
+    in_files = [reference for reference in references if _split(reference)[0].endswith(".py")]
+    known: dict[str, Path] = {}
+    for source in dict.fromkeys(_source_file(reference, base) for reference in in_files):
+        for name, path in _local_modules(source).items():
+            if _digest(known.setdefault(name, path)) != _digest(path):
+                raise InputError(
+                    f"{known[name]} and {path} differ, and both are imported as {name!r}; "
+                    "Python can hold only one of them, so rename the other"
+                )
 
 
 def _split(reference: str) -> tuple[str, str]:
@@ -74,15 +94,21 @@ def _split(reference: str) -> tuple[str, str]:
     return where, name
 
 
+def _place_of(error: BaseException) -> str:
+    """The line of the user's module at which `error` ended its import."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((f" at line {frame.lineno}" for frame in frames if frame.name == "<module>"), "")
+
+
 def _resolved(name: str, base: Path) -> Path:
-    path = (base / name).absolute()
+    given = expanded(name)
+    path = (base / given).absolute()
     root = next((folder for folder in (base, *base.parents) if folder.name == FROZEN_ROOT), None)
-    return root / path.relative_to("/") if root and Path(name).is_absolute() else path
+    return root / path.relative_to("/") if root and given.is_absolute() else path
 
 
 def _search_in(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
 
 
 def _source_file(reference: str, base: Path) -> Path:
@@ -102,34 +128,86 @@ def _source_file(reference: str, base: Path) -> Path:
     return Path(spec.origin)
 
 
+def _digest(path: Path) -> str:
+    """Many problems may share one file, so it is read again only if it may have changed."""
+    found = path.stat()
+    if time.time() - found.st_ctime < _SETTLED_SECONDS:
+        return _stamped_digest.__wrapped__(path)
+    return _stamped_digest(path, found.st_ino, found.st_size, found.st_ctime_ns)
+
+
+@functools.cache
+def _stamped_digest(path: Path, *stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @functools.cache
 def _import_file(path: Path, revision: str) -> ModuleType:
     _search_in(path.parent)
+    _forget_outdated(_local_modules(path))
     module = ModuleType(f"{path.stem}_{revision}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    # Not through a .pyc, which misses an edit of equal length made within one second.
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module
 
 
+def _forget_outdated(modules: dict[str, Path]) -> None:
+    """Make the next import of `modules` run the code that their files hold now."""
+    current = {name: (path, _digest(path)) for name, path in modules.items()}
+    if any(_imported.get(name, state) != state for name, state in current.items()):
+        for name in current:
+            sys.modules.pop(name, None)
+    _imported.update(current)
+    for path in modules.values():
+        # Python takes a .pyc for current after an edit of equal length within one second.
+        compiled = Path(importlib.util.cache_from_source(str(path)))
+        with suppress(OSError):
+            if compiled.stat().st_mtime <= path.stat().st_mtime:
+                compiled.unlink()
+
+
+def _local_modules(source: Path) -> dict[str, Path]:
+    """What `source` imports from its folder, by name. A checkout of hpcsel there is left out."""
+    modules = {}
+    for path in _with_imports(source, source.parent)[1:]:
+        parts = Path(os.path.relpath(path, source.parent)).with_suffix("").parts
+        if parts[0] != "hpcsel":
+            modules[".".join(parts).removesuffix(".__init__")] = path
+    return modules
+
+
+def _with_imports(source: Path, root: Path, only: str | None = None) -> list[Path]:
+    """`source`, and the modules under `root` that it imports, directly or not."""
+    files = [source]
+    for file in files:  # grows while it is walked
+        if file.suffix == ".py":
+            files += [new for new in dict.fromkeys(_imports(file, root, only)) if new not in files]
+    return files
+
+
 def _imports(file: Path, root: Path, only: str | None) -> Iterator[Path]:
-    """The modules under `root` that `file` imports."""
     try:
-        tree = ast.parse(file.read_bytes(), file)
+        imported = _imported_names(file.read_bytes())
     except SyntaxError as error:
         raise InputError(f"{file}, line {error.lineno}: {error.msg}") from None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            folder, names = root, [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            folder = file.parents[node.level - 1] if node.level else root
-            names = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
-        else:
-            continue
-        for parts in (name.split(".") for name in names):
-            if folder == root and only not in (None, parts[0]):
-                continue
+    for level, parts in imported:
+        folder = file.parents[level - 1] if level else root
+        if folder != root or only in (None, parts[0]):
             for end in range(1, len(parts) + 1):
                 stem = folder.joinpath(*parts[:end])
                 yield from filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py")))
+
+
+@functools.lru_cache(maxsize=256)
+def _imported_names(source: bytes) -> list[tuple[int, list[str]]]:
+    """Each import's number of leading dots, and the parts of its name."""
+    imported = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            imported += [(0, alias.name.split(".")) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            package = node.module.split(".") if node.module else []
+            imported += [(node.level, [*package, alias.name]) for alias in node.names]
+    return imported

@@ -1,6 +1,7 @@
 """Reading a study file, and checking all that can be checked without building its plan."""
 
 import math
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from hpcsel.core.errors import InputError
+from hpcsel.core.paths import expanded, no_such_file
 from hpcsel.core.types import Json
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.fields import (
@@ -28,6 +30,13 @@ from hpcsel.study.suites.registry import suite_class
 
 MAX_RESULTS = 200_000_000
 _MAX_FILE_BYTES = 10_000_000
+_SYNTAX_FIXES = {
+    "[\u201c\u201d\u2018\u2019]": 'replace curly quotes by straight ones (")',
+    "\u00a0": "replace no-break spaces by plain ones",
+    r"=\s*(True|False)\b": "write true and false in small letters",
+    r"=\s*\d+\s*-\s*\d": 'put a range in quotes, as in "1-24"',
+    r"\\": "write / in paths",
+}
 _Budget = Annotated[int, whole(1, 10**12)]
 _Count = Annotated[int, whole(1, 1_000_000)]
 
@@ -43,6 +52,11 @@ class Algorithm(Section):
     @property
     def parameters(self) -> Json:
         return dict(self.model_extra or {})
+
+    @property
+    def depends_on(self) -> Sequence[str]:
+        given = self.parameters.get("depends_on", ())
+        return [given] if isinstance(given, str) else given
 
 
 class FeatureSettings(Section):
@@ -123,33 +137,28 @@ class Study:
 
     def code(self) -> list[tuple[str, Sequence[str]]]:
         """Every reference to a user's code, each with its `depends_on`."""
-        named = [(a.name, a.parameters.get("depends_on", ())) for a in self.settings.algorithms]
+        named = [(algorithm.name, algorithm.depends_on) for algorithm in self.settings.algorithms]
         named += [(group, ()) for group in self.features.groups or ()]
         named += [(model.name, ()) for model in self.evaluation.models or ()]
         own = [c for c in named if ":" in c[0] and not c[0].startswith(("pymoo:", "pflacco:"))]
         return own + [reference for suite in self.suites for reference in suite.code()]
 
 
-def read_study(path: Path) -> Study:
-    if not path.is_file():
-        raise InputError(f"there is no study file {path}; `hpcsel init quickstart` writes one")
+def read_study(path: Path | str) -> Study:
+    file = _study_file(path)
     with about(str(path)):
-        if path.stat().st_size > _MAX_FILE_BYTES:
-            raise InputError("it is far too large to be a study file")
-        try:
-            text = path.read_text("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError("it is not UTF-8 text; save it again as UTF-8") from None
-        return parse_study(text, path.absolute().parent)
+        return parse_study(_text_of(file), file.absolute().parent)
+
+
+def read_name(path: Path | str) -> str:
+    """The study's name, which needs neither its problems nor its user's code."""
+    file = _study_file(path)
+    with about(str(path)):
+        return _settings(_text_of(file)).name
 
 
 def parse_study(text: str, base: Path) -> Study:
-    try:
-        given = tomllib.loads(text, parse_float=parse_float)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"it is not valid TOML: {error}{_syntax_hint(text)}") from None
-    _refuse_misplaced_settings(given)
-    settings = validated(Settings, given, _HOMES)
+    settings = _settings(text)
     with about("[features]"):
         features = validated(FeatureSettings, settings.features, _HOMES)
     with about("[evaluation]"):
@@ -177,6 +186,33 @@ def problems_table(number: int) -> str:
     return f"[[problems]] number {number}"
 
 
+def _study_file(given: Path | str) -> Path:
+    path = expanded(given)
+    if path.suffix == ".h5":
+        raise InputError(f"{path} names an archive, and this needs the study file")
+    if not path.is_file():
+        raise no_such_file("study file", path, ".toml", "`hpcsel init quickstart` writes one")
+    return path
+
+
+def _text_of(file: Path) -> str:
+    if file.stat().st_size > _MAX_FILE_BYTES:
+        raise InputError("it is far too large to be a study file")
+    try:
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text; save it again as UTF-8") from None
+
+
+def _settings(text: str) -> Settings:
+    try:
+        given = tomllib.loads(text, parse_float=parse_float)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"it is not valid TOML: {error}{_syntax_hint(text, error)}") from None
+    _refuse_misplaced_settings(given)
+    return validated(Settings, given, _HOMES)
+
+
 def _refuse_misplaced_settings(given: Json) -> None:
     """A key written below a table belongs to that table, which TOML's users often miss."""
     problems = given.get("problems")
@@ -187,7 +223,10 @@ def _refuse_misplaced_settings(given: Json) -> None:
                 raise InputError(f"the key {key!r} belongs {_HOMES[key]}")
 
 
-def _syntax_hint(text: str) -> str:
-    if any(quote in text for quote in "\u201c\u201d\u2018\u2019"):
-        return '; replace curly quotes by straight ones (")'
-    return "; replace no-break spaces by plain ones" if "\u00a0" in text else ""
+def _syntax_hint(text: str, error: Exception) -> str:
+    """The line at fault, and what is usually wrong with such a line."""
+    if not (place := re.search(r"at line (\d+)", str(error))):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1].strip(" \t\r")
+    fixes = [fix for pattern, fix in _SYNTAX_FIXES.items() if re.search(pattern, line)]
+    return "; ".join([f" in `{line[:80]}`", *fixes[:1]])

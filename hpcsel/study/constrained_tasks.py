@@ -20,7 +20,7 @@ from hpcsel.study.config import Study
 from hpcsel.study.manifest import FEATURES, FRONT, PROBES
 from hpcsel.study.tasks import Computed, Runs, Task, as_rows, sample_seeds
 
-PROBES_PER_DIM = 1000
+_PROBES_PER_DIM = 1000
 _PROBE_POPULATION = 40
 _FRONT_POINTS = 1000
 
@@ -76,8 +76,6 @@ class ConstrainedFeatures(Task):
 
     def __init__(self, study: Study, dim: int) -> None:
         settings = study.features
-        if stray := settings.model_fields_set & {"groups", "scale_y"}:
-            raise InputError(f"{min(stray)} is for problems with one objective; leave it out")
         self.count, self.needs_front = settings.repeats, settings.known_front
         self._seed, self._samples_per_dim = study.settings.seed, settings.samples_per_dim
         self.identity = {
@@ -110,7 +108,7 @@ class FurtherFeatures(Task):
         settings = study.features
         self.count, self._seed = settings.repeats, study.settings.seed
         self._samples_per_dim = settings.samples_per_dim
-        self._budget = probing * dim * (settings.probes_per_dim or PROBES_PER_DIM)
+        self._budget = probing * dim * (settings.probes_per_dim or _PROBES_PER_DIM)
         if self._budget > landscape.MAX_SAMPLES:
             raise InputError(f"probes_per_dim times dim must be at most {landscape.MAX_SAMPLES:,}")
         self.identity = {

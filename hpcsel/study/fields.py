@@ -42,11 +42,16 @@ def whole(minimum: int, maximum: int) -> Any:
     return BeforeValidator(_whole(minimum, maximum))
 
 
-def ranges(minimum: int, maximum: int) -> Any:
-    """Distinct whole numbers, written as 3, "1-24", "1-5, 8" or a list of those."""
+def ranges(minimum: int, maximum: int, *, named_all: bool = False) -> Any:
+    """Distinct whole numbers, written as 3, "1-24", "1-5, 8" or a list of those.
+
+    If `named_all`, "all" stands for every one from `minimum` to `maximum`.
+    """
     check = _whole(minimum, maximum)
 
     def expand(given: Any) -> list[int]:
+        if named_all and given == "all":
+            return list(range(minimum, maximum + 1))
         numbers: list[int] = []
         for item in given if isinstance(given, list) else [given]:
             if not isinstance(item, str):
@@ -103,6 +108,12 @@ def validated(model: type[Model], given: Any, homes: Mapping[str, str]) -> Model
     elif error["type"] == "literal_error":
         choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
         problem = unknown("value", error["input"], choices)
+    elif error["type"] in ("too_short", "string_too_short") and not error["input"]:
+        problem = "it is empty" if len(error["loc"]) < 3 else f"a {error['loc'][-1]} is empty"
+    elif error["type"] == "too_long":
+        problem = f"it may have at most {error['ctx']['max_length']:,} items"
+    elif error["type"] == "string_pattern_mismatch":
+        problem = f"{error['input']!r} has a tab, a line break or another control character"
     elif error["type"] == "missing":
         problem = f"{error['input']!r} is incomplete: it lacks {error['loc'][-1]!r}"
     else:

@@ -94,5 +94,5 @@ class Manifest:
     def _by_dim(self) -> dict[int, tuple[Ints, NDArray[np.uint64]]]:
         keys, dims = self.columns["key"], self.columns["dim"]
         order = np.argsort(keys)
-        members = {task.dim: order[dims[order] == task.dim] for task in self.tasks}
+        members = {dim: order[dims[order] == dim] for dim in {task.dim for task in self.tasks}}
         return {dim: (positions, keys[positions]) for dim, positions in members.items()}

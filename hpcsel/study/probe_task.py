@@ -10,8 +10,6 @@ from hpcsel.study.config import Study
 from hpcsel.study.manifest import PROBES
 from hpcsel.study.tasks import Computed, Task, as_rows
 
-_MOST_BY_DEFAULT = 1000  # evaluations a variable
-
 
 class Probes(Task):
     kind = label = PROBES
@@ -20,7 +18,7 @@ class Probes(Task):
         settings, most = study.features, probing.most_evaluations(dim)
         self.count, self._seed = settings.repeats, study.settings.seed
         # Whoever can afford only a small sample cannot afford long probes either.
-        self._budget = min(dim * min(settings.samples_per_dim, _MOST_BY_DEFAULT), most)
+        self._budget = min(dim * min(settings.samples_per_dim, probing.MOST_BY_DEFAULT), most)
         if settings.probes_per_dim is not None:
             self._budget = dim * settings.probes_per_dim
         if self._budget > most:

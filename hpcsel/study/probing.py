@@ -22,6 +22,7 @@ from hpcsel.problems.base import SingleObjective
 REVISION = 1  # raise it when any feature changes, and rebuild the shipped model
 # Features that say how much was spent, as logarithms to base 2. The last two are a variable.
 DIM, PROBES, BUDGET = "size.dim", "size.probes", "size.budget"
+MOST_BY_DEFAULT = 1000  # evaluations a variable
 _MAX_CMA_DIM = 100
 _NO_CHECKPOINTS = np.empty(0, np.int64)
 _SETTLED = {"tolfun": 100.0}  # in steps of RESOLUTION

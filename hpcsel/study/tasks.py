@@ -50,11 +50,8 @@ class Runs(Task):
     def __init__(self, study: Study, dim: int, label: str, optimizer: Optimizer) -> None:
         settings = study.settings
         self.label, self.count = label, settings.runs
-        self._optimizer, self._seed, self._budget = (
-            optimizer,
-            settings.seed,
-            settings.budget_in(dim),
-        )
+        self._optimizer, self._seed = optimizer, settings.seed
+        self._budget = settings.budget_in(dim)
         optimizer.check(dim, self._budget)
         self._checkpoints = optimizer.default_checkpoints(self._budget)
         if settings.checkpoints is not None:
@@ -100,8 +97,6 @@ class Features(Task):
         from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
 
         settings = study.features
-        if "known_front" in settings.model_fields_set:
-            raise InputError("known_front is for problems with two objectives; leave it out")
         self.count, self._seed = settings.repeats, study.settings.seed
         self._points = settings.samples_per_dim * dim
         groups = DEFAULT_GROUPS if settings.groups is None else settings.groups
@@ -149,8 +144,6 @@ def make_tasks(study: Study, dim: int, objectives: int) -> list[Task]:
         tasks.append(constrained.FrontEstimate(study, dim))
         runs, features = constrained.ConstrainedRuns, constrained.ConstrainedFeatures
         probe_tasks = constrained.probe_tasks
-    elif study.settings.front_evaluations:
-        raise InputError("front_evaluations is for problems with two objectives; leave it out")
     else:
         from hpcsel.study.probe_task import probe_tasks
     with about("[features]"):

@@ -14,7 +14,7 @@ from hpcsel.study.manifest import Job
 from hpcsel.study.plan import task_key
 from hpcsel.study.tasks import Computed, Task, make_tasks
 
-_EDITED = "its code was edited after this run began; run again to compute it from the new code"
+_EDITED = "its code, or a file in depends_on, changed after this run began; run again"
 
 
 def start(pause_clock: Callable[[], AbstractContextManager[Any]]) -> Callable[..., Any]:

@@ -33,9 +33,7 @@ def doctor(
     launcher: str | None = None,
 ) -> Iterator[Check]:
     checks: dict[str, Callable[[], str]] = {
-        "MPI": lambda: " ".join(load_mpi().Get_library_version().splitlines()[0].split()).strip(
-            "\0"
-        ),
+        "MPI": _mpi,
         "launcher": lambda: _launcher(ranks, launcher),
         "cache": _cache,
         "store": lambda: _store(Path(store)),
@@ -48,6 +46,11 @@ def doctor(
             yield Check(name, True, check())
         except (HpcselError, OSError) as error:
             yield Check(name, False, str(error))
+
+
+def _mpi() -> str:
+    first_line = load_mpi().Get_library_version().splitlines()[0]
+    return " ".join(first_line.split()).strip("\0")
 
 
 def _launcher(ranks: int, chosen: str | None) -> str:
@@ -72,7 +75,7 @@ def _cache() -> str:
 
 def _store(folder: Path) -> str:
     """Commit, lock, merge and verify, in a throw-away folder of the store."""
-    Store(folder, "doctor")  # refuses a file
+    folder = Store(folder, "doctor").folder  # refuses a file, and expands ~
     trial = Store(folder / f".doctor-{secrets.token_hex(4)}", "trial")
     try:
         trial.commit([Block(Table("0", "{}"), np.zeros(1, INDEX), np.zeros(1, [("x", float)]))], {})
@@ -81,6 +84,5 @@ def _store(folder: Path) -> str:
             raise HpcselError(f"what was written to {folder} did not read back")
     finally:
         shutil.rmtree(trial.folder, ignore_errors=True)
-    return (
-        f"{folder} commits, locks and merges; {shutil.disk_usage(folder).free / 1e9:,.1f} GB free"
-    )
+    free = shutil.disk_usage(folder).free
+    return f"{folder} commits, locks and merges; {free / 1e9:,.1f} GB free"

@@ -9,6 +9,7 @@ import numpy as np
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
+from hpcsel.core.paths import expanded
 from hpcsel.core.types import Floats, Json, Rows
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.fields import validated
@@ -62,7 +63,7 @@ def evaluate_stored(
     selection = Selection(opened, partial=not ledger.complete)
     settings = EvaluationSettings.model_validate(manifest.study["evaluation"])
     facts = _facts(opened, ledger, at_budget)
-    folder = opened.store.report if out is None else Path(out)
+    folder = opened.store.report if out is None else expanded(out)
     observer.note("training and evaluating")
     if manifest.objectives == 2:
         from hpcsel.workflow.classifying import classify
@@ -98,14 +99,15 @@ def evaluate_tables(
 
     note = (observer or Observer()).note
     settings = validated(EvaluationSettings, {"models": models}, {})
+    seed = whole_number("seed", seed, 0)
     tables = read_features_and_performance(features, performance, groups, note=note)
     data = RankingData.from_tables(tables[0], tables[1], maximize, tables[2])
     facts = {
         "Features": str(features),
         "Performance": f"{performance}, {'higher' if maximize else 'lower'} is better",
     }
-    title = Path(performance).stem
-    return _rank(data, settings, seed, Path.cwd(), Path(out), title, facts, [])
+    folder, title = expanded(out), Path(performance).stem
+    return _rank(data, settings, seed, Path.cwd(), folder, title, facts, [])
 
 
 def ranking_data(selection: Selection, at_budget: int | None = None) -> "tuple[RankingData, int]":
@@ -129,10 +131,8 @@ def ranking_data(selection: Selection, at_budget: int | None = None) -> "tuple[R
         }
     )
     features, names, _ = selection.features()
-    problems, has_optimum = (
-        problems_frame(selection),
-        np.asarray(runs["has_optimum"].any(axis=(1, 2))),
-    )
+    problems = problems_frame(selection)
+    has_optimum = np.asarray(runs["has_optimum"].any(axis=(1, 2)))
     data = RankingData(problems, selection.algorithms, runs["values"], has_optimum, features, names)
     return _with_probes(data, selection, at_budget), int(runs["invalid"].sum())
 
@@ -191,6 +191,10 @@ def _checked_checkpoint(opened: Opened, at_budget: int) -> int:
     return at_budget
 
 
+def _duration(seconds: float) -> str:
+    return f"{seconds:,.1f} s" if seconds < 360 else f"{seconds / 3600:,.2f} hours"
+
+
 def _facts(opened: Opened, ledger: Ledger, at_budget: int | None) -> dict[str, str]:
     study, store = opened.manifest.study, opened.store
     budget = (
@@ -202,18 +206,16 @@ def _facts(opened: Opened, ledger: Ledger, at_budget: int | None) -> dict[str, s
         if at_budget is None
         else f"the first {at_budget:,} of {budget}",
         "Seed": str(study["seed"]),
-        "Computing time": f"{ledger.seconds_spent() / 3600:.3g} core-hours",
+        "Time by the clock, summed over ranks": _duration(ledger.seconds_spent()),
     }
     if not ledger.complete:
         facts["Incomplete"] = ledger.describe_missing()
     origins = [
-        file.document(name)
+        origin
         for file in store.files()
         for name in file.document_names()
-        if name.startswith("provenance-")
+        if name.startswith("provenance-") and (origin := file.document(name))
     ]
-    cpus = {cpu for origin in filter(None, origins) for cpu in origin["cpus"]}
-    versions = {
-        f"{k} {v}" for origin in filter(None, origins) for k, v in origin["versions"].items()
-    }
+    cpus = {cpu for origin in origins for cpu in origin["cpus"]}
+    versions = {f"{k} {v}" for origin in origins for k, v in origin["versions"].items()}
     return facts | {"CPU": ", ".join(sorted(cpus)), "Versions": ", ".join(sorted(versions))}

@@ -21,11 +21,11 @@ def freeze(study: Study, path: Path, folder: Path) -> None:
     for file in files:
         frozen_path(folder, file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(file, frozen_path(folder, file))
-    # Code may open files beside it that `depends_on` does not list.
-    for parent in {file.parent for file in files}:
+    # Code may open files that `depends_on` does not list, beside it or up to the study's folder.
+    above = {up for file in files for up in file.parents if up.is_relative_to(study.base)}
+    for parent in above | {file.parent for file in files}:
         for neighbour in parent.iterdir():
             link = frozen_path(folder, neighbour)
-            if not (
-                link.exists() or neighbour.name == "__pycache__" or neighbour in folder.parents
-            ):
+            is_ours = neighbour.name == "__pycache__" or neighbour in folder.parents
+            if not (is_ours or os.path.lexists(link)):
                 link.symlink_to(neighbour)

@@ -1,16 +1,21 @@
 """How far a study has come."""
 
+import operator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
+from hpcsel.core.records import INDEX, Failure
 from hpcsel.study.manifest import FRONT
-from hpcsel.workflow.ledger import count
+from hpcsel.workflow.ledger import Ledger, count
 from hpcsel.workflow.opening import PathLike, open_study
 
 
 class FailedRun(NamedTuple):
     problem: str
-    task: str  # an algorithm, "features" or "front"
+    task: str  # an algorithm, "features", "probes" or "front"
     number: int
     error: str
 
@@ -44,22 +49,29 @@ def status(study: PathLike, store: PathLike = "store") -> Status:
         if task.kind != FRONT:
             before = by_task.get(task.label, (0, 0))
             by_task[task.label] = before[0] + int(done.sum()), before[1] + done.size
-    # Whatever needs a front fails with it.
-    tasks = [manifest.by_key[failure.task] for failure in outstanding]
-    failed = sum(
-        sum(t.count for t in manifest.tasks if t.needs_front and t.dim == task.dim)
-        if task.kind == FRONT
-        else 1
-        for task in tasks
-    )
     seconds = ledger.seconds_left()
     return Status(
         manifest.name,
         ledger.total,
         ledger.total - count(ledger.missing()),
-        failed,
+        _count_failed(ledger, outstanding),
         None if seconds is None else seconds / 3600,
         by_task,
         failures,
         [str(path) for path in opened.store.damage],
     )
+
+
+def _count_failed(ledger: Ledger, failures: list[Failure]) -> int:
+    manifest = ledger.manifest
+    failed = {task: np.zeros_like(done) for task, done in ledger.done.items()}
+    by_task = operator.attrgetter("task")
+    for key, own in groupby(sorted(failures, key=by_task), by_task):
+        task = manifest.by_key[key]
+        ids = np.array([(failure.problem, failure.number, 0) for failure in own], INDEX)
+        _, places, numbers = manifest.locate(task, ids)
+        failed[task][places, numbers] = True
+        for other in manifest.tasks:  # whatever needs a front fails with it
+            if task.kind == FRONT and other.needs_front and other.dim == task.dim:
+                failed[other][places] |= ~ledger.done[other][places]
+    return count(failed)

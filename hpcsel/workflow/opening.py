@@ -7,6 +7,7 @@ from typing import Any
 from hpcsel.archive.merge import HISTORY
 from hpcsel.archive.store import Store
 from hpcsel.core.errors import InputError, StoreError, unknown
+from hpcsel.core.paths import expanded, no_such_file
 from hpcsel.study.manifest import Manifest
 from hpcsel.workflow.ledger import Ledger
 
@@ -27,6 +28,11 @@ class Opened:
             if self.store.damage:
                 damaged = next(iter(self.store.damage))
                 raise StoreError(f"{damaged} is damaged, and {ledger.describe_missing()}. {advice}")
+            if not any(done.any() for done in ledger.done.values()):
+                raise InputError(
+                    f"the study is incomplete: {self.store.folder.absolute()} holds none of its "
+                    "results. `hpcsel run` computes them, and --store names another folder"
+                )
             raise InputError(f"the study is incomplete: {ledger.describe_missing()}. {advice}")
         return ledger
 
@@ -42,15 +48,25 @@ def open_study(study: PathLike, store: PathLike = "store") -> Opened:
     return Opened(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
 
 
+def open_store(study: PathLike, store: PathLike = "store") -> Store:
+    """The same for the files alone, which needs no plan and no intact archive."""
+    path = Path(study)
+    if path.suffix == ".h5":
+        return Store(path.parent, path.stem)
+    from hpcsel.study.config import read_name
+
+    return Store(store, read_name(path))
+
+
 def open_archive(path: Path, study: int | str = -1) -> Opened:
     """`study` is a position in the archive's list of studies, or a name from that list."""
     store = _store_of(path)
     names = recorded_studies(path)
     if isinstance(study, str) and study not in names:
         raise InputError(f"{path}: {unknown('study', study, names)}")
-    if not isinstance(study, str) and not -len(names) <= study < len(names):
+    if not isinstance(study, str) and study not in range(-len(names), len(names)):
         raise InputError(f"{path} records {len(names)} studies, so there is no number {study}")
-    document = _document(store, study if isinstance(study, str) else names[study])
+    document = _document(store, study if isinstance(study, str) else names[int(study)])
     return Opened(Manifest.from_document(document), store, Path.cwd())
 
 
@@ -60,9 +76,10 @@ def recorded_studies(path: Path) -> list[str]:
 
 
 def _store_of(archive: Path) -> Store:
-    if archive.suffix != ".h5" or not archive.is_file():
-        raise InputError(f"{archive} is no archive; `hpcsel run` or `merge` writes store/NAME.h5")
-    return Store(archive.parent, archive.stem)
+    if archive.suffix != ".h5" or not expanded(archive).is_file():
+        advice = "`hpcsel run` or `merge` writes store/NAME.h5"
+        raise no_such_file("archive", expanded(archive), ".h5", advice)
+    return open_store(archive)
 
 
 def _document(store: Store, name: str) -> Any:

@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.paths import expanded
 
 _FOLDER = Path(__file__).parents[1] / "study" / "presets"
+PRESETS = sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
 def init(preset: str, file: Path | str | None = None, *, force: bool = False) -> Path:
     """Write a commented study file, by default PRESET.toml. An edited file is not overwritten."""
-    known = sorted(path.stem for path in _FOLDER.glob("*.toml"))
-    if preset not in known:
-        raise InputError(unknown("preset", preset, known))
-    path, content = Path(file or f"{preset}.toml"), (_FOLDER / f"{preset}.toml").read_bytes()
+    if preset not in PRESETS:
+        raise InputError(unknown("preset", preset, PRESETS))
+    path = expanded(file or f"{preset}.toml")
+    content = (_FOLDER / f"{preset}.toml").read_bytes()
     if path.is_dir():
         path /= f"{preset}.toml"
     if path.exists() and not force and path.read_bytes() != content:

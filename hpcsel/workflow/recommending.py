@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
+from hpcsel.core.paths import expanded
 from hpcsel.core.types import Floats
 from hpcsel.learning.selector_file import SHIPPED, NamedSelector, load_selector
 from hpcsel.problems.base import SingleObjective
@@ -17,7 +17,6 @@ from hpcsel.study import probing
 from hpcsel.study.probing import BUDGET, DIM, PROBES
 from hpcsel.workflow.reasons import reason
 
-_MOST_BY_DEFAULT = 1000  # evaluations a variable
 _DEFAULT_SHARE = 0.25  # of a budget that is given
 _FEWEST_EVALUATIONS = 20
 _UNFAMILIAR = 0.5
@@ -57,7 +56,7 @@ def recommend(
     seed, dim = whole_number("seed", seed, 0), problem.dim
     if not isinstance(model, str | PathLike | None):
         raise InputError(f"model must be the path of a report's folder, not {model!r}")
-    selector = load_selector(SHIPPED if model is None else Path(model))
+    selector = load_selector(SHIPPED if model is None else expanded(model))
     if selector.revision != probing.REVISION or not {BUDGET, DIM, PROBES} <= {*selector.features}:
         raise InputError(f"{model} is from another version of hpcsel; run its study again")
     spend, rest = _divided(budget, spend, dim, selector)
@@ -101,7 +100,7 @@ def _divided(
     if budget is not None:
         budget = whole_number("budget", budget, 2 * _FEWEST_EVALUATIONS, 10**15)
     if spend is None:
-        per_dim = min(_MOST_BY_DEFAULT, 2 ** selector.trained_range(PROBES)[1])
+        per_dim = min(probing.MOST_BY_DEFAULT, 2 ** selector.trained_range(PROBES)[1])
         spend = min(round(per_dim * dim), most, int(_DEFAULT_SHARE * budget) if budget else most)
         spend = max(spend, _FEWEST_EVALUATIONS)
     spend = whole_number("spend", spend, _FEWEST_EVALUATIONS, most)

@@ -136,11 +136,11 @@ def _problem_mask(opened: Opened, problems: Sequence[str] | Callable[[pd.DataFra
     names = opened.manifest.problems["problem"]
     if not callable(problems):
         return pd.Index(names).isin(_chosen("problem", problems, names))
-    table = pd.DataFrame({name: opened.manifest.columns[name] for name in PROBLEM_COLUMNS})
+    table = problems_frame(Selection(opened))
     mask = np.asarray(problems(table))
     if mask.dtype != bool or mask.shape != (len(names),):
         raise InputError("problems must give one True or False a row, as lambda p: p.dim == 5 does")
-    return mask
+    return pd.Index(names).isin(table["problem"][mask])
 
 
 def _warn_of_gaps(present: Bools, what: str) -> None:

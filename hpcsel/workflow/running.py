@@ -1,6 +1,7 @@
 """Running a study on all ranks. Only rank 0 imports what planning and the store need."""
 
 import math
+import numbers
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,7 +57,7 @@ def run(
 
                 _check_times(commit_every, max_time, unit_timeout)
                 stop.deadline = started + (max_time or math.inf)
-                share = None if shard is None else Shard.parse(shard)
+                share = None if shard is None else Shard.parse(str(shard))
                 session = Session(
                     study, store, share, Pace(commit_every, unit_timeout), stop, observer
                 )
@@ -78,8 +79,8 @@ def run(
 
 
 def _check_times(commit_every: float, max_time: float | None, unit_timeout: float | None) -> None:
-    if not commit_every >= 0:
-        raise InputError(f"commit_every must be 0 or more seconds, not {commit_every}")
+    if not (isinstance(commit_every, numbers.Real) and commit_every >= 0):
+        raise InputError(f"commit_every must be 0 or more seconds, not {commit_every!r}")
     for name, seconds in (("max_time", max_time), ("unit_timeout", unit_timeout)):
-        if seconds is not None and not seconds > 0:
-            raise InputError(f"{name} must be more than 0 seconds, not {seconds}")
+        if seconds is not None and not (isinstance(seconds, numbers.Real) and seconds > 0):
+            raise InputError(f"{name} must be more than 0 seconds, not {seconds!r}")

@@ -38,7 +38,7 @@ def trace_at(checkpoints: Sequence[int]) -> Column:
 
 
 class Selection:
-    """Problems and algorithms are sorted by name, so the order of the study file is no matter."""
+    """Problems are sorted by name, so their order in the study file is no matter."""
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hpcsel
-from tests.support import BIN, ROOT, SMALL, SMALL_TOTAL, cli, status_of, write
+from tests.support import BIN, ROOT, SMALL, SMALL_TOTAL, cli, status_of, with_own_function, write
 
 MIXED = """
 name = "mixed; <b>=1"
@@ -88,7 +88,9 @@ def test_status_merge_and_verify(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        (["run", "none.toml"], "no study file"),
+        (["run", "~none.toml"], "no study file"),
+        (["run", "s"], "did you mean s.toml"),
+        (["evaluate", "s.toml"], "store holds none of its results"),
         (["run", "s.toml", "--shard", "2/2"], "I from 0"),
         (["run", "s.toml", "--store", "s.toml"], "must be a folder"),
         (["run", "s.toml", "--max-time", "soon"], "not a time"),
@@ -103,6 +105,13 @@ def test_bad_input_exits_with_2(tmp_path, arguments, expected):
     write(tmp_path / "s.toml", SMALL)
     assert expected in cli(tmp_path, *arguments, status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["s.toml"]
+
+
+def test_status_counts_a_feature_vector_once_though_its_probes_failed_too(tmp_path):
+    study = with_own_function(tmp_path, "print('loading')\ndef f(X): return 1 / 0")
+    write(study, study.read_text().replace('"random"', '"robust"'))
+    cli(tmp_path, "run", "s.toml", status=1)
+    assert status_of(tmp_path).items() >= {"total": 27, "done": 18, "failed": 9}.items()
 
 
 def test_under_mpi_a_mistake_is_reported_once(tmp_path):

@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,10 @@ OWN = '[[problems]]\nsuite = "python"\nfunction = "own.py:f"\nlower = [0, 0]\nup
 
 @pytest.fixture
 def plan_of(tmp_path):
-    write(tmp_path / "own.py", "def f(x):\n    return x.sum()\n")
+    code = (
+        "import hpcsel\nf = lambda x: x.sum()\npeak = hpcsel.Problem(f, [0, 0], 1, maximize=True)"
+    )
+    write(tmp_path / "own.py", code)
     return lambda text: read_plan(write(tmp_path / "s.toml", text))
 
 
@@ -49,6 +53,12 @@ def keys(plan):
         ('name = "s"', 'name = "../s"', "name names files"),
         ('name = "s"', "name = \u201cs\u201d", "line 2.*curly quotes"),
         ("runs = 5", "runs =\u00a05", "line 3.*no-break spaces"),
+        ('"1-4"', "1-4", "in `functions = 1-4`; put a range in quotes"),
+        ('["DE", "PSO"]', "[]", "algorithms is empty"),
+        ("dim = 2", "dimension = 2", "did you mean 'dim'"),
+        ("[evaluation]", "[evaluation]\nlevels = [50]", "levels is for problems with two"),
+        ("[evaluation]", OWN + "tolerance = 1\n[evaluation]", "tolerance is for a function with"),
+        ("[evaluation]", OWN.replace(":f", ":peak") + "[evaluation]", "add maximize = true"),
         ('"1-4"', '"1-25"', "functions must be at most 24"),
         ('"1-4"', '"4-1"', "functions: '4-1' is not a rising range"),
         ("dim = 2", "dim = 1", "dim must be at least 2"),
@@ -116,6 +126,37 @@ def test_one_function_on_two_boxes_and_one_algorithm_twice_get_distinct_names(pl
     manifest = plan_of(text).manifest
     assert manifest.algorithms == ["DE", "DE(F=0.7)"]
     assert len(set(manifest.problems["problem"])) == 10
+
+
+def test_functions_may_be_all(plan_of):
+    assert keys(plan_of(SMALL.replace("1-4", "all"))) == keys(plan_of(SMALL.replace("-4", "-24")))
+
+
+def test_two_local_modules_of_one_name_are_refused(plan_of, tmp_path):
+    for folder in "ab":
+        write(tmp_path / folder / "own.py", "import scale\nf = lambda x: scale.NAME")
+        write(tmp_path / folder / "scale.py", f"NAME = {folder!r}")
+    with pytest.raises(InputError, match=r"a/scale\.py and .*b/scale\.py differ.*rename"):
+        plan_of(SMALL + OWN.replace("own.py", "a/own.py") + OWN.replace("own.py", "b/own.py"))
+
+
+@pytest.mark.parametrize(
+    ("tables", "expected"),
+    [
+        (f'{OWN}name = "a"\n{OWN}name = "b"', "number 3 has the same code .* as number 2"),
+        (f'{OWN}depends_on = "."', "holds the study file"),
+    ],
+)
+def test_what_is_probably_not_meant_gets_a_warning(plan_of, tables, expected):
+    with pytest.warns(UserWarning, match=expected):
+        assert len(plan_of(SMALL + tables).choices) == 9
+
+
+def test_a_users_code_cannot_move_the_store(plan_of, tmp_path):
+    write(tmp_path / "own.py", "import os\nos.chdir(os.path.dirname(__file__))\nf = sum")
+    before = Path.cwd()
+    plan_of(SMALL + OWN)
+    assert Path.cwd() == before
 
 
 def test_the_first_paper_has_its_size(tmp_path):

@@ -93,11 +93,18 @@ def test_a_study_saves_a_model_of_its_own_algorithms(tmp_path):
 
 
 def test_the_command_prints_only_its_result_and_names_a_failure(tmp_path):
-    code = "print('loading')\ndef f(x):\n    return x @ x\ndef g(x):\n    return 1 / 0\n"
+    code = """
+    import os, hpcsel
+    print("loading")
+    os.system("echo simulating")
+    f = lambda x: x @ x
+    g = hpcsel.Problem(lambda x: 1 / 0, [0], 1, maximize=True)
+    """
     write(tmp_path / "mine.py", code)
     bounds = "--lower", "-1,-2", "--upper", "3"
     found = json.loads(cli(tmp_path, "recommend", "mine.py:f", *bounds, "--json").stdout)
     expected = hpcsel.recommend(hpcsel.Problem(lambda x: x @ x, [-1, -2], 3))
     assert (found["ranking"], found["confidence"], found["evaluations"]) == answer(expected)[:3]
-    failed = cli(tmp_path, "recommend", "mine.py:g", *bounds, status=1)
+    failed = cli(tmp_path, "recommend", "mine.py:g", status=1)
     assert "mine.py:g raised ZeroDivisionError" in failed.stderr
+    assert "add --maximize" in cli(tmp_path, "recommend", "mine.py:g", *bounds, status=2).stderr

@@ -21,7 +21,7 @@ _Function = Annotated[int, whole(1, 24)]
 
 class BbobSuite(Suite):
     dim: Dims
-    functions: Annotated[list[int], ranges(1, 24)] = _FUNCTIONS
+    functions: Annotated[list[int], ranges(1, 24, named_all=True)] = _FUNCTIONS
     instances: Instances = Field(default=[1])
 
     def axes(self) -> Sequence[Sequence[Any]]:

@@ -20,7 +20,7 @@ from hpcsel.study.suites.base import Member, Suite
 _MAX_DIM = 100_000
 _Dims = Annotated[list[int], ranges(1, _MAX_DIM)]
 _Tolerance = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
-_FUNCTION_KEYS = ("dim", "lower", "upper", "vectorized", "maximize", "f_opt", "objectives")
+_FUNCTION_KEYS = {"vectorized", "maximize", "f_opt", "objectives"}  # a problem object has its own
 
 
 def _objectives(problem: BoxProblem) -> int:
@@ -58,9 +58,7 @@ class PythonSuite(Suite):
             "name": problem.name,
             "revision": code_revision(self.function, base, self.depends_on),
             "box": [problem.lower.tolist(), problem.upper.tolist()],
-            **self.model_dump(
-                include={"vectorized", "maximize", "f_opt", "objectives", "tolerance"}
-            ),
+            **self.model_dump(include={*_FUNCTION_KEYS, "tolerance"}),
         }
         name = problem.name
         if self.name:
@@ -92,6 +90,13 @@ class PythonSuite(Suite):
             raise InputError(f"the key {'lower' if self.lower is None else 'upper'!r} is missing")
         shared: Json = {"vectorized": self.vectorized, "dim": dim}
         if self.objectives == 1:
+            if "tolerance" in self.model_fields_set:
+                raise InputError("tolerance is for a function with objectives = 2; leave it out")
+            if getattr(function, "maximize", None) is True and not self.maximize:
+                raise InputError(
+                    f"{self.function} is a problem to maximise; add maximize = true, or leave out "
+                    "lower and upper"
+                )
             shared |= {"maximize": self.maximize, "f_opt": self.f_opt}
             return Problem(function, self.lower, self.upper, **shared)
         if self.maximize or self.f_opt is not None:
@@ -104,7 +109,8 @@ class PythonSuite(Suite):
             raise InputError(
                 f"the keys 'lower' and 'upper' are missing: {self.function} has no box"
             )
-        if stray := self.model_fields_set & set(_FUNCTION_KEYS) - {"dim"}:
+        own_keys = _FUNCTION_KEYS | ({"tolerance"} if isinstance(given, BoxProblem) else set())
+        if stray := self.model_fields_set & own_keys:
             raise InputError(f"{self.function} is a problem object, so leave out {min(stray)!r}")
         problem = _from_object(given, self.tolerance)
         if dim not in (None, problem.dim):

@@ -1,0 +1,61 @@
+"""Users' code is loaded as it is on disk now, whatever was loaded before."""
+
+import os
+import sys
+
+import pytest
+
+from hpcsel.core import loading
+from hpcsel.core.errors import InputError
+from hpcsel.core.loading import code_files, code_revision, load_object
+from tests.support import write
+
+
+def user_of(folder, module, value):
+    write(folder / f"{module}.py", f"VALUE = {value}")
+    write(folder / "own.py", f"from {module} import VALUE")
+
+
+def test_files_in_two_folders_each_get_their_own_neighbour(tmp_path):
+    for value in (1, 2):
+        user_of(tmp_path / str(value), "twin", value)
+    assert [load_object(f"{value}/own.py:VALUE", tmp_path) for value in (1, 2, 1)] == [1, 2, 1]
+
+
+def test_an_edit_of_equal_length_within_one_second_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    write(tmp_path / "own.py", "from outer import VALUE")
+    write(tmp_path / "outer.py", "from inner import VALUE")
+    inner = write(tmp_path / "inner.py", "VALUE = 1")
+    os.utime(inner, (1000.1, 1000.1))
+    assert load_object("own.py:VALUE", tmp_path) == 1
+    os.utime(sys.modules["inner"].__cached__, (1000.2, 1000.2))
+    os.utime(write(inner, "VALUE = 2"), (1000.3, 1000.3))
+    assert load_object("own.py:VALUE", tmp_path) == 2
+
+
+def test_a_revision_follows_the_content_of_a_settled_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "_SETTLED_SECONDS", -1)
+    write(tmp_path / "own.py", "")
+    revisions = []
+    for content in ("1", "22", "1"):
+        write(tmp_path / "data.txt", content)
+        revisions.append(code_revision("own.py:f", tmp_path, ["data.txt"]))
+    assert revisions[0] == revisions[2] != revisions[1]
+
+
+def test_the_files_of_a_reference_keep_their_order(tmp_path):
+    """A stored result's key depends on it."""
+    names = ["own.py", "kit/__init__.py", "kit/a.py", "late.py", "kit/b.py", "data/x.csv"]
+    for name in names:
+        write(tmp_path / name, "")
+    write(tmp_path / "own.py", "import numpy, kit.a\ndef f():\n    from late import *")
+    write(tmp_path / "kit/a.py", "from . import b")
+    assert code_files("own.py:f", tmp_path, ["data"]) == [tmp_path / name for name in names]
+
+
+def test_a_failed_import_names_its_line_and_prints_nothing_to_stdout(tmp_path, capsys):
+    write(tmp_path / "own.py", "print('loading')\nopen('absent.csv')")
+    with pytest.raises(InputError, match=r"own\.py failed at line 2: FileNotFoundError"):
+        load_object("own.py:f", tmp_path)
+    assert capsys.readouterr() == ("", "loading\n")
