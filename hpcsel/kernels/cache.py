@@ -11,6 +11,7 @@ import pickle
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
@@ -20,11 +21,15 @@ import numba
 import numpy as np
 import xxhash
 from numba.core import caching, compiler, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from hpcsel\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _DIGEST_BYTES = 16
+_OWN_FILE = re.compile(r".+-[0-9a-f]{32}\.(kernel|lock|[0-9a-f]{16}\.tmp)")
+_DAY = 86_400
+_KEPT_UNUSED = 30 * _DAY
 
 # Each is entered while a kernel loads or compiles, so that a time limit can leave that time out.
 while_compiling: list[Callable[[], AbstractContextManager[Any]]] = []
@@ -79,24 +84,25 @@ def _sources_digest(file: Path) -> str:
 class KernelCache(caching.NullCache):
     """One checksummed file for each kernel, signature, CPU type and state of the sources."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], compile_: Callable[[Any], Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
         # Hashed now: by the time of the first call the files may have been edited.
         source = Path(function.__code__.co_filename)
         self._sources = _sources_digest(source) if source.is_file() else None
-        self._compiling = ExitStack()
+        self._compile, self._compiling = compile_, ExitStack()
+
+    def compile(self, sig: Any) -> Any:
+        """numba's `compile`, which calls the methods below. Not even Ctrl-C leaves a lock held."""
+        with global_compiler_lock, self._compiling:
+            return self._compile(sig)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        self._compiling.close()
         for context in while_compiling:
             self._compiling.enter_context(context())
         # Machine code needs only numba's runtime, not the compiler, which is slow to import.
         rtsys.initialize(target_context)
         path = self._path(sig, target_context.codegen())
-        compiled = path and (_load(path, target_context) or self._wait_for(path, target_context))
-        if compiled:
-            self._compiling.close()
-        return compiled
+        return path and (_load(path, target_context) or self._wait_for(path, target_context))
 
     def _wait_for(self, path: Path, target_context: Any) -> Any:
         # Held until the kernel is saved, so that other ranks wait and then load it. A file
@@ -107,10 +113,11 @@ class KernelCache(caching.NullCache):
         return _load(path, target_context)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        with self._compiling, suppress(OSError):
+        with suppress(OSError):
             path = self._path(sig, cres.codegen)
             if path is None or cres.library.has_dynamic_globals:
                 return
+            _remove_unused(path.parent)
             payload = serialize.dumps(cres._reduce())
             temporary = path.with_suffix(f".{os.urandom(8).hex()}.tmp")
             try:
@@ -137,4 +144,23 @@ def _load(path: Path, target_context: Any) -> Any:
     digest, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
     if xxhash.xxh3_128_digest(payload) != digest:
         return None
+    with suppress(OSError):
+        if _age(path) > _DAY:  # not every time, or thousands of ranks would write at once
+            os.utime(path)
     return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+
+
+@functools.cache
+def _remove_unused(folder: Path) -> None:
+    """Once a process. By age, since other versions and other CPUs may share the folder.
+
+    A kernel is read whole, so a job that loses one at the worst moment only compiles it again.
+    """
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if _OWN_FILE.fullmatch(path.name) and _age(path) > _KEPT_UNUSED:
+                path.unlink()
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime

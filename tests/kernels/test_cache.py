@@ -1,12 +1,17 @@
-"""Each test works on a copy of the package with two small kernels added."""
+"""`package` is a copy of hpcsel with two small kernels added."""
 
+import fcntl
 import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
+from numba import TypingError
 
+from hpcsel.kernels import cache
+from hpcsel.kernels.jit import kernel
 from tests.support import ROOT, write
 
 CALLER = """
@@ -61,3 +66,35 @@ def test_an_unwritable_home_falls_back_to_a_temporary_folder(package):
     environment = dict.fromkeys(names, blocked) | {"TMPDIR": str(package)}
     assert calls(package, **environment) + calls(package, **environment) == [(2, 1), (2, 0)]
     assert not list((package / "hpcsel").rglob("*.kernel"))
+
+
+def test_only_kernels_that_no_version_has_used_for_a_month_are_removed(package):
+    def pass_days(days):
+        for path in folder.iterdir():
+            os.utime(path, (time.time(), path.stat().st_mtime - days * 86_400))
+
+    def version(number):
+        write(package / "hpcsel/kernels/inner.py", CALLEE.format(number))
+        return calls(package)
+
+    folder = package / "cache"
+    version(1)
+    (abandoned,) = folder.iterdir()
+    write(abandoned.with_suffix(".lock"), "")
+    write(folder / "notes.kernel", "the user's")
+    version(2)
+    pass_days(20)
+    assert version(2) == [(3, 0)]
+    pass_days(20)
+    version(3)
+    assert not list(folder.glob(f"{abandoned.stem}*"))
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_a_failed_compilation_keeps_no_other_process_waiting(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
+    broken = kernel(lambda x: x.missing)
+    with pytest.raises(TypingError):
+        broken(1)
+    with next(tmp_path.glob("*.lock")).open() as lock:
+        assert fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
