@@ -9,6 +9,8 @@ from hpcsel.kernels.simd import Lanes, copysign, fma, lane_bits, load, splat, sq
 _TOLERANCE = 1e-3
 _MOST_SWEEPS = 30
 
+Place = tuple[int, int, int]
+
 
 @helper
 def dot(first: Floats, second: Floats) -> Lanes:
@@ -20,9 +22,19 @@ def dot(first: Floats, second: Floats) -> Lanes:
 
 
 @helper
+def _turn(array: Floats, first: Place, second: Place, cosine: Lanes, sine: Lanes) -> None:
+    one, other = load(array, first), load(array, second)
+    store(array, first, fma(cosine, one, -sine * other))
+    store(array, second, fma(cosine, other, sine * one))
+
+
+@helper
 def _rotate(matrix: Floats, basis: Floats, p: int, q: int, lanes: Lanes) -> bool:
-    """Turn axes p and q until they are uncorrelated. False if no lane needed it."""
-    pp, qq, pq = load(matrix, (p, p, 0)), load(matrix, (q, q, 0)), load(matrix, (p, q, 0))
+    """Turn axes p < q until they are uncorrelated. False if no lane needed it.
+
+    Only the lower triangle of `matrix` is kept.
+    """
+    pp, qq, pq = load(matrix, (p, p, 0)), load(matrix, (q, q, 0)), load(matrix, (q, p, 0))
     turns = lanes & (pq * pq > _TOLERANCE**2 * abs(pp * qq))
     if not lane_bits(turns):
         return False
@@ -30,20 +42,16 @@ def _rotate(matrix: Floats, basis: Floats, p: int, q: int, lanes: Lanes) -> bool
     tangent = where(turns, pq / (half + copysign(sqrt(fma(half, half, pq * pq)), half)), 0.0)
     cosine = 1.0 / sqrt(fma(tangent, tangent, 1.0))
     sine = tangent * cosine
-    for k in range(len(matrix)):
-        one, other = load(matrix, (p, k, 0)), load(matrix, (q, k, 0))
-        one, other = fma(cosine, one, -sine * other), fma(cosine, other, sine * one)
-        store(matrix, (p, k, 0), one)
-        store(matrix, (q, k, 0), other)
-        if k != p and k != q:
-            store(matrix, (k, p, 0), one)
-            store(matrix, (k, q, 0), other)
-        one, other = load(basis, (p, k, 0)), load(basis, (q, k, 0))
-        store(basis, (p, k, 0), fma(cosine, one, -sine * other))
-        store(basis, (q, k, 0), fma(cosine, other, sine * one))
+    for k in range(p):
+        _turn(matrix, (p, k, 0), (q, k, 0), cosine, sine)
+    for k in range(p + 1, q):
+        _turn(matrix, (k, p, 0), (q, k, 0), cosine, sine)
+    for k in range(q + 1, len(matrix)):
+        _turn(matrix, (k, p, 0), (k, q, 0), cosine, sine)
+    for k in range(len(basis)):
+        _turn(basis, (p, k, 0), (q, k, 0), cosine, sine)
     store(matrix, (p, p, 0), fma(-tangent, pq, pp))
     store(matrix, (q, q, 0), fma(tangent, pq, qq))
-    store(matrix, (p, q, 0), where(turns, 0.0, pq))
     store(matrix, (q, p, 0), where(turns, 0.0, pq))
     return True
 
@@ -60,9 +68,7 @@ def diagonalize(matrix: Floats, basis: Floats, lanes: Lanes, work: Floats) -> No
         for d in range(dim):
             store(image, (d, 0), dot(matrix[d], basis[p]))
         for q in range(p + 1):
-            entry = dot(image, basis[q])
-            store(turned, (p, q, 0), entry)
-            store(turned, (q, p, 0), entry)
+            store(turned, (p, q, 0), dot(image, basis[q]))
     for _ in range(_MOST_SWEEPS):
         moved = False
         # Pairs with the same sum share no axis, so their square roots overlap in time.
