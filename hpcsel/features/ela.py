@@ -63,9 +63,10 @@ def ela_with_reasons(
     chosen = _chosen(groups)
     points, values = _as_arrays(X, y)
     check_size(chosen, points.shape[1], len(points))
-    if not drop_nonfinite:
+    if drop_nonfinite:
+        points, values = finite_rows(points, values)
+    else:
         _require_finite(points, values)
-    points, values = finite_rows(points, values)
     return features_of(points, scaled(values, values) if scale_y else values, chosen)
 
 

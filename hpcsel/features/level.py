@@ -149,7 +149,7 @@ def _error_rates(sample: Sample, labels: Bools) -> Floats:
     moments = np.zeros((2 * FOLDS, height, height))
     cells = _Cells(starts, sizes, centres, aligned_zeros(height, starts[-1]), moments)
     _deal(scores, np.concatenate(classes), cells)
-    factors = np.zeros((3, dim, padded(dim)))
+    factors = np.zeros((3, tiled(dim), padded(dim)))
     model = _Model(np.empty((2, dim)), factors, np.empty(dim), np.empty((dim, LANES)))
     errors = np.zeros(2)
     _cross_validate(cells, moments.reshape(2, FOLDS, height, height).sum(axis=1), model, errors)

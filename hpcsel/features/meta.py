@@ -99,7 +99,8 @@ class _Models:
             return _Fit(reason, reason)
         gram = self.gram
         if model != _FULL:
-            gram = gram[places[:, None], np.resize(places, padded(places.size))]
+            filled = np.resize(places, padded(places.size))
+            gram = gram.take(filled, axis=0).take(filled, axis=1)
         solution = np.empty(places.size - 1)
         floors = _WELL_POSED * np.maximum(gram.diagonal(), 1e-6 * n)
         rank, residual = regress(gram, floors, solution)

@@ -17,8 +17,7 @@ _EXPLAINED = 0.9
 
 def _explain(lower_triangle: Floats) -> tuple[Value, Value]:
     """The share of the components that explains 90 %, and what the first explains."""
-    with one_blas_thread():
-        explained = np.linalg.eigvalsh(lower_triangle)[::-1].cumsum()
+    explained = np.linalg.eigvalsh(lower_triangle)[::-1].cumsum()
     explained /= explained[-1]
     return (int(np.argmax(explained >= _EXPLAINED)) + 1) / explained.size, explained[0]
 
@@ -29,13 +28,14 @@ def compute(sample: Sample) -> list[Value] | str:
     base[0], base[1:, : sample.n] = 1.0, scores
     gram = gram_matrix(base, np.array([(0, row + 1) for row in range(sample.dim + 1)]))
     results: list[tuple[Value, Value]] = []
-    for size in (sample.dim, sample.dim + 1):
-        products, spreads = gram[:size, :size], deviations[:size]
-        if spreads.any():
-            weights = np.nan_to_num(spreads / spreads.max(), nan=1.0)
-            results.append(_explain(products * weights * weights[:, None]))
-        else:
-            results.append(("no column varies", "no column varies"))
-        reason = CONSTANT_Y if deviations[:-1].all() else "a variable is constant"
-        results.append(_explain(products) if spreads.all() else (reason, reason))
+    with one_blas_thread():
+        for size in (sample.dim, sample.dim + 1):
+            products, spreads = gram[:size, :size], deviations[:size]
+            if spreads.any():
+                weights = np.nan_to_num(spreads / spreads.max(), nan=1.0)
+                results.append(_explain(products * weights * weights[:, None]))
+            else:
+                results.append(("no column varies", "no column varies"))
+            reason = CONSTANT_Y if deviations[:-1].all() else "a variable is constant"
+            results.append(_explain(products) if spreads.all() else (reason, reason))
     return [value for values in zip(*results, strict=True) for value in values]
