@@ -151,6 +151,8 @@ class PflaccoGroup:
                 values = calculate(**{key: offered[key] for key in wanted if key in offered})
             except _ObjectiveFailed as failure:
                 raise failure.args[0] from None
+            except MemoryError:  # no property of the sample, so not to be stored as missing values
+                raise
             except Exception:  # it refuses awkward samples with errors of any class
                 return {}
         return {name: value for name, value in values.items() if "costs_runtime" not in name}

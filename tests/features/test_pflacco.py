@@ -78,3 +78,12 @@ def test_an_awkward_sample_gives_no_values_but_a_failing_objective_is_reported()
 def test_hopeless_sizes_are_refused(name, n, dim, message):
     with pytest.raises(InputError, match=message):
         through_pflacco([name], *sample(n, dim))
+
+
+def test_a_lack_of_memory_is_not_stored_as_missing_values(monkeypatch):
+    def exhausted(X, y):
+        raise MemoryError
+
+    monkeypatch.setattr("pflacco.classical_ela_features.calculate_pca", exhausted)
+    with pytest.raises(MemoryError):
+        through_pflacco(["pca"], *sample(100, 2))
