@@ -8,7 +8,8 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.problems.base import SingleObjective
 from hpcsel.problems.bbob import Bbob
-from hpcsel.problems.program import ProgramProblem, Step, step
+from hpcsel.problems.machine import step
+from hpcsel.problems.program import ProgramProblem, Step
 
 REVISION = 1  # raise it when any value changes
 DEFAULT_CLIP = (1e-20, 1e12)

@@ -4,7 +4,10 @@ Inside hpcsel a batch is held as `columns`: float64 in C order, of shape (dim, w
 a column, with `width` a multiple of `LANES`. That lets kernels work on many points at once.
 """
 
+import reprlib
+import sys
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +15,9 @@ from numpy.typing import ArrayLike
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.simd import padded
+from hpcsel.problems.arrays import real_array
+
+_CACHED_NUMBERS = 2**15
 
 
 class BoxProblem:
@@ -20,6 +26,7 @@ class BoxProblem:
     name: str
     lower: Floats
     upper: Floats
+    compiled: bool = False  # whether millions of evaluations take a fraction of a second
 
     @property
     def dim(self) -> int:
@@ -28,19 +35,32 @@ class BoxProblem:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
 
-    def to_columns(self, points: ArrayLike) -> tuple[Floats, int, Bools]:
-        """Check a batch (n, dim) or one point (dim,), and give `columns`, `count`, `wanted`."""
-        try:
-            batch = np.asarray(points, dtype=np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{self.name} takes an array of numbers: {error}") from None
-        if batch.ndim < 2:
-            batch = batch.reshape(1, -1)
-        if batch.ndim != 2 or batch.shape[1] != self.dim:
-            raise InputError(f"{self.name} takes shape (n, {self.dim}), not {np.shape(points)}")
-        columns = np.zeros((self.dim, padded(len(batch))))
-        columns[:, : len(batch)] = batch.T
-        return columns, len(batch), np.ones(columns.shape[1], dtype=np.bool_)
+    def to_columns(self, batch: Floats) -> tuple[Floats, int, Bools]:
+        """`columns`, `count` and `wanted` for a batch of shape (n, dim)."""
+        count, dim = batch.shape
+        columns = np.zeros((dim, width := padded(count)))
+        columns[:, :count] = batch.T
+        wanted = np.empty(width, np.bool_)
+        wanted.fill(True)  # np.ones takes as long as a kernel on 600 points
+        return columns, count, wanted
+
+    def _checked(self, points: ArrayLike) -> tuple[Floats, bool]:
+        """A batch or one point as shape (n, dim), and whether it was one point."""
+        is_ready = type(points) is np.ndarray and points.dtype == np.float64
+        given: Any = points if is_ready else real_array(points)
+        if given is None:
+            raise InputError(
+                f"{self.name} takes an array of real numbers, not {reprlib.repr(points)}"
+            )
+        is_one = given.ndim < 2
+        batch = given.reshape(1, -1) if is_one else given
+        if batch.ndim > 2 or batch.shape[1] != self.lower.size:
+            raise InputError(f"{self.name} takes shape (n, {self.dim}), not {given.shape}")
+        return batch, is_one
+
+    def _block_size(self) -> int:
+        """A kernel takes as many points as stay in the cache, and a user's function all."""
+        return _CACHED_NUMBERS // self.lower.size if self.compiled else sys.maxsize
 
 
 class SingleObjective(BoxProblem, ABC):
@@ -60,8 +80,11 @@ class SingleObjective(BoxProblem, ABC):
 
     def __call__(self, points: ArrayLike) -> Floats:
         """f at each row of `points`, or at one point."""
-        columns, count, wanted = self.to_columns(points)
-        values = np.empty(columns.shape[1])
+        batch, is_one = self._checked(points)
+        if len(batch) > (size := self._block_size()):
+            return np.concatenate([self(batch[i : i + size]) for i in range(0, len(batch), size)])
+        columns, count, wanted = self.to_columns(batch)
+        values = np.empty(wanted.size)
         self.evaluate(columns, count, wanted, values)
         values = -values[:count] if self.maximize else values[:count]
-        return values[0] if np.ndim(points) == 1 else values
+        return values[0] if is_one else values

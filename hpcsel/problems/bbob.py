@@ -7,7 +7,8 @@ import numpy as np
 from hpcsel.core.checks import whole_number
 from hpcsel.core.types import Floats
 from hpcsel.problems.bbob_functions import FUNCTION_COUNT, Instance
-from hpcsel.problems.program import ProgramProblem, Step, step
+from hpcsel.problems.machine import step
+from hpcsel.problems.program import ProgramProblem, Step
 
 REVISION = 1  # raise it when any value changes
 MAX_DIM = 1000  # building a rotation costs dim ** 3

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from hpcsel.core.types import Floats
 from hpcsel.problems import bbob_random
 from hpcsel.problems.landscapes import SCHWEFEL_DEPTH
-from hpcsel.problems.program import Step, step
+from hpcsel.problems.machine import step
+from hpcsel.problems.program import Step
 
 Steps = list[Floats]
 

@@ -1,20 +1,25 @@
 """Problems with two minimised objectives and any number of constraints, met where <= 0."""
 
 import numbers
-import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcsel.core.checks import box
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.user import Problem, real_array
+from hpcsel.problems.user import UserFunction
+
+NOT_REAL = (
+    "has variables that are not real, and the optimisers search real ones; "
+    "round them in a function of your own and wrap that as a problem"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,6 @@ class Constrained(BoxProblem, ABC):
     """Two objectives to minimise over a box, subject to `n_constraints` inequalities."""
 
     n_constraints: int
-    compiled: bool = False  # whether millions of evaluations take a fraction of a second
     front: Front | None = None
 
     @abstractmethod
@@ -45,14 +49,24 @@ class Constrained(BoxProblem, ABC):
 
     def __call__(self, points: ArrayLike) -> tuple[Floats, Floats]:
         """Objectives (n, 2) and constraints (n, m) at each row of `points`, or at one point."""
-        columns, count, wanted = self.to_columns(points)
-        values = np.empty((2 + self.n_constraints, columns.shape[1]))
+        batch, is_one = self._checked(points)
+        size = self._block_size()
+        objectives, constraints = (np.empty((len(batch), k)) for k in (2, self.n_constraints))
+        for first in range(0, len(batch), size):
+            block = slice(first, first + size)
+            values = self.values_at(batch[block])
+            objectives[block], constraints[block] = values[:2].T, values[2:].T
+        return (objectives[0], constraints[0]) if is_one else (objectives, constraints)
+
+    def values_at(self, batch: Floats) -> Floats:
+        """The objectives and then the constraints, a row each, for a batch of shape (n, dim)."""
+        columns, count, wanted = self.to_columns(batch)
+        values = np.empty((2 + self.n_constraints, wanted.size))
         self.evaluate(columns, count, wanted, values)
-        rows = values[:, 0] if np.ndim(points) == 1 else values[:, :count].T
-        return rows[..., :2].copy(), rows[..., 2:].copy()
+        return values[:, :count]
 
 
-class ConstrainedProblem(Constrained):
+class ConstrainedProblem(UserFunction, Constrained):
     """A user's function of one point, or of an array (n, dim) if `vectorized`.
 
     It returns `objectives`, `(objectives, inequalities)` or `(objectives, inequalities,
@@ -73,10 +87,7 @@ class ConstrainedProblem(Constrained):
     ) -> None:
         if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
             raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
-        checked = Problem(function, lower, upper, vectorized, dim=dim, name=name)
-        self.name, self.lower, self.upper = checked.name, checked.lower, checked.upper
-        self.function: Callable[[Floats], Any] = function
-        self.vectorized: bool = checked.vectorized
+        super().__init__(function, box(lower, upper, dim), vectorized, name)
         self.tolerance: float = float(tolerance)
 
     @cached_property
@@ -87,8 +98,7 @@ class ConstrainedProblem(Constrained):
         return self._rows(probe[None] if self.vectorized else probe).shape[-1] - 2
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
-        chosen = np.flatnonzero(wanted[:count])
-        points = np.ascontiguousarray(columns.T[chosen])  # the function's own copy
+        chosen, points = self._wanted_points(columns, count, wanted)
         if not self.vectorized:
             for column, point in zip(chosen, points, strict=True):
                 values[:, column] = self._same_length(self._rows(point))
@@ -119,20 +129,15 @@ class ConstrainedProblem(Constrained):
                 f"{self.name} returned {objectives.shape[-1]} values as objectives; return two "
                 "objectives, (objectives, inequalities) or (objectives, inequalities, equalities)"
             )
-        tables = [objectives, *(self._table(part, batch, "constraints") for part in parts[1:])]
+        given: list[Any] = [[] if part is None else part for part in parts[1:]]
+        tables = [objectives, *(self._table(part, batch, "constraints") for part in given)]
         if len(tables) == 3:
             tables[2] = np.abs(tables[2]) - self.tolerance
         return np.concatenate(tables, axis=-1)
 
-    def _numbers(self, part: Any) -> Floats:
-        array = real_array(part)
-        if array is None:
-            raise InputError(f"{self.name} must return real numbers, not {reprlib.repr(part)}")
-        return array
-
     def _table(self, part: Any, batch: tuple[int, ...], what: str) -> Floats:
         """`part` with shape (*batch, k). A vectorized function may give a list of k columns."""
-        table = self._numbers([] if part is None else part)
+        table = self._numbers(part)
         if table.size == 0:
             return np.empty((*batch, 0))
         if table.shape == batch:
@@ -145,12 +150,13 @@ class ConstrainedProblem(Constrained):
         return table
 
 
-class _PymooFunction:
-    def __init__(self, problem: Any) -> None:
-        self.problem = problem
-
-    def __call__(self, points: Floats) -> tuple[Floats, ...]:
-        return tuple(self.problem.evaluate(points, return_values_of=["F", "G", "H"]))
+def pymoo_box(problem: Any) -> tuple[Floats, Floats]:
+    """The bounds of a pymoo problem, whose variables must be real."""
+    if hasattr(problem, "vars") or np.dtype(problem.vtype).kind != "f":
+        raise InputError(f"{problem.name()} {NOT_REAL}")
+    if not problem.has_bounds():
+        raise InputError(f"{problem.name()} has no bounds; give it xl and xu")
+    return box(problem.xl, problem.xu)
 
 
 def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
@@ -162,12 +168,9 @@ def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
     name = problem.name()
     if problem.n_obj != 2:
         raise InputError(f"{name} has {problem.n_obj} objectives, and exactly 2 are supported")
-    if hasattr(problem, "vars") or np.dtype(problem.vtype).kind != "f" or not problem.has_bounds():
-        raise InputError(f"{name} must have real variables between bounds xl and xu")
     wrapped = ConstrainedProblem(
-        _PymooFunction(problem),
-        problem.xl,
-        problem.xu,
+        partial(problem.evaluate, return_values_of=["F", "G", "H"]),
+        *pymoo_box(problem),
         vectorized=True,
         dim=problem.n_var,
         name=name,

@@ -10,6 +10,7 @@ import numpy as np
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.constrained import NOT_REAL, from_pymoo, pymoo_box
 from hpcsel.problems.user import Problem
 
 # cocoex skips, or ends the process on, what a suite lacks. So its limits are checked here.
@@ -127,26 +128,17 @@ def _from_ioh(problem: Any) -> Problem:
     )
 
 
-def _refuse_integers(_: Any) -> Problem:
-    raise InputError(
-        "the problem has variables that are not real, and the optimisers search real ones; "
-        "round them in a function of your own and wrap that in hpcsel.Problem"
-    )
+def _refuse_integers(problem: Any) -> Problem:
+    raise InputError(f"{problem.meta_data.name} {NOT_REAL}")
 
 
 def _from_pymoo(problem: Any) -> BoxProblem:
     """Its optimum stays unknown: pymoo's `pareto_front` may start a download."""
     if problem.n_obj != 1:
-        from hpcsel.problems.constrained import from_pymoo
-
         return from_pymoo(problem)
     _refuse_constraints(problem.name(), problem.n_constr)
-    if hasattr(problem, "vars") or np.dtype(problem.vtype).kind != "f":
-        return _refuse_integers(problem)
-    if not problem.has_bounds():
-        raise InputError(f"{problem.name()} has no bounds; give it xl and xu")
     objective = partial(problem.evaluate, return_values_of=["F"])
-    return Problem(objective, problem.xl, problem.xu, vectorized=True, name=problem.name())
+    return Problem(objective, *pymoo_box(problem), vectorized=True, name=problem.name())
 
 
 _WRAPPERS = {

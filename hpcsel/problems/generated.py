@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from hpcsel.core.checks import whole_number
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Bools, Floats
-from hpcsel.problems.base import SingleObjective
 from hpcsel.problems.generated_program import Op, run_program
-from hpcsel.problems.program import step
+from hpcsel.problems.machine import Interpreted, step
 
 REVISION = 1  # raise it when any value changes
 MAX_DIM = 100
@@ -23,21 +22,17 @@ _GAUGE_POINTS = 32
 Code = list[Floats]
 
 
-class Generated(SingleObjective):
+class Generated(Interpreted):
     """One instance of a generated function. Build it with `generated`.
 
     `traits` names the ingredients that were drawn for it.
     """
 
-    x_opt: Floats
-    f_opt: float
-
     def __init__(self, function: int, instance: int, dim: int) -> None:
         recipe = _Recipe(function, instance, dim)
-        self.name = generated_name(function, instance, dim)
-        self.lower, self.upper = np.full(dim, -5.0), np.full(dim, 5.0)
-        self._program = np.concatenate(recipe.function())
-        self.x_opt, self.f_opt, self.traits = recipe.x_opt, recipe.f_opt, frozenset(recipe.traits)
+        name = generated_name(function, instance, dim)
+        super().__init__(name, recipe.function(), recipe.x_opt, recipe.f_opt)
+        self.traits = frozenset(recipe.traits)
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         run_program(self._program, columns, count, values)
@@ -59,7 +54,7 @@ def generated_name(function: int, instance: int, dim: int) -> str:
     return f"g{function}_i{instance}_d{dim}"
 
 
-def _op(kind: Any, *operands: ArrayLike) -> Code:
+def _op(kind: Op, *operands: ArrayLike) -> Code:
     return [step(kind, *operands)]
 
 

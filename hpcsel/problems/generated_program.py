@@ -7,8 +7,6 @@ that so, which is how a random function comes to have a known optimum.
 import math
 from enum import IntEnum, auto
 
-import numpy as np
-
 from hpcsel.core.types import Floats
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
@@ -17,7 +15,6 @@ from hpcsel.kernels.simd import (
     Lanes,
     floor,
     fma,
-    load,
     load_wide,
     maximum,
     minimum,
@@ -29,6 +26,7 @@ from hpcsel.kernels.simd import (
 )
 from hpcsel.kernels.vmath import exp, log_of_normal, sin_pi, sin_pi_squared
 from hpcsel.problems import landscapes, transforms
+from hpcsel.problems.machine import coordinate, step_at, store_block, work_memory
 
 STACK_DEPTH = 8
 
@@ -162,17 +160,16 @@ def _joined(kind: int, first: Lanes, second: Lanes) -> Lanes:
 
 @helper
 def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, work: Floats) -> None:
-    dim, last = columns.shape[0], (count - 1) // LANES * LANES
+    dim = columns.shape[0]
     z, spare, stack = work, work[dim * WIDE :], work[2 * dim * WIDE :]
     for first in range(0, count, WIDE):
         at, top = 0, -WIDE
         while at < program.size:
-            kind, end = int(program[at]), at + int(program[at + 1])
-            operands, at = program[at + 2 : end], end
+            kind, operands, at = step_at(program, at)
             if kind == Op.CENTRE:
                 for i in range(dim):
                     for k in range(0, WIDE, LANES):
-                        x = load(columns, (i, min(first + k, last)))
+                        x = coordinate(columns, count, i, first + k)
                         store(z, i * WIDE + k, x - operands[i])
             elif kind == Op.MIX:
                 transforms.rotate(z, dim, operands, spare)
@@ -194,12 +191,9 @@ def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, wo
                 top -= WIDE
                 joined = _joined(kind, load_wide(stack, top), load_wide(stack, top + WIDE))
                 store(stack, top, joined)
-        for k in range(0, min(WIDE, count - first), LANES):
-            store(values, first + k, load(stack, k))
+        store_block(values, count, first, stack)
 
 
 @kernel
 def run_program(program: Floats, columns: Floats, count: int, values: Floats) -> None:
-    memory = np.empty((2 * columns.shape[0] + STACK_DEPTH) * WIDE + LANES)
-    to_cache_line = -np.int64(memory.ctypes.data) // 8 % LANES
-    _run_blocks(program, columns, count, values, memory[to_cache_line:])
+    _run_blocks(program, columns, count, values, work_memory(2 * columns.shape[0] + STACK_DEPTH))

@@ -14,10 +14,11 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.problems import bbob_random
+from hpcsel.problems.arrays import finite_vector
 from hpcsel.problems.bbob import MAX_DIM, Bbob
 from hpcsel.problems.bbob_functions import FUNCTION_COUNT
-from hpcsel.problems.program import ProgramProblem, Step, step
-from hpcsel.problems.user import finite_vector
+from hpcsel.problems.machine import step
+from hpcsel.problems.program import ProgramProblem, Step
 
 REVISION = 1  # raise it when any value changes
 MAX_INSTANCE = 200_000  # beyond it, ioh's seeds approach the end of 32 bits

@@ -7,14 +7,12 @@ a row. Written as data, each step is compiled once, and any of them costs one ca
 from enum import IntEnum, auto
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
     WIDE,
-    load,
     load_wide,
     maximum,
     minimum,
@@ -24,7 +22,7 @@ from hpcsel.kernels.simd import (
 )
 from hpcsel.kernels.vmath import exp, log
 from hpcsel.problems import landscapes, transforms
-from hpcsel.problems.base import SingleObjective
+from hpcsel.problems.machine import Interpreted, coordinate, step_at, store_block, work_memory
 
 
 class Step(IntEnum):
@@ -65,36 +63,28 @@ class Step(IntEnum):
     EXPONENTIAL = auto()  # (offset): value = exp(logarithm + offset)
 
 
-def step(kind: Step, *operands: ArrayLike) -> Floats:
-    """One step of a program: its kind, its length, then its operands."""
-    code = np.concatenate([(kind, 0.0), *operands], axis=None, dtype=np.float64)
-    code[1] = code.size
-    return code
-
-
 @helper
-def _start(columns: Floats, first: int, last: int, moves: Floats, x: Floats, z: Floats) -> None:
-    """Fill a block from column `first` on. A short block repeats the vector at `last`."""
+def _start(columns: Floats, count: int, first: int, moves: Floats, x: Floats, z: Floats) -> None:
+    """Fill a block from column `first` on."""
     dim = columns.shape[0]
     for i in range(dim):
         before, after, centre = moves[i], moves[dim + i], moves[2 * dim + i]
         for k in range(0, WIDE, LANES):
-            v = load(columns, (i, min(first + k, last))) + before + after
+            v = coordinate(columns, count, i, first + k) + before + after
             store(x, i * WIDE + k, v)
             store(z, i * WIDE + k, v - centre)
 
 
 @helper
 def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, work: Floats) -> None:
-    dim, last = columns.shape[0], (count - 1) // LANES * LANES
+    dim = columns.shape[0]
     x, z, spare = work, work[dim * WIDE :], work[2 * dim * WIDE :]
     for first in range(0, count, WIDE):
         value, logarithm, at = splat_wide(0.0), splat_wide(0.0), 0
         while at < program.size:
-            kind, end = int(program[at]), at + int(program[at + 1])
-            operands, at = program[at + 2 : end], end
+            kind, operands, at = step_at(program, at)
             if kind == Step.START:
-                _start(columns, first, last, operands, x, z)
+                _start(columns, count, first, operands, x, z)
                 value = splat_wide(0.0)
             elif kind == Step.ROTATE:
                 transforms.rotate(z, dim, operands, spare)
@@ -154,27 +144,16 @@ def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, wo
             elif kind == Step.EXPONENTIAL:
                 value = exp(logarithm + operands[0])
         store(spare, 0, value)
-        for k in range(0, min(WIDE, count - first), LANES):
-            store(values, first + k, load(spare, k))
+        store_block(values, count, first, spare)
 
 
 @kernel
 def _run(program: Floats, columns: Floats, count: int, values: Floats) -> None:
-    memory = np.empty(3 * columns.shape[0] * WIDE + LANES)
-    to_cache_line = -np.int64(memory.ctypes.data) // 8 % LANES
-    _run_blocks(program, columns, count, values, memory[to_cache_line:])
+    _run_blocks(program, columns, count, values, work_memory(3 * columns.shape[0]))
 
 
-class ProgramProblem(SingleObjective):
-    """A compiled problem on [-5, 5] in each variable, with a known optimum."""
-
-    x_opt: Floats
-    f_opt: float
-
-    def __init__(self, name: str, steps: list[Floats], x_opt: Floats, f_opt: float) -> None:
-        self.name, self.x_opt, self.f_opt = name, x_opt.copy(), f_opt
-        self.lower, self.upper = np.full(x_opt.size, -5.0), np.full(x_opt.size, 5.0)
-        self._program = np.concatenate(steps)
+class ProgramProblem(Interpreted):
+    """A problem whose steps are `Step`s."""
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         _run(self._program, columns, count, values)

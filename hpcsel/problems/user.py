@@ -11,13 +11,47 @@ from numpy.typing import ArrayLike
 
 from hpcsel.core.checks import box
 from hpcsel.core.errors import InputError
-from hpcsel.core.types import Bools, Floats
-from hpcsel.problems.base import SingleObjective
+from hpcsel.core.types import Bools, Floats, Ints
+from hpcsel.problems.arrays import finite_vector, real_array
+from hpcsel.problems.base import BoxProblem, SingleObjective
 
 _PLAIN_NUMBERS = (float, int, np.floating, np.integer)
 
 
-class Problem(SingleObjective):
+class UserFunction(BoxProblem):
+    """A Python function over a box, whatever it returns."""
+
+    def __init__(
+        self,
+        function: Callable[[Floats], Any],
+        bounds: tuple[Floats, Floats],
+        vectorized: bool,
+        name: str | None,
+    ) -> None:
+        if not callable(function):
+            raise InputError(
+                f"{type(self).__name__} takes a function to call, not {reprlib.repr(function)}"
+            )
+        if name is not None and not (isinstance(name, str) and name):
+            raise InputError(f"name must be some text, not {name!r}")
+        self.function, self.vectorized = function, _flag("vectorized", vectorized)
+        self.name = name or str(getattr(function, "__name__", type(function).__name__))
+        self.lower, self.upper = bounds
+
+    @staticmethod
+    def _wanted_points(columns: Floats, count: int, wanted: Bools) -> tuple[Ints, Floats]:
+        """Their places, and the function's own copy of them as rows."""
+        chosen = wanted[:count].nonzero()[0]
+        return chosen, np.ascontiguousarray(columns.take(chosen, axis=1).T)
+
+    def _numbers(self, returned: object) -> Floats:
+        array = real_array(returned)
+        if array is None:
+            raise InputError(f"{self.name} must return real numbers, not {reprlib.repr(returned)}")
+        return array
+
+
+class Problem(UserFunction, SingleObjective):
     """A function to minimise, or to maximise, between `lower` and `upper`.
 
     The function takes one point of shape (dim,) and returns a number or, if `vectorized`, takes
@@ -37,29 +71,21 @@ class Problem(SingleObjective):
         f_opt: float | None = None,
         x_opt: ArrayLike | None = None,
     ) -> None:
-        if not callable(function):
-            raise InputError(f"Problem takes a function to call, not {reprlib.repr(function)}")
-        for key, flag in (("vectorized", vectorized), ("maximize", maximize)):
-            if not isinstance(flag, bool | np.bool_):
-                raise InputError(f"{key} must be True or False, not {flag!r}")
-        if name is not None and not (isinstance(name, str) and name):
-            raise InputError(f"name must be some text, not {name!r}")
+        super().__init__(function, box(lower, upper, dim), vectorized, name)
+        self.maximize = _flag("maximize", maximize)
         if f_opt is not None and not (isinstance(f_opt, numbers.Real) and math.isfinite(f_opt)):
             raise InputError(f"f_opt must be a finite number, or None if unknown, not {f_opt!r}")
-        self.function, self.vectorized, self.maximize = function, bool(vectorized), bool(maximize)
-        self.name = name or str(getattr(function, "__name__", type(function).__name__))
-        self.lower, self.upper = box(lower, upper, dim)
         self.f_opt = None if f_opt is None else float(f_opt)
         self.x_opt = None if x_opt is None else finite_vector("x_opt", x_opt, self.dim)
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
-        chosen = wanted[:count].nonzero()[0]
+        chosen, points = self._wanted_points(columns, count, wanted)
         if chosen.size == 0:
             return
-        points, function = np.ascontiguousarray(columns.take(chosen, axis=1).T), self.function
         if self.vectorized:
-            values[chosen] = self._many(function(points), chosen.size)
+            values[chosen] = self._many(points)
         else:
+            function = self.function
             values[chosen] = [
                 y if isinstance(y := function(point), _PLAIN_NUMBERS) else self._one(y)
                 for point in points
@@ -75,10 +101,11 @@ class Problem(SingleObjective):
             )
         return array.item()
 
-    def _many(self, returned: object, count: int) -> Floats:
-        array = real_array(returned)
-        if array is None:
-            raise InputError(f"{self.name} must return real numbers, not {reprlib.repr(returned)}")
+    def _many(self, points: Floats) -> Floats:
+        count = len(points)
+        if count == self.dim > 1:  # a square would hide that a function reduces the wrong axis
+            return np.concatenate([self._many(half) for half in np.array_split(points, 2)])
+        array = self._numbers(self.function(points))
         if array.shape not in ((count,), (count, 1)):
             raise InputError(
                 f"{self.name} is vectorized, so for shape ({count}, {self.dim}) it must return "
@@ -87,22 +114,7 @@ class Problem(SingleObjective):
         return array.ravel()
 
 
-def finite_vector(name: str, given: ArrayLike, size: int) -> Floats:
-    """`size` finite numbers, as a new array."""
-    array = real_array(given)
-    if array is None or array.shape != (size,) or not np.isfinite(array).all():
-        raise InputError(f"{name} must be {size} finite numbers, not {reprlib.repr(given)}")
-    return array
-
-
-def real_array(given: object) -> Floats | None:
-    """`given` as new floats. NumPy alone would also convert None, text and complex numbers."""
-    try:
-        array = np.asarray(given)
-        if array.dtype.kind in "fiub" or (
-            array.dtype == object and all(isinstance(item, numbers.Number) for item in array.flat)
-        ):
-            return array.astype(np.float64)
-    except (TypeError, ValueError):
-        pass
-    return None
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -67,7 +67,7 @@ def test_pymoo_problems():
     [
         (lambda x: x.sum(), False, "1 values as objectives"),
         (lambda x: tuple(x), False, "3 values as objectives"),
-        (lambda x: None, False, "0 values as objectives"),
+        (lambda x: None, False, "must return real numbers, not None"),
         (lambda x: ("a", "b"), False, "must return real numbers"),
         (lambda x: (x[:2], [1j]), False, "must return real numbers"),
         (lambda x: (x[:2], x[x > 0.5]), False, "the same number everywhere"),

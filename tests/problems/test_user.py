@@ -111,3 +111,33 @@ def test_attributes():
 def test_bad_arguments_are_named(key, value):
     with pytest.raises(InputError, match=key):
         Problem(**{"function": sum, "lower": [0, 0], "upper": [1, 1], key: value})
+
+
+def test_a_square_batch_does_not_hide_the_wrong_axis():
+    square = POINTS[:3]
+    with pytest.raises(InputError, match="axis=1"):
+        problem(lambda x: x.sum(axis=0), True)(square)
+    seen = []
+    counting = problem(lambda x: seen.extend(x.tolist()) or x.sum(axis=1), True)
+    assert (counting(square).tolist(), seen) == ([3, 12, 21], square.tolist())
+
+
+def test_a_vectorized_function_gets_a_large_batch_whole():
+    sizes = problem(lambda x: np.full(len(x), len(x)), True)(np.zeros((50_000, 3)))
+    assert set(sizes) == {50_000}
+
+
+@pytest.mark.parametrize("points", [POINTS + 1j, [[1, 2, None]], ["1", "2", "3"], [[1], [2, 3]]])
+def test_points_that_are_not_real_numbers_are_refused(points):
+    with pytest.raises(InputError, match="takes an array of real numbers"):
+        problem(sum)(points)
+
+
+def test_one_number_is_a_point_in_one_dimension():
+    assert Problem(sum, [0], [1])(0.25).tolist() == 0.25
+
+
+@both_kinds
+def test_a_masked_result_is_nan(vectorized):
+    values = problem(lambda x: np.ma.masked_less(x, 3).sum(axis=-1), vectorized)(POINTS[:2])
+    np.testing.assert_array_equal(values, [np.nan, 12])

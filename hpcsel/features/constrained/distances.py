@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Floats
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.features.neighbours import squares_from
+from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import (
     LANES,
-    Lanes,
     aligned_zeros,
     fma,
     load,
@@ -29,21 +29,12 @@ def _widened(values: Floats) -> Floats:
     return wide
 
 
-@helper
-def _squared(points: Floats, start: int, others: Floats, other: int) -> Lanes:
-    total = splat(0.0)
-    for d in range(points.shape[0]):
-        gap = load(points, (d, start)) - others[d, other]
-        total = fma(gap, gap, total)
-    return total
-
-
 @kernel(allocates=False)
 def _nearest(points: Floats, targets: Floats, out: Floats) -> None:
     for start in range(0, out.size, LANES):
         least = splat(math.inf)
         for target in range(targets.shape[1]):
-            least = minimum(least, _squared(points, start, targets, target))
+            least = minimum(least, squares_from(targets, target, points, start))
         store(out, start, sqrt(least))
 
 
@@ -51,7 +42,7 @@ def _nearest(points: Floats, targets: Floats, out: Floats) -> None:
 def _matrix_rows(points: Floats, first: int, out: Floats) -> None:
     for row in range(out.shape[0]):
         for start in range(0, out.shape[1], LANES):
-            store(out, (row, start), sqrt(_squared(points, start, points, first + row)))
+            store(out, (row, start), sqrt(squares_from(points, first + row, points, start)))
 
 
 @kernel(allocates=False)

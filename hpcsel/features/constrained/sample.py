@@ -43,14 +43,12 @@ def _violations(constraints: Floats, norms: Floats, totals: Floats) -> None:
 def evaluated(problem: Constrained, variables: Floats) -> Sample:
     """The sample at `variables`, of shape (dim, ...)."""
     shape, count = variables.shape[1:], variables[0].size
-    columns, _, wanted = problem.to_columns(variables.reshape(problem.dim, count).T)
-    values = np.empty((2 + problem.n_constraints, columns.shape[1]))
-    problem.evaluate(columns, count, wanted, values)
+    values = np.ascontiguousarray(problem.values_at(variables.reshape(problem.dim, count).T))
     norms, totals = np.empty((2, count))
     _violations(values[2:], norms, totals)
     return Sample(
         np.ascontiguousarray(variables),
-        values[:2, :count].copy().reshape(2, *shape),
+        values[:2].copy().reshape(2, *shape),
         norms.reshape(shape),
         totals.reshape(shape),
     )
