@@ -30,6 +30,10 @@ def test_a_seed_repeats_and_its_neighbour_is_unrelated(seed):
     assert not np.isin(neighbour, sample).any()
 
 
+def test_two_numbers_and_dim_are_a_box():
+    assert (lhs(3, 0, 1, dim=2) == lhs(3, [0, 0], 1)).all()
+
+
 def test_the_widest_box_does_not_overflow():
     assert np.unique(lhs(10, [-1.7e308], [1.7e308])).size == 10
 
