@@ -71,9 +71,10 @@ def i_cmop(
         values = np.column_stack([objectives, constraints]).astype(np.float64)
     except (TypeError, ValueError):
         raise InputError("objectives and constraints must be numbers, one row a point") from None
+    if np.shape(objectives)[1:] != (2,):
+        raise InputError(f"objectives must have shape (n, 2), not {np.shape(objectives)}")
     values = values[np.isfinite(values).all(axis=1)]
-    columns = objective_columns(values[:, : np.shape(objectives)[-1]])
-    points = np.vstack([columns, violation(values[:, 2:])])
+    points = np.array([*values[:, :2].T, violation(values[:, 2:])])
     archives = Archives(*checked_frame(ideal, nadir), np.array([scales]))
     archives.add(points[None], np.ones((1, len(values)), dtype=np.bool_), 0, len(values))
     return float(archives.indicator[0])

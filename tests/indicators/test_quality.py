@@ -75,6 +75,7 @@ def test_points_that_are_not_finite_are_left_out():
     [
         (lambda: i_cmop([[0, 0]], [0, 0], *UNIT), "one row a point"),
         (lambda: i_cmop([[0, 0, 0]], [0], *UNIT), r"shape \(n, 2\)"),
+        (lambda: i_cmop([0.5, 0.5], [0, 0], *UNIT), r"shape \(n, 2\), not \(2,\)"),
         (lambda: i_cmop([[0, 0]], [0], (0, 1), (1, 1)), "must be below the nadir"),
         (lambda: i_cmop([[0, 0]], [0], *UNIT, distance_scale=0), "must be positive"),
     ],
