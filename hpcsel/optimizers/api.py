@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Ints
-from hpcsel.optimizers.base import Optimizer, run_seeds
+from hpcsel.optimizers.base import run_seeds
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.optimizers.user import UserOptimizer
 from hpcsel.problems.base import BoxProblem, SingleObjective
@@ -48,23 +48,12 @@ def optimize(
         optimizer = UserOptimizer.from_function(algorithm, parameters)
     else:
         raise InputError(f'algorithm must be a name such as "DE" or a function, not {algorithm!r}')
-    check_objectives(optimizer, problem)
+    optimizer.check_objectives(1 if isinstance(problem, SingleObjective) else 2)
     optimizer.check(problem.dim, budget)
     if checkpoints is None:
         checkpoints = optimizer.default_checkpoints(budget)
     seeds = run_seeds(seed, problem, optimizer, 0, runs)
     return optimizer.run(problem, seeds, budget, sorted_checkpoints(checkpoints, budget))
-
-
-def check_objectives(optimizer: Optimizer, problem: BoxProblem) -> None:
-    """Refuse an optimiser that does not handle the problem's number of objectives."""
-    single = isinstance(problem, SingleObjective)
-    if (1 if single else 2) not in optimizer.objectives:
-        has, fitting = ("one objective", "DE") if single else ("two objectives", "NSGA-III")
-        raise InputError(
-            f"{problem.name} has {has}, which {optimizer.name} does not handle; "
-            f"choose an algorithm such as {fitting}"
-        )
 
 
 def sorted_checkpoints(checkpoints: ArrayLike, budget: int) -> Ints:

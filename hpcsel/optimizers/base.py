@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hpcsel.core.errors import InputError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Floats, Ints, Json, Seeds
 from hpcsel.problems.base import BoxProblem
@@ -39,6 +40,13 @@ class Optimizer(ABC):
 
     def check(self, dim: int, budget: int) -> None:  # noqa: B027 (most can run anything)
         """Raise InputError if it cannot run in this dimension with this budget."""
+
+    def check_objectives(self, count: int) -> None:
+        if count not in self.objectives:
+            has, fit = ("one objective", "DE") if count == 1 else ("two objectives", "NSGA-III")
+            raise InputError(
+                f"{self.name} cannot run on problems with {has}; choose an algorithm such as {fit}"
+            )
 
     def default_checkpoints(self, budget: int) -> Ints:
         return default_checkpoints(budget)

@@ -27,13 +27,8 @@ from hpcsel.kernels.simd import (
 from hpcsel.optimizers.batch import Batch
 from hpcsel.optimizers.lanes import aligned_copy, aligned_ints
 from hpcsel.optimizers.lockstep import LockStepOptimizer
-from hpcsel.optimizers.population import (
-    back_inside,
-    best_offsets,
-    keep_improved,
-    mutate,
-    mutation_rate,
-)
+from hpcsel.optimizers.operators import mutation_rate
+from hpcsel.optimizers.population import back_inside, best_offsets, keep_improved, mutate
 from hpcsel.optimizers.settings import Count, Probability, Sampling, Settings
 from hpcsel.optimizers.sorting import shuffle_rows, sorting_network
 from hpcsel.optimizers.variates import draw, draw_two

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
@@ -41,6 +41,11 @@ class ESSettings(Settings):
     phi: Annotated[float, Field(ge=0, le=100)] = 1.0
     gamma: Annotated[float, Field(ge=0, le=100)] | None = 0.85
     sampling: Sampling = "random"
+
+    @field_validator("gamma", mode="before")
+    @classmethod
+    def _false_is_off(cls, gamma: Any) -> Any:
+        return None if gamma is False else gamma  # TOML has no None
 
     @property
     def children(self) -> int:

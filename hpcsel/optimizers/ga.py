@@ -34,8 +34,8 @@ from hpcsel.optimizers.lanes import (
     scatter,
 )
 from hpcsel.optimizers.lockstep import LockStepOptimizer
-from hpcsel.optimizers.operators import sbx
-from hpcsel.optimizers.population import fingerprint, is_among, mutate, mutation_rate
+from hpcsel.optimizers.operators import mutation_rate, sbx
+from hpcsel.optimizers.population import fingerprint, is_among, mutate
 from hpcsel.optimizers.settings import Count, Crossover, Mutation, Sampling, Settings
 from hpcsel.optimizers.sorting import shuffle_rows, sort_rows, sorting_network
 from hpcsel.optimizers.variates import draw_two
@@ -70,7 +70,6 @@ class GA(LockStepOptimizer):
     def start(self, batch: Batch) -> Callable[[], object]:
         settings, dim, mu = self.settings, batch.dim, self.settings.pop_size
         crossover, mutation = settings.crossover, settings.mutation
-        rate = mutation_rate(dim) if mutation.prob_var is None else mutation.prob_var
         parents = aligned_copy(batch.points[..., : mu * LANES])
         parent_fitness = aligned_copy(batch.fitness[:, : mu * LANES])
         batch.fitness[...] = np.inf  # there are no children yet
@@ -82,7 +81,7 @@ class GA(LockStepOptimizer):
             *(sorting_network(mu + self.children, mu), sorting_network(mu)),
             *(aligned_zeros(6, dim, width), aligned_ints(3, max(2 * width, dim))),
             np.array([crossover.prob, crossover.prob_var, crossover.eta]),
-            np.array([mutation.prob, rate, mutation.eta]),
+            np.array([mutation.prob, mutation_rate(dim, mutation.prob_var), mutation.eta]),
             *(self.children, settings.eliminate_duplicates),
         )
 

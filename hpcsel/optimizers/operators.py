@@ -9,6 +9,11 @@ from hpcsel.kernels.simd import Lanes, fma, maximum, minimum, splat, where
 from hpcsel.optimizers.variates import rough_exp, rough_log
 
 
+def mutation_rate(dim: int, prob_var: float | None = None) -> float:
+    """The chance that a variable of a mutated individual changes, by default pymoo's."""
+    return min(0.5, 1 / dim) if prob_var is None else prob_var
+
+
 @helper
 def clip(x: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
     return minimum(maximum(x, lower), upper)

@@ -25,11 +25,6 @@ from hpcsel.optimizers.lanes import compress, count_lanes, expand
 from hpcsel.optimizers.operators import polynomial_mutation
 
 
-def mutation_rate(dim: int) -> float:
-    """pymoo's chance that a variable of a mutated individual changes."""
-    return min(0.5, 1 / dim)
-
-
 @helper
 def fingerprint(points: Floats, at: int) -> Lanes:
     """A 64-bit hash of one individual, for finding duplicates."""

@@ -26,14 +26,8 @@ from hpcsel.kernels.simd import (
 from hpcsel.optimizers.batch import Batch
 from hpcsel.optimizers.lanes import aligned_copy, aligned_ints, copy_individual, scatter
 from hpcsel.optimizers.lockstep import LockStepOptimizer
-from hpcsel.optimizers.operators import clip, polynomial_mutation_by_lane
-from hpcsel.optimizers.population import (
-    back_inside,
-    best_offsets,
-    keep_improved,
-    mutation_rate,
-    squared_distance,
-)
+from hpcsel.optimizers.operators import clip, mutation_rate, polynomial_mutation_by_lane
+from hpcsel.optimizers.population import back_inside, best_offsets, keep_improved, squared_distance
 from hpcsel.optimizers.settings import Count, Sampling, Settings
 from hpcsel.optimizers.variates import draw, draw_two, rough_exp
 

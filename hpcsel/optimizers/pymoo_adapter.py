@@ -2,19 +2,16 @@
 
 import inspect
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 from pymoo.core.problem import Problem
 
-from hpcsel.core.errors import HpcselError, InputError
+from hpcsel.core.errors import HpcselError
 from hpcsel.core.types import Floats
-from hpcsel.optimizers.pymoo_classes import PymooOptimizer, seeded
+from hpcsel.optimizers.pymoo_base import PymooOptimizer, steps
 from hpcsel.optimizers.tracking import TrackedOptimizer, TrackedProblem
-
-_MOST_IDLE_STEPS = 1000  # in a row without an evaluation, after which a run has ended
-_TRIAL_STEPS = 3
 
 
 class _Objective(Problem):
@@ -48,35 +45,18 @@ class _WatchedStrategy:
 
 
 class SinglePymoo(PymooOptimizer, TrackedOptimizer):
-    def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
-        super().__init__(name, parameters)
-        self.build()
-
-    def check(self, dim: int, budget: int) -> None:
-        """pymoo validates next to nothing, so try a few steps on a sphere."""
+    def try_on_spheres(self, dim: int, budget: int, most_steps: int) -> None:
         sphere = _Objective(lambda x: np.square(x).sum(axis=1), -np.ones(dim), np.ones(dim))
-        try:
-            self._drive(sphere, budget, seed=1, most_steps=_TRIAL_STEPS)
-        except Exception as error:
-            raise InputError(
-                f"{self.name} cannot run with {self.given or 'its defaults'} in dimension {dim}: "
-                f"{type(error).__name__}: {error}"
-            ) from error
+        self._drive(sphere, "a sphere", budget, 1, most_steps)
 
     def solve(self, problem: TrackedProblem, budget: int, seed: int) -> None:
-        self._drive(_Objective(problem, problem.lower, problem.upper), budget, seed)
+        self._drive(_Objective(problem, problem.lower, problem.upper), problem.name, budget, seed)
 
     def _drive(
-        self, objective: _Objective, budget: int, seed: int, most_steps: float = math.inf
+        self, objective: _Objective, name: str, budget: int, seed: int, most_steps: float = math.inf
     ) -> None:
-        steps = idle = 0
-        with seeded(seed) as pymoo_seed:
-            algorithm = self.build()
-            algorithm.setup(objective, termination=("n_eval", budget), seed=pymoo_seed)
-            while algorithm.has_next() and steps < most_steps and idle < _MOST_IDLE_STEPS:
-                used = algorithm.evaluator.n_eval
-                algorithm.next()
-                steps, idle = steps + 1, idle + 1 if algorithm.evaluator.n_eval == used else 0
+        with self.started(objective, name, budget, seed) as algorithm:
+            for _ in steps(algorithm, most_steps):
                 strategy = getattr(algorithm, "es", None)
                 if inspect.isgenerator(strategy):
                     algorithm.es = _WatchedStrategy(strategy)

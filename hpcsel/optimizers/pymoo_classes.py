@@ -1,33 +1,33 @@
-"""pymoo's algorithms by name: finding a class, checking its keywords, and seeding it.
+"""pymoo's algorithms by name, and their keywords, of which pymoo accepts any in silence."""
 
-pymoo accepts any keyword in silence, shares its default operators between instances, and
-falls back on unseeded generators. This module closes those three holes.
-"""
-
-import copy
 import functools
 import inspect
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-import numpy as np
 import pymoo
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.optimizers.base import Optimizer
-from hpcsel.optimizers.settings import Crossover, Mutation, int_if_whole, plain, validate
-from hpcsel.optimizers.tracking import seeded_globals, small_seed
-from hpcsel.optimizers.user import is_json, like_default
+from hpcsel.optimizers.settings import (
+    Crossover,
+    Mutation,
+    int_if_whole,
+    is_json,
+    like_default,
+    plain,
+    validate,
+)
 
 _FOLDERS = ("soo/nonconvex", "moo")
 _ROOTS = {"Algorithm", "GeneticAlgorithm", "LocalSearch", "LoopwiseAlgorithm"}
 _UNSUITED = {
     "BGA": "it searches bit strings, not a box",
     "Optuna": "it cannot be seeded; wrap Optuna in a function of your own, FILE.py:NAME",
+    "PINSGA2": "it asks a person to rank solutions",
 }
 # hpcsel sets these itself, or would never show their effect.
 _RESERVED = {
@@ -125,54 +125,23 @@ def _checked(name: str, key: str, value: Any, default: Any) -> Any:
     return value
 
 
-def _operator(key: str, reference: str) -> Any:
-    module, name = reference.split(":")
-    return getattr(import_module(f"pymoo.operators.{key}.{module}"), name)
+def checked_keywords(
+    name: str, given: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    checked = {}
+    for key, value in plain(given).items():
+        if key not in defaults:
+            raise InputError(f"{name}: {unknown('parameter', key, defaults)}")
+        checked[key] = _checked(name, key, value, defaults[key])
+    return checked
 
 
-class PymooOptimizer(Optimizer):
-    """What the adapters for one and for several objectives share."""
-
-    def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
-        self.name, self.revision = name, pymoo.__version__
-        self.algorithm_class = find_class(name)
-        defaults = self.keywords()
-        self.given = {}
-        for key, value in plain(parameters).items():
-            if key not in defaults:
-                raise InputError(f"{name}: {unknown('parameter', key, defaults)}")
-            self.given[key] = _checked(name, key, value, defaults[key])
-        self.parameters = {k: v for k, v in plain(defaults).items() if is_json(v)} | self.given
-
-    def keywords(self) -> dict[str, Any]:
-        """The parameters that a user may give, with their defaults."""
-        return keyword_defaults(self.algorithm_class)
-
-    def build(self, **overrides: Any) -> Any:
-        """A new instance that shares nothing with any other."""
-        keywords = copy.deepcopy(self.given)
-        if "sampling" in keywords:
-            keywords["sampling"] = _operator("sampling", _SAMPLINGS[keywords["sampling"]])()
-        for key in keywords.keys() & _OPERATORS:
-            keywords[key] = _operator(key, _OPERATORS[key][1])(**keywords[key])
-        try:
-            return copy.deepcopy(self.algorithm_class(**keywords | overrides))
-        except Exception as error:
-            raise InputError(f"{self.name} refuses {self.given}: {error}") from error
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[int]:
-    """Make all that pymoo draws follow from `seed`. Yields the seed for `Algorithm.setup`."""
-    seed = small_seed(seed)
-    default_rng, children = np.random.default_rng, np.random.SeedSequence(seed)
-
-    def seeded_rng(seed: Any = None) -> np.random.Generator:
-        return default_rng(children.spawn(1)[0] if seed is None else seed)
-
-    np.random.default_rng = seeded_rng
-    try:
-        with seeded_globals(seed):
-            yield seed
-    finally:
-        np.random.default_rng = default_rng
+def with_operators(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked keywords, with pymoo's objects for the sampling, the crossover and the mutation."""
+    arguments = dict(keywords)
+    if sampling := keywords.get("sampling"):
+        arguments["sampling"] = resolve_name(f"pymoo.operators.sampling.{_SAMPLINGS[sampling]}")()
+    for key in keywords.keys() & _OPERATORS:
+        operator = resolve_name(f"pymoo.operators.{key}.{_OPERATORS[key][1]}")
+        arguments[key] = operator(**keywords[key])
+    return arguments

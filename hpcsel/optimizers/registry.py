@@ -1,8 +1,9 @@
 """From an algorithm's name and parameters to an optimiser."""
 
+import re
 from collections.abc import Mapping
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from hpcsel.core.errors import InputError, unknown
@@ -33,11 +34,23 @@ def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Opti
         return _load(adapter)(name, parameters)
     if ":" in name:
         return _load("user:UserOptimizer").from_reference(name, parameters, base)
+    if meant := _spellings().get(_letters(name)):
+        raise InputError(f"unknown algorithm {name!r}; did you mean {meant!r}?")
     raise InputError(
         f"{unknown('algorithm', name, COMPILED)} (others are named pymoo:NAME or FILE.py:NAME)"
     )
 
 
 def _load(reference: str) -> Any:
-    module, name = reference.split(":")
-    return getattr(import_module(f"hpcsel.optimizers.{module}"), name)
+    return resolve_name(f"hpcsel.optimizers.{reference}")
+
+
+def _spellings() -> dict[str, str]:
+    in_pymoo = _load("pymoo_classes:algorithm_modules")()
+    spellings = {_letters(name): f"pymoo:{name}" for name in in_pymoo}
+    return spellings | {_letters(name): name for name in COMPILED}
+
+
+def _letters(name: str) -> str:
+    """What NSGA-II and nsga2, or Nelder-Mead and NelderMead, have in common."""
+    return re.sub(r"[\W_]", "", name).upper().replace("III", "3").replace("II", "2")

@@ -1,5 +1,6 @@
-"""The parameters of compiled optimisers: their types, their ranges, and the messages."""
+"""Optimisers' parameters: their recorded form, their types and ranges, and the messages."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -23,6 +24,26 @@ def plain(value: Any) -> Any:
 
 def int_if_whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def is_json(value: object) -> bool:
+    try:
+        json.dumps(value, allow_nan=False, sort_keys=True)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def like_default(value: Any, default: Any) -> Any:
+    """`value`, with a whole number in the type of the default, so that 1 and 1.0 are the same."""
+    if type(default) is float and type(value) is int:
+        return float(value)
+    return int_if_whole(value) if type(default) is int else value
+
+
+def recorded(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters as data, with each default that can be written down."""
+    return {key: value for key, value in plain(defaults).items() if is_json(value)} | plain(given)
 
 
 def _lower_case(value: Any) -> Any:
@@ -94,11 +115,10 @@ class CompiledOptimizer(Optimizer):
 
     compiled = True
     model: type[Settings]
-    pymoo_name: str  # the class that offers the parameters that this one lacks
+    pymoo_name = ""  # the class that offers the parameters that this one lacks
 
     def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
         self.name = name
-        pymoo_name = getattr(self, "pymoo_name", None)
-        advice = f" (pymoo:{pymoo_name} takes pymoo's other parameters)" if pymoo_name else ""
+        advice = self.pymoo_name and f" (pymoo:{self.pymoo_name} takes pymoo's other parameters)"
         self.settings: Any = validate(self.model, name, parameters, advice)
         self.parameters = self.settings.model_dump()

@@ -1,16 +1,18 @@
 """The bookkeeping for optimisers that call the problem themselves: pymoo's and users'."""
 
-import random
+import warnings
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints, Seeds
+from hpcsel.kernels.global_generators import seeded_globals
 from hpcsel.optimizers.base import Optimizer, Result
 from hpcsel.optimizers.record import Record
 from hpcsel.problems.base import SingleObjective
+
+_STUBBORN_CALLS = 1000  # after a run's end, which suggest a loop that will never return
 
 
 class RunEnded(BaseException):
@@ -28,6 +30,7 @@ class TrackedProblem(SingleObjective):
         self.lower, self.upper = problem.lower.copy(), problem.upper.copy()
         self.failure: Exception | None = None
         self._problem, self._budget, self._record, self._run = problem, budget, record, run
+        self._late_calls = 0
 
     @property
     def evaluations(self) -> int:
@@ -36,6 +39,13 @@ class TrackedProblem(SingleObjective):
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         left = self._budget - self.evaluations
         if not left or self.failure:
+            self._late_calls += 1
+            if self._late_calls == _STUBBORN_CALLS:
+                warnings.warn(
+                    "the optimiser goes on after its run has ended, and may never return; "
+                    "change its `except:` to `except Exception:`",
+                    stacklevel=3,
+                )
             raise RunEnded
         counted = np.flatnonzero(wanted[:count])[:left]
         if not counted.size:
@@ -55,19 +65,6 @@ class TrackedProblem(SingleObjective):
 def small_seed(seed: int) -> int:
     """A seed that every library takes: below 2 ** 31, and never 0, which pycma reads as none."""
     return int(seed) % (2**31 - 1) + 1
-
-
-@contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed NumPy's and Python's global generators, and put them back as they were."""
-    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)  # noqa: NPY002
-        random.setstate(python_state)
 
 
 class TrackedOptimizer(Optimizer):

@@ -2,30 +2,14 @@
 
 import copy
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.loading import code_revision, load_object
-from hpcsel.optimizers.settings import int_if_whole, plain
+from hpcsel.optimizers.settings import is_json, like_default, plain, recorded
 from hpcsel.optimizers.tracking import TrackedOptimizer, TrackedProblem
-
-
-def is_json(value: object) -> bool:
-    try:
-        json.dumps(value, allow_nan=False, sort_keys=True)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def like_default(value: Any, default: Any) -> Any:
-    """`value`, with a whole number in the type of the default, so that 1 and 1.0 are the same."""
-    if type(default) is float and type(value) is int:
-        return float(value)
-    return int_if_whole(value) if type(default) is int else value
 
 
 class UserOptimizer(TrackedOptimizer):
@@ -42,8 +26,7 @@ class UserOptimizer(TrackedOptimizer):
                 )
             scalar = value if isinstance(plain(value), list | dict) else plain(value)
             self._given[key] = like_default(scalar, defaults.get(key))
-        recordable = {key: value for key, value in plain(defaults).items() if is_json(value)}
-        self.parameters = recordable | plain(self._given)
+        self.parameters = recorded(defaults, self._given)
 
     @classmethod
     def from_reference(cls, reference: str, parameters: Mapping[str, Any], base: Path) -> Self:

@@ -19,12 +19,12 @@ from hpcsel.kernels.simd import (
     from_bits,
     maximum,
     minimum,
+    polynomial,
     sqrt,
     store,
     to_float,
     to_int,
 )
-from hpcsel.kernels.vmath import polynomial
 
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased exponent in the low bits
 _LN2 = math.log(2)

@@ -68,6 +68,17 @@ def test_a_function_that_catches_everything_is_stopped_and_repeats():
         hpcsel.optimize(Spy(lambda x: 1 / 0), stubborn, 100)
 
 
+def test_a_function_that_swallows_the_stop_is_told_so():
+    def deaf(problem, budget, seed):
+        for _ in range(2000):
+            with contextlib.suppress(BaseException):
+                problem(problem.lower)
+
+    with pytest.warns(UserWarning, match="change its `except:`") as warned:
+        assert hpcsel.optimize(Spy(), deaf, 10, runs=1).evaluations == 10
+    assert [warning.filename for warning in warned] == [__file__]
+
+
 def test_a_function_sees_a_minimisation_within_the_box():
     def once(problem, budget, seed):
         point = np.array([-7.0, 0.0, 9.0])

@@ -53,11 +53,19 @@ def test_a_default_may_be_given_or_omitted(name, given):
     assert len({json.dumps(make_optimizer(name, p, ROOT).parameters) for p in ({}, given)}) == 1
 
 
+def test_a_study_file_turns_gamma_off_with_false():
+    gammas = [make_optimizer("ES", {"gamma": g}, ROOT).parameters["gamma"] for g in (False, 0)]
+    assert gammas == [None, 0.0]
+
+
 @pytest.mark.parametrize(
     ("algorithm", "keywords", "message"),
     [
         ("CMAES", {}, "did you mean 'CMA-ES'"),
         ("de", {}, "did you mean 'DE'"),
+        ("Nelder-Mead", {}, "did you mean 'pymoo:NelderMead'"),
+        ("NSGA-II", {}, "did you mean 'pymoo:NSGA2'"),
+        ("nsga3", {}, "did you mean 'NSGA-III'"),
         (7, {}, "must be a name"),
         ("GA", {"popsize": 20}, "GA: unknown parameter 'popsize'; did you mean 'pop_size'"),
         ("GA", {"crossover": {"eat": 2}}, "unknown crossover parameter 'eat'; did you mean 'eta'"),
@@ -98,7 +106,7 @@ def test_bad_input_gets_one_clear_message(algorithm, keywords, message):
 
 
 def test_the_number_of_objectives_must_match():
-    with pytest.raises(InputError, match="MW3 has two objectives"):
+    with pytest.raises(InputError, match="DE cannot run on problems with two objectives"):
         hpcsel.optimize(hpcsel.cmop("MW3"), "DE", 100)
-    with pytest.raises(InputError, match="has one objective"):
+    with pytest.raises(InputError, match="one objective; choose an algorithm such as DE"):
         hpcsel.optimize(Spy(), "NSGA-III", 1000)

@@ -22,7 +22,7 @@ from hpcsel.kernels.simd import (
 )
 from hpcsel.optimizers.multi.base import MultiSettings
 from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, Search
-from hpcsel.optimizers.operators import polynomial_mutation, sbx
+from hpcsel.optimizers.operators import mutation_rate, polynomial_mutation, sbx
 from hpcsel.optimizers.settings import Crossover, Eta, Mutation, Probability
 from hpcsel.optimizers.variates import draw_two
 from hpcsel.problems.constrained import Constrained
@@ -62,10 +62,6 @@ class _Scratch(NamedTuple):
     brood: Floats  # (dim, 2 * width): first children, then second children
     prints: Seeds
     seen: Seeds  # a hash set of fingerprints, with 0 for empty
-
-
-def mutation_rate(mutation: Mutation, dim: int) -> float:
-    return min(0.5, 1 / dim) if mutation.prob_var is None else mutation.prob_var
 
 
 @helper
@@ -220,7 +216,7 @@ class GeneticSearch(Search):
             self.two_archives,
             _MOST_ROUNDS if settings.eliminate_duplicates else 1,
             *(crossover.prob, crossover.prob_var, crossover.eta),
-            *(mutation.prob, mutation_rate(mutation, problem.dim), mutation.eta),
+            *(mutation.prob, mutation_rate(problem.dim, mutation.prob_var), mutation.eta),
         )
         self._scratch = _Scratch(
             draws=np.zeros(5 * width),

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from hpcsel.core.types import Floats, Ints, Seeds
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.jit import helper, kernel, specialised
 from hpcsel.kernels.random import fill_uniform, integer
 from hpcsel.kernels.simd import (
     LANES,
@@ -28,6 +28,7 @@ from hpcsel.kernels.simd import (
     to_int,
     where,
 )
+from hpcsel.optimizers.lanes import count_lanes
 from hpcsel.optimizers.multi.base import MultiOptimizer, MultiSettings
 from hpcsel.optimizers.multi.breeding import deal
 from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, Search, judge
@@ -37,6 +38,8 @@ from hpcsel.optimizers.variates import draw_two
 from hpcsel.problems.constrained import Constrained
 
 _LEAST_WEIGHT = 1e-4  # stands for 0
+# For each mask of lanes: the lanes that are set, then the others.
+_SET_LANES = np.argsort(-(np.arange(2**LANES)[:, None] >> np.arange(LANES) & 1), kind="stable")
 
 # A call for every child makes each argument count, so state is packed into few arrays.
 # Rows of `state`, one column a run. Rows 0 and 1 are the ideal point.
@@ -139,15 +142,10 @@ def _list_beaten(
         wins = (by_value & (maximum(w1 * first, w2 * second) < theirs)) | (
             ~by_value & (other > violation)
         )
-        bits = lane_bits(wins & (lane_numbers() < stop - j))
-        store(beaten, count, load(_SET_BITS, (bits, 0)) + j)
-        count += _BIT_COUNTS[bits]
+        wins &= lane_numbers() < stop - j
+        store(beaten, count, load(_SET_LANES, (lane_bits(wins), 0)) + j)
+        count += count_lanes(wins)
     return count
-
-
-# For each mask of lanes: the lanes that are set, first, and their number.
-_MASKS = np.arange(2**LANES)[:, None] >> np.arange(LANES) & 1
-_SET_BITS, _BIT_COUNTS = np.argsort(-_MASKS, axis=1, kind="stable"), _MASKS.sum(axis=1)
 
 
 @kernel(allocates=False)
@@ -226,6 +224,9 @@ class _Search(Search):
         violations = np.sort(np.nan_to_num(members[:, VIOLATION], posinf=0))
         state[_WORST_VIOLATION] = violations[:, -1]
         state[_EPSILON] = violations[:, -max(1, round(self.settings.theta * count))]
+        arrays = self.pool, self._state, self.streams, self._visits, self._owners, self._weights
+        self._arrays = *arrays, self._recipe, self.box, self._columns, self._values
+        self._step = specialised(_step, 0, 0, *self._arrays)
 
     def _update_epsilon(self) -> None:
         settings, state = self.settings, self._state[:, : self.runs]
@@ -241,13 +242,12 @@ class _Search(Search):
         _shuffle(self.streams, np.empty(self.size), np.empty_like(self._visits[0]), self._visits)
         self._owners[:] = self.width  # no child
         runs, columns, values = self.runs, self._columns, self._values
-        arrays = self.pool, self._state, self.streams, self._visits, self._owners, self._weights
-        arguments = count, *arrays, self._recipe, self.box, columns, values
+        step, arguments = self._step, (count, *self._arrays)
         evaluate, wanted = self.problem.evaluate, np.ones(columns.shape[1], dtype=np.bool_)
-        _step(-1, *arguments)
+        step(-1, *arguments)
         for child in range(count):
             evaluate(columns, runs, wanted, values)
-            _step(child, *arguments)
+            step(child, *arguments)
         self.survived[:] = False
         np.put_along_axis(self.survived, self._owners[:-1], True, axis=1)
         self.batch.invalid += self._state[_INVALID, :runs].astype(np.int64)

@@ -2,14 +2,12 @@
 
 import inspect
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from pymoo.core.problem import Problem
 
 from hpcsel.core.checks import whole_number
-from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.optimizers.multi.base import (
     ArchiveSettings,
@@ -20,12 +18,9 @@ from hpcsel.optimizers.multi.base import (
     multi_checkpoints,
 )
 from hpcsel.optimizers.multi.search import HUGE, VIOLATION, evaluated
-from hpcsel.optimizers.pymoo_classes import PymooOptimizer, seeded
+from hpcsel.optimizers.pymoo_base import PymooOptimizer, steps
 from hpcsel.optimizers.settings import MAX_POPULATION, validate
 from hpcsel.problems.constrained import Constrained, ConstrainedProblem, Front
-
-_MOST_IDLE_STEPS = 1000  # in a row without an evaluation, after which a run has ended
-_TRIAL_STEPS = 2
 
 
 class _Budgeted(Problem):
@@ -64,23 +59,6 @@ class MultiPymoo(PymooOptimizer):
 
     objectives = frozenset({2})
 
-    def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
-        if name == "pymoo:PINSGA2":
-            raise InputError(f"{name} cannot run here: it asks a person to rank solutions")
-        super().__init__(name, parameters)
-        # pymoo has another meaning for `archive`, and would take `pop_size` twice.
-        self.given.pop("archive", None)
-        validate(ArchiveSettings, name, {"archive": self.parameters["archive"]})
-        self._arrays = {}
-        if self._needs_directions():
-            self.given.pop("pop_size", None)
-            size = whole_number("pop_size", self.parameters["pop_size"], 2, MAX_POPULATION)
-            shares = np.linspace(0, 1, size)
-            self._arrays["ref_dirs"] = np.column_stack([shares, 1 - shares])
-        if "ref_points" in self.given:
-            self._arrays["ref_points"] = np.array(self.given["ref_points"])
-        self.build(**self._arrays)
-
     def _needs_directions(self) -> bool:
         return "ref_dirs" in inspect.signature(self.algorithm_class.__init__).parameters
 
@@ -89,11 +67,23 @@ class MultiPymoo(PymooOptimizer):
         keywords.pop("ref_dirs", None)
         return keywords | (ours if self._needs_directions() else {"archive": ours["archive"]})
 
+    def arguments(self) -> dict[str, Any]:
+        arguments = super().arguments()
+        validate(ArchiveSettings, self.name, {"archive": self.parameters["archive"]})
+        arguments.pop("archive", None)  # pymoo has another meaning for it
+        if self._needs_directions():
+            arguments.pop("pop_size", None)
+            size = whole_number("pop_size", self.parameters["pop_size"], 2, MAX_POPULATION)
+            shares = np.linspace(0, 1, size)
+            arguments["ref_dirs"] = np.column_stack([shares, 1 - shares])
+        if "ref_points" in arguments:
+            arguments["ref_points"] = np.array(arguments["ref_points"])
+        return arguments
+
     def default_checkpoints(self, budget: int) -> Ints:
         return multi_checkpoints(budget)
 
-    def check(self, dim: int, budget: int) -> None:
-        """pymoo validates next to nothing, so try a few steps on two spheres."""
+    def try_on_spheres(self, dim: int, budget: int, most_steps: int) -> None:
         spheres = ConstrainedProblem(
             lambda x: [np.square(x - centre).sum(axis=1) for centre in (0, 1)],
             -1,
@@ -102,13 +92,7 @@ class MultiPymoo(PymooOptimizer):
             vectorized=True,
         )
         spheres.front = Front(np.zeros(2), np.full(2, dim), 5 / 6, 5 / 6, np.empty((0, 2)))
-        try:
-            self._run(spheres, np.ones(1, np.uint64), budget, np.array([budget]), _TRIAL_STEPS)
-        except Exception as error:
-            raise InputError(
-                f"{self.name} cannot run with {self.given or 'its defaults'} in dimension {dim}: "
-                f"{type(error).__name__}: {error}"
-            ) from error
+        self._run(spheres, np.ones(1, np.uint64), budget, np.array([budget]), most_steps)
 
     def run(
         self, problem: Constrained, seeds: Seeds, budget: int, checkpoints: Ints
@@ -124,27 +108,20 @@ class MultiPymoo(PymooOptimizer):
         most_steps: float = math.inf,
     ) -> MultiResult:
         progress, wrapped = Progress(problem, seed, checkpoints), _Budgeted(problem, budget)
-        steps = idle = invalid = 0
-        with seeded(int(seed[0])) as pymoo_seed:
-            algorithm = self.build(**self._arrays)
-            try:
-                algorithm.setup(wrapped, termination=("n_eval", budget), seed=pymoo_seed)
-            except AssertionError as error:  # as MOEAD refuses constraints
-                raise InputError(f"{self.name} cannot run on {problem.name}: {error}") from None
-            going = True
-            while going:
-                left, generation = wrapped.left, algorithm.n_iter
-                algorithm.next()
-                steps, idle = steps + 1, idle + 1 if wrapped.left == left else 0
-                going = wrapped.left > 0 and algorithm.has_next()
-                going = going and steps < most_steps and idle < _MOST_IDLE_STEPS
-                # Some classes take a step for each child.
-                if wrapped.fresh and (algorithm.n_iter != generation or not going):
+        invalid = 0
+        with self.started(wrapped, problem.name, budget, int(seed[0])) as algorithm:
+            for generation_ended in steps(algorithm, most_steps):
+                if not wrapped.left:
+                    break
+                if generation_ended:  # some classes take a step for each child
                     invalid += self._archive(progress, wrapped, algorithm.pop)
+        invalid += self._archive(progress, wrapped, algorithm.pop)
         return progress.result(wrapped.as_pool(algorithm.pop), np.array([invalid]))
 
     def _archive(self, progress: Progress, wrapped: _Budgeted, population: Any) -> int:
         """Account for a generation's points, and count the invalid ones."""
+        if not wrapped.fresh:
+            return 0
         points = np.ascontiguousarray(np.hstack(wrapped.fresh)[None])
         wrapped.fresh.clear()
         if self.parameters["archive"] == "evaluated" or not progress.used:
