@@ -3,10 +3,8 @@
 import importlib
 import importlib.metadata
 import inspect
-import random
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +13,7 @@ import numpy as np
 from hpcsel.core.errors import InputError, require_extra, unknown
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats
+from hpcsel.kernels.global_generators import seeded_globals
 
 PREFIX = "pflacco:"
 _REVISION = 1  # of how it is called
@@ -49,19 +48,6 @@ _MAX_DISP_ROWS = 20_000  # its distance matrices take 10 GB there
 
 class _ObjectiveFailed(BaseException):
     """Carries an error of the objective through pflacco, apart from pflacco's own."""
-
-
-@contextmanager
-def _global_generators_seeded(seed: int) -> Iterator[None]:
-    """pflacco draws from both global generators."""
-    states = np.random.get_state(), random.getstate()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(states[0])  # noqa: NPY002
-        random.setstate(states[1])
 
 
 @dataclass(frozen=True)
@@ -143,7 +129,7 @@ class PflaccoGroup:
         }
         wanted = inspect.signature(calculate).parameters
         with (
-            _global_generators_seeded(key_of([int(seed), self.name]) >> 32),
+            seeded_globals(key_of([int(seed), self.name]) >> 32),
             warnings.catch_warnings(),
         ):
             warnings.simplefilter("ignore")
