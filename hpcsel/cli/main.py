@@ -66,11 +66,13 @@ def _stop(number: int, _: object) -> None:
 
 def main() -> None:
     gc.set_threshold(200_000)  # collecting during the big imports costs a third of their time
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     for number in STOP_SIGNALS:
         signal.signal(number, _stop)
+    arguments, sys.argv[1:] = sys.argv[1:], []  # a user's module may parse them as it is imported
     try:
-        app(prog_name="hpcsel")
+        app(arguments, prog_name="hpcsel")
     except Interrupted as reason:
         say(f"stopped by {reason}; the same command resumes")
         sys.exit(StoppedError.exit_status)

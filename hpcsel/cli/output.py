@@ -1,6 +1,8 @@
 """Results go to standard output; progress and messages go to standard error."""
 
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Sequence
 from datetime import timedelta
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from hpcsel.workflow.evaluating import Evaluation
 
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 2.0, 60.0
+_COMPUTING = "computing"
 
 
 def say(message: str) -> None:
@@ -28,33 +31,43 @@ def print_table(rows: Sequence[Sequence[Any]]) -> None:
 
 def print_evaluation(evaluation: "Evaluation") -> None:
     print_table([list(evaluation.summary.columns), *evaluation.summary.to_numpy().tolist()])
-    print(f"\n{evaluation.finding}\nReport: {evaluation.report}")
+    lines = evaluation.finding.splitlines()
+    if sys.stdout.isatty():  # a terminal would break the lines inside words
+        lines = [textwrap.fill(line, shutil.get_terminal_size().columns) for line in lines]
+    print("", *lines, f"Report: {evaluation.report}", sep="\n")
 
 
 class Terminal(Observer):
-    """A bar on a terminal, and plain lines, ever rarer, in a log."""
+    """A bar on a terminal, and plain lines, ever rarer, in a log.
+
+    Computing is shown from its start; any other activity only if it lasts.
+    """
 
     def __init__(self) -> None:
         self._bar: Any = None
         self._reset()
 
     def _reset(self) -> None:
-        self._began: float | None = None
+        self._began = 0.0
         self._marks: list[tuple[float, int]] = []  # the time and count, about once a second
         self._latest = "", 0, 0, 0
-        self._due = 0.0
+        self._due, self._shown = 0.0, False
 
     def note(self, message: str) -> None:
         say(message)
 
     def advance(self, activity: str, done: int, total: int, failed: int = 0) -> None:
         now, interactive = time.monotonic(), sys.stderr.isatty()
+        if activity != self._latest[0]:
+            self.finish()
+            self._began = now
+            self._due = now if activity == _COMPUTING else now + _FIRST_LINE_SECONDS
         self._latest = activity, done, total, failed
-        self._began = self._began or now
         if done and (not self._marks or now - self._marks[-1][0] >= 1):
             self._marks.append((now, done))
         if now < self._due:
             return
+        self._shown = True
         if interactive:
             self._due = now + 0.2
             self._draw(self._line(now), done, total)
@@ -68,7 +81,7 @@ class Terminal(Observer):
         if self._bar is not None:
             self._bar.stop()
             self._bar = None
-        if self._began is not None:
+        if self._shown:
             elapsed = timedelta(seconds=round(time.monotonic() - self._began))
             say(f"{self._counts()} in {elapsed}")
         self._reset()
@@ -79,7 +92,9 @@ class Terminal(Observer):
         return f"{counts}, {failed:,} failed" if failed else counts
 
     def _line(self, now: float) -> str:
-        _, done, total, _ = self._latest
+        activity, done, total, _ = self._latest
+        if activity == _COMPUTING and not done and 5 < now - self._began < 120:
+            return f"{self._counts()}; a first run compiles, which can take a minute"
         # The rate of the later two thirds, which leaves out compilation and stored fits.
         since, before = self._marks[len(self._marks) // 3] if self._marks else (now, done)
         if done == before:

@@ -126,16 +126,19 @@ def status(
     if not found.done and not found.failed and study.suffix != ".h5":
         print(f"Nothing of it is in {store.absolute()}; --store names another folder")
     if found.done < found.total:
-        left = found.core_hours_left
-        print(
-            "Core-hours left:", "see `hpcsel submit --dry-run`" if left is None else f"{left:.3g}"
-        )
+        print("Core-hours left:", _hours(found.core_hours_left))
     for path in found.damaged_files:
         print(f"Damaged: {path}; `hpcsel run` computes what it has lost")
     if failed:
         _print_failures(found.failures)
     elif found.failures:
         print("`hpcsel status --failed` shows the failures")
+
+
+def _hours(hours: float | None) -> str:
+    if hours is None:
+        return "see `hpcsel submit --dry-run`"
+    return "under 0.01" if hours < 0.01 else f"{hours:,.2f}"
 
 
 def _print_failures(failures: "list[FailedRun]") -> None:

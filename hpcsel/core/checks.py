@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 
+_MAX_DIM = 1_000_000
+
 
 def whole_number(name: str, value: object, minimum: int, maximum: int | None = None) -> int:
     """`value` as an int. NumPy integers and floats such as 1e4 are accepted."""
@@ -31,7 +33,7 @@ def box(lower: ArrayLike, upper: ArrayLike, dim: int | None = None) -> tuple[Flo
         raise InputError("lower and upper must be numbers or flat lists of numbers")
     lengths = {bound.size for bound in bounds if bound.ndim}
     if dim is not None:
-        lengths.add(whole_number("dim", dim, 1))
+        lengths.add(whole_number("dim", dim, 1, _MAX_DIM))
     if not lengths:
         raise InputError("lower and upper are both numbers: give dim, or a list for one of them")
     if len(lengths) > 1:

@@ -152,9 +152,7 @@ def make_tasks(study: Study, dim: int, objectives: int) -> list[Task]:
     with about("algorithms"):
         for label, algorithm in zip(_labels(algorithms), algorithms, strict=True):
             optimizer = make_optimizer(algorithm.name, algorithm.parameters, study.base)
-            if objectives not in optimizer.objectives:
-                has = "one objective" if objectives == 1 else "two objectives"
-                raise InputError(f"{algorithm.name} cannot run on problems with {has}")
+            optimizer.check_objectives(objectives)
             task = runs(study, dim, label, optimizer)
             for other in tasks:
                 if other.identity == task.identity:

@@ -42,12 +42,7 @@ def classify(
     study = opened.manifest.study
     try:
         outcome = evaluate_classification(
-            data,
-            settings,
-            study["seed"],
-            opened.base,
-            cache,
-            lambda done, total: observer.advance("fitting", done, total),
+            data, settings, study["seed"], opened.base, cache, advance=observer.advance
         )
     finally:
         observer.finish()

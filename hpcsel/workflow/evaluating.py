@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from hpcsel.learning.data import RankingData
+    from hpcsel.learning.ranking import RankingEvaluation
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,10 @@ def evaluate_stored(
     data, invalid_runs = ranking_data(selection, at_budget)
     if invalid_runs:
         facts["Runs that met NaN or infinity, which count as worst"] = f"{invalid_runs:,}"
-    seed, pictures = manifest.study["seed"], landscapes_of(data.problems)
+    ranked = _rank(data, settings, manifest.study["seed"], opened.base, observer)
     revision = next((task.identity["probes"][0] for task in manifest.of_kind(PROBES)), 0)
-    return _rank(
-        data, settings, seed, opened.base, folder, manifest.name, facts, pictures, revision
-    )
+    pictures = landscapes_of(data.problems)
+    return _report(folder, manifest.name, data, ranked, facts, pictures, revision)
 
 
 def evaluate_tables(
@@ -97,17 +97,19 @@ def evaluate_tables(
     from hpcsel.formats.problem_tables import read_features_and_performance
     from hpcsel.learning.data import RankingData
 
-    note = (observer or Observer()).note
+    observer = observer or Observer()
     settings = validated(EvaluationSettings, {"models": models}, {})
     seed = whole_number("seed", seed, 0)
-    tables = read_features_and_performance(features, performance, groups, note=note)
+    tables = read_features_and_performance(
+        features, performance, groups, maximize=maximize, note=observer.note
+    )
     data = RankingData.from_tables(tables[0], tables[1], maximize, tables[2])
     facts = {
         "Features": str(features),
         "Performance": f"{performance}, {'higher' if maximize else 'lower'} is better",
     }
-    folder, title = expanded(out), Path(performance).stem
-    return _rank(data, settings, seed, Path.cwd(), folder, title, facts, [])
+    outcome = _rank(data, settings, seed, Path.cwd(), observer)
+    return _report(expanded(out), Path(performance).stem, data, outcome, facts)
 
 
 def ranking_data(selection: Selection, at_budget: int | None = None) -> "tuple[RankingData, int]":
@@ -153,26 +155,35 @@ def _with_probes(data: "RankingData", selection: Selection, at_budget: int | Non
 
 
 def _rank(
-    data: "RankingData",
-    settings: EvaluationSettings,
-    seed: int,
-    base: Path,
+    data: "RankingData", settings: EvaluationSettings, seed: int, base: Path, observer: Observer
+) -> "RankingEvaluation":
+    from hpcsel.learning.ranking import evaluate_ranking
+
+    try:
+        return evaluate_ranking(data, settings, seed, base, advance=observer.advance)
+    finally:
+        observer.finish()
+
+
+def _report(
     folder: Path,
     title: str,
+    data: "RankingData",
+    outcome: "RankingEvaluation",
     facts: dict[str, str],
-    landscapes: list[Any],
-    revision: int = 0,
+    landscapes: Sequence[Any] = (),
+    probing_revision: int = 0,
 ) -> Evaluation:
-    from hpcsel.learning.ranking import evaluate_ranking
     from hpcsel.learning.selector_file import FILE_NAME, NamedSelector
     from hpcsel.report.ranking import write_ranking_report
 
-    outcome = evaluate_ranking(data, settings, seed, base)
     if outcome.selector:
         facts = {"Model for hpcsel recommend --model": FILE_NAME, **facts}
     report = write_ranking_report(folder, title, data, outcome, facts, landscapes)
     if outcome.selector:
-        named = NamedSelector(outcome.selector, outcome.algorithms, data.probe_names, revision)
+        named = NamedSelector(
+            outcome.selector, outcome.algorithms, data.probe_names, probing_revision
+        )
         named.save(folder / FILE_NAME)
     else:  # an older report's model must not pass for this one's
         (folder / FILE_NAME).unlink(missing_ok=True)
@@ -202,9 +213,7 @@ def _facts(opened: Opened, ledger: Ledger, at_budget: int | None) -> dict[str, s
     )
     facts = {
         "Runs a problem and algorithm": f"{study['runs']:,}",
-        "Evaluations a run": budget
-        if at_budget is None
-        else f"the first {at_budget:,} of {budget}",
+        "Evaluations a run": f"{budget}, judged after {at_budget:,}" if at_budget else budget,
         "Seed": str(study["seed"]),
         "Time by the clock, summed over ranks": _duration(ledger.seconds_spent()),
     }

@@ -35,9 +35,12 @@ class Status:
 
 
 def status(study: PathLike, store: PathLike = "store") -> Status:
-    """Safe during a run. Damaged results count as not done."""
+    """Safe during a run. Damaged results count as not done.
+
+    Of a large store it checks only the list of results, and leaves their values to `verify`.
+    """
     opened = open_study(study, store)
-    manifest, ledger = opened.manifest, opened.ledger()
+    manifest, ledger = opened.manifest, Ledger.of(opened.manifest, opened.store, skim=True)
     outstanding = ledger.outstanding(opened.store.failures())
     names = dict(zip(manifest.problems["key"], manifest.problems["problem"], strict=True))
     failures = sorted(

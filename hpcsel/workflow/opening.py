@@ -40,7 +40,7 @@ class Opened:
 def open_study(study: PathLike, store: PathLike = "store") -> Opened:
     """`study` is a study file, or an archive, which stands for the study last run into it."""
     path = Path(study)
-    if path.suffix == ".h5":
+    if path.suffix == ".h5" or any(path.glob("*.h5")):  # for a store, the error names its archives
         return open_archive(path)
     from hpcsel.study.plan import read_plan
 

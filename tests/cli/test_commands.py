@@ -108,10 +108,33 @@ def test_bad_input_exits_with_2(tmp_path, arguments, expected):
 
 
 def test_status_counts_a_feature_vector_once_though_its_probes_failed_too(tmp_path):
-    study = with_own_function(tmp_path, "print('loading')\ndef f(X): return 1 / 0")
+    code = """
+    import argparse
+    print(argparse.ArgumentParser().parse_args())
+    f = lambda X: 1 / 0
+    """
+    study = with_own_function(tmp_path, code)
     write(study, study.read_text().replace('"random"', '"robust"'))
     cli(tmp_path, "run", "s.toml", status=1)
     assert status_of(tmp_path).items() >= {"total": 27, "done": 18, "failed": 9}.items()
+
+
+def test_status_counts_all_that_a_failed_front_holds_up(tmp_path):
+    write(tmp_path / "own.py", "f = lambda x: 1 / 0")
+    text = """
+    name = "s"
+    runs = 3
+    budget = 400
+    algorithms = ["NSGA-III"]
+    [[problems]]
+    suite = "python"
+    function = "own.py:f"
+    lower = [0, 0]
+    upper = 1
+    objectives = 2
+    """
+    cli(tmp_path, "run", write(tmp_path / "s.toml", text), status=1)
+    assert status_of(tmp_path).items() >= {"total": 4, "done": 0, "failed": 4}.items()
 
 
 def test_under_mpi_a_mistake_is_reported_once(tmp_path):

@@ -54,6 +54,11 @@ def keys(plan):
         ('name = "s"', "name = \u201cs\u201d", "line 2.*curly quotes"),
         ("runs = 5", "runs =\u00a05", "line 3.*no-break spaces"),
         ('"1-4"', "1-4", "in `functions = 1-4`; put a range in quotes"),
+        (
+            '"bbob"\ndim = 2\nfunctions = "1-4"\ninstances = [1, 2]',
+            '"bbob-boxed"\ndim = 2\nfunctions = 1\ninstances = [1, 300000]',
+            "instance must be at most",
+        ),
         ('["DE", "PSO"]', "[]", "algorithms is empty"),
         ("dim = 2", "dimension = 2", "did you mean 'dim'"),
         ("[evaluation]", "[evaluation]\nlevels = [50]", "levels is for problems with two"),

@@ -45,7 +45,7 @@ def test_a_study_with_generated_problems(tmp_path):
     splits = {"leave-problem-out", "leave-suite-out", "generated-problems"}
     assert set(evaluation.metrics["split"]) == splits
     assert np.isfinite(evaluation.metrics["value"]).all()
-    assert evaluation.finding.startswith("On 3 unseen problems (leave-problem-out)")
+    assert "On 3 unseen problems (leave-problem-out)" in evaluation.finding
     page = evaluation.report.read_text()
     for part in ("with a probing run", "60 a variable", "Generated problems in each class"):
         assert part in page

@@ -1,7 +1,8 @@
 """Problems that hpcsel does not compute itself: users' functions, cocoex's and pymoo's."""
 
+import functools
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -17,6 +18,7 @@ from hpcsel.problems.user import Problem
 from hpcsel.study.fields import Number, OneOrMany, Switch, Text, ranges, whole
 from hpcsel.study.suites.base import Member, Suite
 
+_version = functools.cache(metadata.version)  # each call reads the package's metadata
 _MAX_DIM = 100_000
 _Dims = Annotated[list[int], ranges(1, _MAX_DIM)]
 _Tolerance = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
@@ -126,7 +128,7 @@ class CocoSuite(Suite):
     compiled: ClassVar[bool] = False
 
     dim: _Dims
-    functions: Annotated[list[int], ranges(1, 1000)]
+    functions: Annotated[list[int], ranges(1, 24, named_all=True)]
     instances: Annotated[list[int], ranges(1, 2**31 - 1)] = Field(default=[1])
 
     def axes(self) -> Sequence[Sequence[Any]]:
@@ -134,10 +136,10 @@ class CocoSuite(Suite):
 
     def member(self, base: Path, /, *choice: Any) -> Member:
         dim, function, instance = choice
-        if instance == self.instances[0]:
-            self.build(base, *choice)  # refuses a function or dimension that the suite lacks
+        if instance == self.instances[0]:  # building one refuses what the suite lacks
+            self.build(base, dim, function, max(self.instances))
         name = f"{self.suite}_f{function}_i{instance}_d{dim}"
-        identity = {"cocoex": name, "revision": version("coco-experiment")}
+        identity = {"cocoex": name, "revision": _version("coco-experiment")}
         return Member(name, identity, self.suite, dim, f"f{function}", instance=instance)
 
     def build(self, base: Path, /, *choice: Any) -> BoxProblem:
@@ -160,7 +162,7 @@ class PymooSuite(Suite):
 
     def member(self, base: Path, /, *choice: Any) -> Member:
         problem = self.build(base, *choice)
-        identity = {"pymoo": problem.name, "revision": version("pymoo")}
+        identity = {"pymoo": problem.name, "revision": _version("pymoo")}
         return Member(
             problem.name,
             identity | self.model_dump(include={"parameters", "tolerance"}),
