@@ -99,6 +99,14 @@ def parents(problems: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     return np.where(alpha == 0, second, first), np.where(alpha < 1, second, first)
 
 
+def units(problems: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The independent cases that each problem belongs to: its group twice, else its parents."""
+    if "group" not in problems:
+        return parents(problems)
+    groups = np.asarray(problems["group"]).astype(str)
+    return groups, groups
+
+
 def _require_same_names(names: pd.Index, others: pd.Index, table: str) -> None:
     sides = {
         f"in the performance table but not in the {table}": names.difference(others),

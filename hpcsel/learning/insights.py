@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.core.types import Floats
-from hpcsel.learning.data import RankingData, parents
+from hpcsel.learning.data import RankingData, units
 from hpcsel.learning.validation import Inputs, Scores
 
 _BINS = 5
@@ -35,9 +35,7 @@ def make_insights(
     rest, sure = ordered["error"].iloc[: len(table) // 2], ordered["error"].iloc[len(table) // 2 :]
     importance = pd.DataFrame(scores.importance.items(), columns=["features", "error_rise"])
 
-    first, second = (names[tested] for names in parents(data.problems))
-    if "group" in data.problems:
-        first = second = data.problems["group"].to_numpy(dtype=str)[tested]
+    first, second = (names[tested] for names in units(data.problems))
     both = [table.assign(function=first), table.assign(function=second)[first != second]]
     by_function = pd.concat(both).groupby("function")
     functions = by_function.mean().assign(problems=by_function.size()).reset_index()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Floats, Ints
 from hpcsel.learning.splits import label_codes
 
 RESAMPLES = 1000
@@ -24,7 +24,7 @@ def bootstrap_mean(
     values: ArrayLike, groups: ArrayLike, seed: int, partners: ArrayLike | None = None
 ) -> Interval:
     """The mean over the rows (axis 0) of `values`. `groups` has one label a row."""
-    return bootstrap_ratio(values, 1.0, groups, seed, partners)
+    return bootstrap_ratio(values, np.ones(np.shape(groups)), groups, seed, partners)
 
 
 def bootstrap_ratio(
@@ -36,20 +36,19 @@ def bootstrap_ratio(
 ) -> Interval:
     """The sum over rows of `numerators` divided by that of `denominators`; NaN where that is 0.
 
-    A row that also belongs to a second group, its partner, counts once for each pair of
-    draws of the two: Owen's pigeonhole bootstrap.
+    `denominators` has the same shape, or one number a row. A row that also belongs to a second
+    group, its partner, counts once for each pair of draws of the two: Owen's pigeonhole bootstrap.
     """
-    terms = np.stack(np.broadcast_arrays(numerators, denominators), axis=1).astype(np.float64)
-    shape = terms.shape[2:]
+    above, below = np.asarray(numerators, np.float64), np.asarray(denominators, np.float64)
+    shape = above.shape[1:]
     labels = np.concatenate([groups, groups if partners is None else partners])
     codes = np.sort(label_codes(labels).reshape(2, -1), axis=0)
     count = int(codes.max()) + 1
     cells, cell_of_row = np.unique(codes[0] * count + codes[1], return_inverse=True)
     first, second = np.divmod(cells, count)
-    columns = terms.reshape(len(terms), -1).T
-    sums = np.array([np.bincount(cell_of_row, column) for column in columns], np.float64).T
+    above, below = _sums(above, cell_of_row), _sums(below, cell_of_row)
 
-    value = _ratios(sums.sum(axis=0, keepdims=True))[0]
+    value = _ratios(above.sum(axis=0), below.sum(axis=0))
     ends = np.full((2, len(value)), np.nan)
     if len(cells) > 1:
         rng = np.random.default_rng(seed)
@@ -57,7 +56,7 @@ def bootstrap_ratio(
         for _ in range(RESAMPLES // _AT_ONCE):
             draws = rng.multinomial(count, np.full(count, 1 / count), size=_AT_ONCE)
             weights = draws[:, first] * np.where(first == second, 1.0, draws[:, second])
-            batches.append(_ratios(weights @ sums))
+            batches.append(_ratios(weights @ above, weights @ below))
         resampled = np.concatenate(batches)
         defined = ~np.isnan(resampled).all(axis=0) & ~np.isnan(value)
         if defined.any():
@@ -66,6 +65,11 @@ def bootstrap_ratio(
     return Interval(value.reshape(shape), low.reshape(shape), high.reshape(shape))
 
 
-def _ratios(sums: Floats) -> Floats:
-    above, below = np.split(sums, 2, axis=1)
+def _sums(terms: Floats, cells: Ints) -> Floats:
+    """(cells, columns): the sums over each cell's rows."""
+    columns = terms.reshape(len(terms), -1).T
+    return np.array([np.bincount(cells, column) for column in columns], np.float64).T
+
+
+def _ratios(above: Floats, below: Floats) -> Floats:
     return np.divide(above, below, out=np.full(above.shape, np.nan), where=below != 0)

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 
+_PAIRS_AT_ONCE = 2**18
+
 
 def complete_runs(values: Floats) -> Bools:
     """(problems, runs): whether every algorithm has that run."""
@@ -56,12 +58,17 @@ def pairwise_ranking_error(
 def ranking_errors(predicted: Floats, true: Floats, missed_tie: float) -> Floats:
     """`pairwise_ranking_error` along the last axis, unchecked."""
     count = true.shape[-1]
-    reversals, missed_ties = np.zeros((2, *true.shape[:-1]))
-    for index in range(1, count):
-        distance = np.abs(_order(predicted, index) - _order(true, index))
-        reversals = reversals + (distance == 2).sum(axis=-1)
-        missed_ties = missed_ties + (distance == 1).sum(axis=-1)
-    return (reversals + missed_tie * missed_ties) / (count * (count - 1) / 2)
+    guess, truth = (ranks.reshape(-1, count).T.copy() for ranks in (predicted, true))
+    steps, missed_ties = np.zeros((2, truth.shape[1]), np.int64)
+    block = max(1, _PAIRS_AT_ONCE // max(1, truth.size))
+    for start in range(1, count, block):
+        stop = min(start + block, count)
+        distance = np.abs(_order(guess, start, stop) - _order(truth, start, stop))
+        distance *= np.tri(stop - start, stop - 1, start - 1, np.int8)[..., None]
+        steps += distance.sum(axis=(0, 1))
+        missed_ties += (distance & 1).sum(axis=(0, 1))
+    wrong = (steps - missed_ties) // 2 + missed_tie * missed_ties
+    return wrong.reshape(true.shape[:-1]) / (count * (count - 1) / 2)
 
 
 def first_places(ranks: Floats) -> Floats:
@@ -70,7 +77,7 @@ def first_places(ranks: Floats) -> Floats:
     return best / best.sum(axis=-1, keepdims=True)
 
 
-def _order(ranks: Floats, index: int) -> np.ndarray:
-    """-1, 0 or 1 for one algorithm against each before it."""
-    own, earlier = ranks[..., index, None], ranks[..., :index]
+def _order(ranks: Floats, start: int, stop: int) -> np.ndarray:
+    """-1, 0 or 1 for some algorithms (rows of `ranks`) against each before the last of them."""
+    own, earlier = ranks[start:stop, None], ranks[: stop - 1]
     return (own > earlier).astype(np.int8) - (own < earlier)

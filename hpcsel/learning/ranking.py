@@ -15,11 +15,11 @@ from hpcsel.learning.labels import Labels, make_labels
 from hpcsel.learning.models.base import FEATURES, FINGERPRINTS, PROBES
 from hpcsel.learning.models.control import fingerprints
 from hpcsel.learning.models.robust import Robust
-from hpcsel.learning.models.table import BASELINES, DEFAULT_MODELS, make_model
+from hpcsel.learning.models.table import BASELINES, DEFAULT_MODELS, TABLE_MODELS, make_model
 from hpcsel.learning.selector import Selector
-from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.splits import Columns, Fold, SplitError, fold_numbers, make_folds, pair_codes
-from hpcsel.learning.validation import Inputs, Task, fit_model, one_thread, score_model
+from hpcsel.learning.validation import Advance, Inputs, Task, fit_model, one_thread, score_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,12 +34,13 @@ class RankingEvaluation:
     settings: EvaluationSettings
     split: str  # "none" if no model could be evaluated
     folds: list[Fold]
+    models: list[ModelChoice]  # those that were evaluated
     algorithms: list[str]  # those that have results
     ranks: Floats  # (problems, algorithms); NaN for a problem without results
     errors: dict[str, Floats]  # by model, each problem's ranking error; NaN if it was not tested
     metrics: pd.DataFrame  # the rows of metrics.csv
     summary: pd.DataFrame  # strings; the first column names the row, and the index means nothing
-    finding: str
+    finding: str  # the conclusion, and on further lines the numbers and the notes
     notes: list[str]  # what was left out, in sentences
     insights: Insights | None  # of the first model that gives a confidence
     selector: Selector | None  # `robust` fitted on all the problems, if they have probes
@@ -60,11 +61,15 @@ def check_ranking(
         try:
             make_folds(settings.split, problems, seed)
         except SplitError as error:
-            raise InputError(f"evaluation.split: {error}; add some, or choose another") from None
+            raise InputError(f"{error}; add some, or choose another") from None
 
 
 def evaluate_ranking(
-    data: RankingData, settings: EvaluationSettings, seed: int = 0, base: Path = Path()
+    data: RankingData,
+    settings: EvaluationSettings,
+    seed: int = 0,
+    base: Path = Path(),
+    advance: Advance | None = None,
 ) -> RankingEvaluation:
     """Rank the algorithms, then train and test each model. A user's file is relative to `base`."""
     from hpcsel.learning.findings import finding, summary
@@ -88,12 +93,13 @@ def evaluate_ranking(
     regrets = labels.costs - labels.costs.min(axis=1, keepdims=True)
     groups = pair_codes(data.problems)
     task = Task(inputs, labels.ranks, regrets, groups, folds, settings.missed_tie)
-    choices = (settings.models or DEFAULT_MODELS) if folds else []
+    wanted = settings.models or (TABLE_MODELS if data.is_table else DEFAULT_MODELS)
+    choices = wanted if folds else []
     if no_features.all():
         blind = [c for c in choices if c.name not in (*BASELINES, "robust")]
         choices = [choice for choice in choices if choice not in blind]
         notes += [f"Left out for having no features: {choice.title}." for choice in blind]
-    scores = {choice.title: score_model(choice, task, seed, base) for choice in choices}
+    scores = {choice.title: score_model(choice, task, seed, base, advance) for choice in choices}
     board = Scoreboard(data, labels, split, task, choices, scores, seed)
     confident = [title for title, score in scores.items() if not np.isnan(score.confidence).all()]
     insights = (make_insights(t, scores[t], data, inputs[PROBES], labels.ranks) for t in confident)
@@ -102,15 +108,16 @@ def evaluate_ranking(
         settings=settings,
         split=split,
         folds=folds,
+        models=choices,
         algorithms=labels.algorithms,
         ranks=labels.ranks,
         errors={title: score.error for title, score in scores.items()},
         metrics=board.metrics,
         summary=summary(board),
-        finding=" ".join([finding(board, obstacle), *notes]),
+        finding="\n".join([*finding(board, obstacle), *notes]),
         notes=notes,
         insights=next(insights, None),
-        selector=_fit_selector(settings, task, labels, seed) if can_select else None,
+        selector=_fit_selector(wanted, task, labels, seed) if can_select else None,
     )
 
 
@@ -124,9 +131,9 @@ def _inputs(data: RankingData, seed: int) -> dict[str, Inputs]:
 
 
 def _fit_selector(
-    settings: EvaluationSettings, task: Task, labels: Labels, seed: int
+    choices: list[ModelChoice], task: Task, labels: Labels, seed: int
 ) -> Selector | None:
-    for choice in settings.models or DEFAULT_MODELS:
+    for choice in choices:
         if choice.name == "robust":
             model = Robust(choice.parameters, seed)
             with one_thread():

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.core.types import Ints
-from hpcsel.learning.data import RankingData, parents
-from hpcsel.learning.intervals import bootstrap_ratio
+from hpcsel.learning.data import RankingData, units
+from hpcsel.learning.intervals import bootstrap_mean, bootstrap_ratio
 from hpcsel.learning.labels import Labels
+from hpcsel.learning.metrics import ranking_errors
+from hpcsel.learning.models.best_constant import BestConstant
 from hpcsel.learning.models.table import BASELINES
 from hpcsel.learning.settings import ModelChoice
 from hpcsel.learning.splits import fold_numbers
 from hpcsel.learning.validation import Scores, Task
+from hpcsel.learning.wording import METRIC_COLUMNS, Verdict, verdict_on
 
-COLUMNS = ["split", "model", "metric", "group", "value", "low", "high"]
 VIRTUAL_BEST = "virtual best"
 
 
@@ -32,11 +34,12 @@ class Scoreboard:
         seed: int,
     ) -> None:
         self.labels, self.split, self.scores = labels, split, scores
-        self.baseline = next((choice.title for choice in choices if choice.name == "mean"), None)
+        titles = {choice.name: choice.title for choice in reversed(choices)}
+        self.baseline, self.control = titles.get("mean"), titles.get("control")
         self.learners = [c.title for c in choices if c.name not in BASELINES]
         self.measure = "performance" if data.is_table else "mean_rank"
         self._sign = -1.0 if data.maximize else 1.0
-        self._regrets = task.regrets
+        self._regrets, self._missed_tie, self._seed = task.regrets, task.missed_tie, seed
 
         trained = tested = np.flatnonzero(labels.ranked)
         if task.folds:
@@ -47,9 +50,7 @@ class Scoreboard:
         self.single_best = f"single best ({self.best_algorithm})"
         self.groups = dict(_groups(data.problems, tested))
 
-        first, second = parents(data.problems)
-        if "group" in data.problems:
-            first = second = data.problems["group"].to_numpy(dtype=str)
+        first, second = self._units = units(data.problems)
         self.independent_units = len({*first[tested], *second[tested]})
         self.unit = data.unit
         records = []
@@ -61,13 +62,27 @@ class Scoreboard:
             records += [
                 (split, *name, group, *ends) for name, *ends in zip(names, *interval, strict=True)
             ]
-        self.metrics = pd.DataFrame(records, columns=COLUMNS)
+        self.metrics = pd.DataFrame(records, columns=METRIC_COLUMNS)
         self._by_name = {record[1:4]: record[4:] for record in records}
 
     def get(self, model: str, metric: str, group: str = "all") -> tuple[float, float, float]:
         """The value and the ends of its interval."""
         value, low, high = map(float, self._by_name[model, metric, group])
         return value, low, high
+
+    def error(self, model: str) -> float:
+        return self.get(model, "pre")[0]
+
+    def against_best_order(self, model: str) -> tuple[float, Verdict]:
+        """The error of the best fixed order for the tested problems, and how `model` compares."""
+        rows, fixed = self.groups["all"], BestConstant({}, self._seed)
+        ranks = self.labels.ranks[rows]
+        fixed.fit(ranks, ranks)
+        errors = ranking_errors(fixed.predict(ranks), ranks, self._missed_tie)
+        first, second = (names[rows] for names in self._units)
+        gains = errors - self.scores[model].error[rows]
+        _, low, high = map(float, bootstrap_mean(gains, first, self._seed, second))
+        return float(errors.mean()), verdict_on(low, high, self.independent_units)
 
     def _terms(self, rows: Ints) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray]]:
         """Each metric is a ratio of two sums over problems."""
@@ -88,14 +103,10 @@ class Scoreboard:
         yield (VIRTUAL_BEST, self.measure), self._sign * lowest, ones
 
 
-def alpha_group(alpha: float) -> str:
-    return f"alpha={round(float(alpha), 10)}"
-
-
 def _groups(problems: pd.DataFrame, tested: Ints) -> Iterator[tuple[str, Ints]]:
     alphas = problems["alpha"].to_numpy(dtype=float)[tested].round(10)
     for alpha in np.unique(alphas[~np.isnan(alphas)]):
-        yield alpha_group(alpha), tested[alphas == alpha]
+        yield f"alpha={round(float(alpha), 10)}", tested[alphas == alpha]
     for column in ("suite", "dim"):
         labels = problems[column].to_numpy()[tested]
         if len(distinct := sorted(set(labels))) > 1:

@@ -41,6 +41,16 @@ class EvaluationSettings(BaseModel):
     levels: list[Annotated[int, Field(gt=0, le=100)]] = Field(default=[50, 70, 90], min_length=1)
     reference: Literal["paper", "exact"] = "paper"
 
+    @field_validator("models", "levels", mode="before")
+    @classmethod
+    def _one_for_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | int | dict) else given
+
+    @field_validator("levels")
+    @classmethod
+    def _distinct_levels(cls, levels: list[int]) -> list[int]:
+        return list(dict.fromkeys(levels))
+
     @field_validator("models")
     @classmethod
     def _distinct_titles(cls, models: list[ModelChoice] | None) -> list[ModelChoice] | None:

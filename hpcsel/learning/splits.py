@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Ints
-from hpcsel.learning.data import parents
+from hpcsel.learning.data import units
 
 Columns = Mapping[str, Any]  # arrays by column name; a DataFrame will do
 
@@ -31,7 +31,7 @@ class SplitError(InputError):
 def make_folds(split: str, problems: Columns, seed: int = 0) -> list[Fold]:
     """The folds of the split of that name, each with something to train on and to test."""
     if split not in SPLITS:
-        raise InputError(f"evaluation.split: {unknown('split', split, SPLITS)}")
+        raise InputError(unknown("split", split, SPLITS))
     try:
         return SPLITS[split](problems, np.random.default_rng(seed))
     except SplitError as error:
@@ -53,9 +53,7 @@ def label_codes(labels: Any) -> Ints:
 
 def pair_codes(problems: Columns) -> Ints:
     """A number for each group if there are groups, else for each function or unordered pair."""
-    if "group" in problems:
-        return label_codes(problems["group"])
-    low, high = np.sort(label_codes(np.concatenate(parents(problems))).reshape(2, -1), axis=0)
+    low, high = np.sort(label_codes(np.concatenate(units(problems))).reshape(2, -1), axis=0)
     return np.unique(low * (high.max() + 1) + high, return_inverse=True)[1]
 
 

@@ -1,7 +1,6 @@
 """Fit a model on each fold, and score it on the problems that the fold holds out."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats, Ints
 from hpcsel.learning.metrics import first_places, ranking_errors
 from hpcsel.learning.models.base import Model
-from hpcsel.learning.models.table import make_model
+from hpcsel.learning.models.table import BASELINES, make_model
 from hpcsel.learning.settings import ModelChoice
 from hpcsel.learning.splits import Fold
 
@@ -22,6 +21,8 @@ HUGE = 1e30  # trees work in single precision, which ends at 3e38
 MAX_THREADS = 8  # each holds a copy of its training features
 _EXPLAINED_ROWS = 1000  # over all folds
 _MOST_FAMILIES = 60
+
+Advance = Callable[[str, int, int], None]  # told an activity, how much of it is done, and of what
 
 
 class Inputs:
@@ -96,8 +97,12 @@ def fit_model(model: Model, task: Task, problems: Ints) -> Floats:
     return known
 
 
-def score_model(choice: ModelChoice, task: Task, seed: int, base: Path) -> Scores:
+def score_model(
+    choice: ModelChoice, task: Task, seed: int, base: Path, advance: Advance | None = None
+) -> Scores:
     """Each fold has its own seed, which does not depend on the other models."""
+    from joblib import cpu_count  # which heeds a job's share of the node
+
     columns = np.full((3, len(task.ranks)), np.nan)
     kind, folds = make_model(choice, 0, base), task.folds
     inputs, tested = task.inputs[kind.sees], np.concatenate([fold.test for fold in folds])
@@ -135,12 +140,12 @@ def score_model(choice: ModelChoice, task: Task, seed: int, base: Path) -> Score
         rises = (ranking_errors(guesses, truth, task.missed_tie) - errors[rows]).mean(axis=1)
         return dict(zip(families, share * rises, strict=True))
 
-    threads = min(os.cpu_count() or 1, MAX_THREADS, len(folds))
-    with one_thread():
-        if threads > 1 and kind.thread_safe:
-            with ThreadPoolExecutor(threads) as pool:
-                parts = list(pool.map(score_fold, range(len(folds))))
-        else:
-            parts = [score_fold(number) for number in range(len(folds))]
+    threads = min(cpu_count(), MAX_THREADS, len(folds)) if kind.thread_safe else 1
+    parts = []
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
+        for part in (pool.map if threads > 1 else map)(score_fold, range(len(folds))):
+            parts.append(part)
+            if advance and choice.name not in BASELINES:
+                advance(f"fitting {choice.title}", len(parts), len(folds))
     importance = {family: float(sum(part[family] for part in parts)) for family in parts[0]}
     return Scores(columns[0], columns[1], columns[2], importance)

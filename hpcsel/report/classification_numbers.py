@@ -8,11 +8,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hpcsel.core.types import Bools, Floats, Ints
+from hpcsel.indicators.targets import LIMITS
 from hpcsel.learning.classification.data import CLASSES, UNTESTED, Classes, ClassificationData
 from hpcsel.learning.classification.models import SEED
 from hpcsel.learning.classification.scores import ACCURACY, ALL, CLASS_ERROR, GAIN
 from hpcsel.learning.classification.training import supporting
-from hpcsel.learning.findings import with_interval
+from hpcsel.learning.wording import with_interval
 
 MOST_EMBEDDED_PROBLEMS = 1000
 EMBEDDED_VECTORS = 400  # or one a problem, if that is more
@@ -31,9 +32,9 @@ def shown_problems(data: ClassificationData, most: int) -> Ints:
     return np.append(own, extra[evenly(extra.size, most - own.size)])
 
 
-def class_names(limits: Sequence[int], budget: int) -> list[str]:
+def class_names(budget: int) -> list[str]:
     """The evaluations that each class stands for."""
-    spans = pairwise([0, *limits, budget])
+    spans = pairwise([0, *LIMITS, budget])
     reached = [f"{a + 1:,} to {min(b, budget):,}" if a < budget else "unused" for a, b in spans]
     return [*reached, "never"]
 
@@ -53,23 +54,27 @@ def class_counts(data: ClassificationData, names: Sequence[str], rows: Bools) ->
     return pd.DataFrame({"algorithm@targets": data.cells, **counts})
 
 
-def classes_table(data: ClassificationData) -> pd.DataFrame:
-    rows = [
+def classes_table(data: ClassificationData, rows: Ints) -> pd.DataFrame:
+    cells = [
         [name, *(" / ".join(map(str, classes)) for classes in labels)]
-        for name, labels, left_out in zip(
-            data.names, data.labels, supporting(data.problems), strict=True
-        )
-        if not left_out
+        for name, labels in zip(np.array(data.names)[rows], data.labels[rows], strict=True)
     ]
-    return pd.DataFrame(rows, columns=["problem", *data.algorithms])
+    return pd.DataFrame(cells, columns=["problem", *data.algorithms])
+
+
+def all_classes(data: ClassificationData) -> pd.DataFrame:
+    """`problem`, then its class in each cell."""
+    labels = data.labels.reshape(len(data.labels), -1)
+    return pd.DataFrame(labels, pd.Index(data.names, name="problem"), data.cells).reset_index()
 
 
 def confusions(labels: Ints, predictions: Classes) -> Floats:
     """(algorithms, levels, true, predicted), in problems: each problem's samples add up to 1."""
-    problem, algorithm, level, _ = where = np.nonzero(predictions != UNTESTED)
-    counts = np.zeros((*labels.shape[1:], CLASSES, CLASSES))
-    np.add.at(counts, (algorithm, level, labels[problem, algorithm, level], predictions[where]), 1)
-    return counts / predictions.shape[-1]
+    tested = predictions[:, 0, 0, 0] != UNTESTED
+    cells = np.arange(labels[0].size).reshape(labels.shape[1:])
+    codes = (cells * CLASSES + labels[tested])[..., None] * CLASSES + predictions[tested]
+    counts = np.bincount(codes.ravel(), minlength=cells.size * CLASSES**2)
+    return counts.reshape(*cells.shape, CLASSES, CLASSES) / predictions.shape[-1]
 
 
 def long_table(values: Floats, name: str, **axes: Sequence[object] | Ints) -> pd.DataFrame:

@@ -3,28 +3,35 @@
 import base64
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hpcsel.core.errors import HpcselError
+from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.formats.csv_files import write_csv
+from hpcsel.report.names import short_names
 from hpcsel.report.style import save_figure
 
 PAGE = "index.html"
-MANIFEST = ".report-files"  # what the last report wrote; nothing else is ever removed
+MANIFEST = ".report-files"  # what the last report wrote; nothing else is ever touched
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are shown as they are, so format numbers first. The index is not shown."""
+    """Cells are shown as they are, so format fractions first. The index is not shown.
+
+    `terms` are explained below it. `numbers`, if any, are written as `name`.csv.
+    """
 
     title: str
     frame: pd.DataFrame
     caption: str = ""
+    terms: Mapping[str, str] = field(default_factory=dict)
+    name: str = ""
+    numbers: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -45,9 +52,17 @@ class Note:
 
     title: str
     caption: str
+    terms: Mapping[str, str] = field(default_factory=dict)
 
 
 Section = Table | Chart | Note
+
+
+def name_key(*kinds: Sequence[str]) -> list[Note]:
+    """The names that the figures abbreviate, if there are any."""
+    pairs = (pair for names in kinds for pair in zip(short_names(names), names, strict=True))
+    terms = {short: name for short, name in pairs if short != name}
+    return [Note("Names in full", "", terms)] if terms else []
 
 
 def write_page(
@@ -58,12 +73,18 @@ def write_page(
     metrics: pd.DataFrame,
     facts: Mapping[str, str],
 ) -> Path:
-    """Write the report into `folder`, in place of an older one, and return the page's path."""
+    """Write the report into `folder`, in place of an older one, and return the page's path.
+
+    The first line of `finding` is the conclusion.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as name:
             draft = Path(name)
             write_csv(metrics, draft / "metrics.csv")
+            for section in sections:
+                if not isinstance(section, Note) and section.numbers is not None:
+                    write_csv(section.numbers, draft / f"{section.name}.csv")
             images = {s.name: _write_chart(s, draft) for s in sections if isinstance(s, Chart)}
             html = _template().render(
                 title=title, finding=finding, sections=sections, images=images, facts=facts
@@ -85,9 +106,7 @@ def _template() -> jinja2.Template:
 
 
 def _write_chart(chart: Chart, folder: Path) -> str:
-    """Write the chart's files, and return its picture in base 64."""
-    if chart.numbers is not None:
-        write_csv(chart.numbers, folder / f"{chart.name}.csv")
+    """Write the chart's pictures, and return one in base 64."""
     png = save_figure(chart.figure, folder / f"{chart.name}.png", folder / f"{chart.name}.pdf")
     return base64.b64encode(png).decode("ascii")
 
@@ -96,6 +115,11 @@ def _publish(draft: Path, folder: Path) -> None:
     names = sorted((path.name for path in draft.iterdir()), key=lambda name: (name == PAGE, name))
     manifest = folder / MANIFEST
     older = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
+    if foreign := [name for name in names if name not in older and (folder / name).exists()]:
+        raise InputError(
+            f"the report would overwrite {folder / foreign[0]}, which is not from an earlier "
+            "report; move that file, or choose another folder with --out"
+        )
     for path in list(folder.iterdir()):
         if path.name in older and path.name not in names:
             path.unlink(missing_ok=True)

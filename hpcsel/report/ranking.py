@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.learning.data import RankingData
-from hpcsel.learning.findings import with_interval
+from hpcsel.learning.models.table import MODELS
 from hpcsel.learning.ranking import RankingEvaluation
+from hpcsel.learning.wording import with_interval
 from hpcsel.report import ranking_figures as figures
 from hpcsel.report import ranking_numbers as numbers
-from hpcsel.report.page import Chart, Note, Section, Table, write_page
+from hpcsel.report.page import Chart, Note, Section, Table, name_key, write_page
+from hpcsel.report.plots import draw_bars
 from hpcsel.report.ranking_figures import Landscape
 from hpcsel.report.ranking_insights import insight_sections
 from hpcsel.report.ranking_numbers import featured_pairs
-
-__all__ = ["Landscape", "featured_pairs", "write_ranking_report"]
 
 HEADINGS = {
     "pre": "ranking error",
@@ -48,7 +48,10 @@ def write_ranking_report(
             Note("Figures 4 and 5. Ranking errors", "Left out: no model was evaluated.")
         )
     if evaluation.insights:
-        sections += insight_sections(evaluation.insights, data.unit)
+        sections += insight_sections(
+            evaluation.insights, data.unit, bool(data.problems["alpha"].notna().any())
+        )
+    sections += name_key(evaluation.algorithms, list(evaluation.errors))
     facts = {**_facts(data, evaluation), **facts}
     return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
 
@@ -75,35 +78,52 @@ def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]
         " always choosing the training problems' best algorithm (0%) to choosing each problem's"
         f" best (100%). In brackets, 95% intervals by bootstrap over {data.unit}s, if there are"
         " several; with a handful they are too narrow.",
+        terms=_glossary(evaluation),
     )
     if evaluation.metrics["group"].nunique() > 1:
-        yield Table("Ranking error by kind of problem", evaluation.summary)
+        has_alphas = any(group.startswith("alpha=") for group in evaluation.metrics["group"])
+        yield Table(
+            "Ranking error by kind of problem",
+            evaluation.summary.iloc[:-1].set_axis(["problems", *evaluation.errors], axis=1),
+            "A mixture blends two functions, and alpha is the weight of the first." * has_alphas,
+        )
+
+
+def _glossary(evaluation: RankingEvaluation) -> dict[str, str]:
+    """What each model is, with its parameters."""
+    described = {}
+    for choice in evaluation.models:
+        about = MODELS[choice.name].about if choice.name in MODELS else choice.name
+        settings = ", ".join(f"{key} = {value}" for key, value in choice.parameters.items())
+        described[choice.title] = f"{about} ({settings})" if settings else about
+    return described
 
 
 def _figure1(landscapes: Sequence[Landscape]) -> Section:
     title = "Figure 1. Landscapes"
     if not landscapes:
-        return Note(title, "Left out: it shows mixtures of two BBOB functions, and none was drawn.")
+        return Note(title, "Left out: it shows BBOB functions and their mixtures.")
     return Chart(
         "figure1",
         title,
         figures.draw_landscapes(landscapes),
         "In two dimensions. Colour is the logarithm of the height above a panel's lowest point,"
-        " dark where it is low. The red cross marks the optimum.",
+        " dark where it is low. The cross marks the optimum.",
         f"Maps of the landscapes {', '.join(landscape.title for landscape in landscapes)}",
     )
 
 
 def _figure2(data: RankingData, evaluation: RankingEvaluation) -> Chart:
     table = numbers.ranks_by_function(data, evaluation)
-    caption = "The mean rank over runs and instances; 1, the brightest, is best."
+    over = "runs" if data.is_table else "runs and instances"
+    caption = f"The mean rank over {over}; 1, the brightest, is best."
     if data.problems["alpha"].isin([0, 1]).any():
         caption += " A mixture counts for its first function at alpha 1, and its second at 0."
     return Chart(
         "figure2",
         f"Figure 2. Ranks on each {data.unit}",
-        figures.draw_grid(table, (1, max(2, len(evaluation.algorithms)))),
-        caption + _many_rows(table, data, "algorithm"),
+        figures.draw_by_function(table, (1, max(2, len(evaluation.algorithms))), by_best=True),
+        caption + _many_rows(table, data, "best algorithm"),
         f"A grid of the mean ranks of the algorithms on each {data.unit}",
         table,
     )
@@ -117,9 +137,8 @@ def _figure3(data: RankingData, evaluation: RankingEvaluation) -> Chart:
         return Chart(
             "figure3",
             "Figure 3. First places",
-            figures.draw_bars(list(table["algorithm"]), table["wins"].to_numpy(), label),
-            "In place of ranks along a mixture, as there is none. The best mean rank is at the top,"
-            " and ties share a first place.",
+            draw_bars(list(table["algorithm"]), table["wins"].to_numpy(), label),
+            "The algorithm with the best mean rank is at the top. Ties share a first place.",
             f"For each algorithm, the {label}",
             table,
         )
@@ -128,8 +147,8 @@ def _figure3(data: RankingData, evaluation: RankingEvaluation) -> Chart:
         "figure3",
         f"Figure 3. Ranks on mixtures of {' and '.join(pairs[0])}",
         figures.draw_ranks_by_alpha(table, pairs[0]),
-        "The mean rank over runs and instances, as one function turns into the other.",
-        "One line an algorithm: its mean rank against alpha",
+        "The mean rank over runs and instances, as one function turns into the other; 1 is best.",
+        "Each algorithm's mean rank against alpha",
         table,
     )
 
@@ -141,9 +160,8 @@ def _figure4(data: RankingData, evaluation: RankingEvaluation) -> Chart:
         return Chart(
             "figure4",
             f"Figure 4. Ranking error on each {data.unit}",
-            figures.draw_grid(table, (0, 1)),
-            "In place of errors along mixtures, as none was tested. Lower and brighter is better."
-            + _many_rows(table, data, "model"),
+            figures.draw_by_function(table, (0, 1), by_best=False),
+            "Lower and brighter is better." + _many_rows(table, data, "mean error"),
             f"A grid of the models' ranking errors on each held-out {data.unit}",
             table,
         )
@@ -169,7 +187,7 @@ def _figure5(data: RankingData, evaluation: RankingEvaluation) -> Chart:
         return Chart(
             "figure5",
             "Figure 5. Ranking error on all held-out problems",
-            figures.draw_bars(list(table["model"]), values, figures.ERROR, np.array(ends)),
+            draw_bars(list(table["model"]), values, figures.ERROR, np.array(ends)),
             f"Lower is better, and 0.5 is chance. Lines are {intervals}",
             "One bar a model: its ranking error",
             table,
@@ -184,12 +202,13 @@ def _figure5(data: RankingData, evaluation: RankingEvaluation) -> Chart:
     )
 
 
-def _many_rows(table: pd.DataFrame, data: RankingData, column: str) -> str:
+def _many_rows(table: pd.DataFrame, data: RankingData, order: str) -> str:
     if len(table) <= figures.MAX_NAMED_ROWS:
         return ""
+    bands = f", and averaged in {figures.BANDS} bands" * (len(table) > figures.BANDS)
     return (
-        f" The {len(table):,} {data.unit}s are sorted by their best {column}, in at most"
-        f" {figures.BANDS} bands; the CSV file names them."
+        f" The {len(table):,} {data.unit}s are sorted by their {order}{bands}; the CSV file names"
+        " them."
     )
 
 
@@ -197,7 +216,7 @@ def _facts(data: RankingData, evaluation: RankingEvaluation) -> dict[str, str]:
     settings, folds = evaluation.settings, len(evaluation.folds)
     facts = {
         "Problems": f"{len(data.problems):,}",
-        "Algorithms": ", ".join(evaluation.algorithms),
+        "Algorithms": "; ".join(evaluation.algorithms),
         "Features": f"{len(data.feature_names):,}",
         "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
         "A missed tie counts": f"{settings.missed_tie:g}",

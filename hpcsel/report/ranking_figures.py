@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 
 from hpcsel.core.types import Floats
 from hpcsel.report import style
+from hpcsel.report.names import shorten
+from hpcsel.report.plots import draw_grid
 from hpcsel.report.ranking_numbers import Pair
 
 MAX_NAMED_ROWS = 50
@@ -53,7 +55,7 @@ def draw_landscapes(landscapes: Sequence[Landscape]) -> Figure:
         )
         if optimum is not None:
             ax.plot(*optimum, "X", color="red", mec="white", ms=9, scalex=False, scaley=False)
-        style.set_title(ax, style.shorten(title, int(side / style.CHARACTER) + 2))
+        style.set_title(ax, shorten(title, int(side / style.CHARACTER) + 2))
         # Ticks are most of the cost of a panel, so a box like the last one's goes without.
         is_new = index == 0 or tuple(extent) != tuple(landscapes[index - 1].extent)
         ax.set_xticks(extent[:2] if is_new else [])
@@ -61,50 +63,25 @@ def draw_landscapes(landscapes: Sequence[Landscape]) -> Figure:
     return figure
 
 
-def draw_grid(table: pd.DataFrame, limits: tuple[float, float]) -> Figure:
-    """One cell a number, bright where it is low. The first column names the rows."""
-    values = table.iloc[:, 1:].to_numpy(dtype=float)
-    columns = [style.shorten(name) for name in table.columns[1:]]
-    named = len(values) <= MAX_NAMED_ROWS
-    rows = [style.shorten(name) for name in table.iloc[:, 0]] if named else []
-    if not named:
-        values = values[np.lexsort((values.min(axis=1), values.argmin(axis=1)))]
-        bands = np.array_split(values, min(BANDS, len(values)))
-        values = np.array([band.mean(axis=0) for band in bands])
-
-    left = max(0.4, style.text_width(rows) + 0.2)
-    cell = min(1.2, max(0.42, (style.WIDTH - left - 0.9) / len(columns)))
-    upright = style.text_width(columns) > cell
-    figure, (ax,) = style.new_figure(
-        height=max(0.8, 0.22 * len(rows)) if named else 4.5,
-        width=left + min(cell * len(columns), 30) + 0.9,
-        left=left,
-        right=0.2 if named else 0.9,
-        top=style.text_width(columns) + 0.2 if upright else 0.35,
-        bottom=0.15,
-    )
-    image = ax.imshow(values, cmap=f"{style.COLOUR_MAP}_r", aspect="auto", interpolation="nearest")
-    image.set_clim(*limits)
-    ax.tick_params(length=0, bottom=False, labelbottom=False, labeltop=True)
-    ax.set_xticks(range(len(columns)), columns, rotation=90 if upright else 0)
-    ax.set_yticks(range(len(rows)), rows)
-    ax.spines[:].set_visible(False)
-    if named:
-        for (row, column), value in np.ndenumerate(values):
-            colour = "black" if value < sum(limits) / 2 else "white"
-            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour, size=8)
-    else:
-        bar = ax.inset_axes((1 + 0.15 / (cell * len(columns)), 0, 0.15 / (cell * len(columns)), 1))
-        figure.colorbar(image, cax=bar)
-    return figure
+def draw_by_function(table: pd.DataFrame, limits: tuple[float, float], by_best: bool) -> Figure:
+    """The first column names the rows. Too many are sorted, by their best column or their mean."""
+    values, rows = table.iloc[:, 1:].to_numpy(dtype=float), list(table.iloc[:, 0])
+    if len(rows) > MAX_NAMED_ROWS:
+        keys = [values.min(axis=1), values.argmin(axis=1)] if by_best else [values.mean(axis=1)]
+        bands = np.array_split(values[np.lexsort(keys)], min(BANDS, len(values)))
+        values, rows = np.array([band.mean(axis=0) for band in bands]), []
+    return draw_grid(values, rows, table.columns[1:], limits, 2 if limits[1] < 10 else 1)
 
 
 def draw_ranks_by_alpha(table: pd.DataFrame, pair: Pair) -> Figure:
-    names = list(table.columns[1:])
-    figure, (ax,) = style.new_figure(height=max(2.8, 0.25 * len(names)), top=0.1, legend=names)
-    _draw_lines(ax, table, f"alpha (0 is {pair[1]}, 1 is {pair[0]})")
-    ax.set_ylim(len(names) + 0.2, 0.8)
-    ax.set_yticks(range(1, len(names) + 1, math.ceil(len(names) / 10)))
+    names, label = list(table.columns[1:]), _alpha_label(pair)
+    if len(names) > style.MOST_LINES:
+        alphas, *ranks = table.to_numpy(dtype=float).T
+        columns = [f"{alpha:g}" for alpha in alphas]
+        return draw_grid(np.array(ranks), names, columns, (1, len(names)), 1, label)
+    figure, (ax,) = style.new_figure(height=2.8, top=0.1, legend=names)
+    _draw_lines(ax, table, label)
+    ax.set(ylim=(len(names) + 0.2, 0.8), yticks=range(1, len(names) + 1))
     ax.set_ylabel("mean rank (1 is best)")
     return figure
 
@@ -114,7 +91,7 @@ def draw_errors_on_pairs(tables: Mapping[Pair, pd.DataFrame]) -> Figure:
     figure, axes = style.new_figure(len(tables), 2, height=2.0, legend=models)
     highest = max(table.iloc[:, 1:].to_numpy().max() for table in tables.values())
     for ax, ((first, second), table) in zip(axes, tables.items(), strict=True):
-        _draw_lines(ax, table, f"alpha (0 is {second}, 1 is {first})")
+        _draw_lines(ax, table, _alpha_label((first, second)))
         _scale_errors(ax, highest)
         style.set_title(ax, f"{first} and {second}")
     for ax in axes[::2]:
@@ -137,24 +114,18 @@ def draw_errors_by_alpha(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_bars(
-    names: Sequence[str], values: Floats, label: str, ends: Floats | None = None
-) -> Figure:
-    """Shares from 0 to 1. `ends` is (2, bars): the intervals."""
-    labels = [style.shorten(name) for name in names]
-    figure, (ax,) = style.new_figure(
-        height=0.3 * len(labels) + 0.2, left=style.text_width(labels) + 0.3, top=0.1
-    )
-    places = np.arange(len(labels))
-    ax.barh(places, values, height=0.65, color=style.COLOURS[5])
-    reach = values if ends is None else np.fmax(values, ends[1])
-    if ends is not None:
-        ax.hlines(places, *ends, color="black")
-    for place, (value, end) in enumerate(zip(values, reach, strict=True)):
-        ax.text(end, place, f"  {value:.3f}", va="center", size=style.FONT_SIZE)
-    ax.set_yticks(places, labels)
-    ax.set(xlim=(0, 1.15 * max(reach.max(), 0.1)), ylim=(len(labels) - 0.4, -0.6), xlabel=label)
+def draw_calibration(table: pd.DataFrame) -> Figure:
+    """The `error` against the `confidence`."""
+    figure, (ax,) = style.new_figure(top=0.1)
+    ax.plot([0.5, 1], [0.5, 0], color="#999999", linewidth=1)
+    ax.plot(table["confidence"], table["error"], **style.series_style(0))
+    ax.set(xlim=(0.49, 1.01), xlabel="confidence", ylabel=ERROR)
+    ax.set_ylim(bottom=0)
     return figure
+
+
+def _alpha_label(pair: Pair) -> str:
+    return f"alpha (0 is {pair[1]}, 1 is {pair[0]})"
 
 
 def _log_heights(values: Floats) -> Floats:

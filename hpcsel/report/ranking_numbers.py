@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.data import RankingData, parents
+from hpcsel.learning.data import RankingData, units
 from hpcsel.learning.metrics import first_places
 from hpcsel.learning.ranking import RankingEvaluation
 from hpcsel.learning.splits import Columns
@@ -91,9 +91,7 @@ def _by_alpha(data: RankingData, values: pd.DataFrame, pair: Pair) -> pd.DataFra
 
 
 def _by_function(data: RankingData, values: pd.DataFrame) -> pd.DataFrame:
-    first, second = (names.astype(object) for names in parents(data.problems))
-    if "group" in data.problems:
-        first = second = data.problems["group"].to_numpy(dtype=str).astype(object)
+    first, second = (names.astype(object) for names in units(data.problems))
     chosen = values.notna().all(axis=1).to_numpy()
     if (chosen & (first == second)).any():
         chosen = chosen & (first == second)

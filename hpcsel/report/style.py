@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from hpcsel.report.names import short_names
+
 # Okabe and Ito's palette, without the yellow that vanishes on white.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
-DASHES = ("-", "--", ":")
+MARKERS = ("o", "s", "^", "D", "X", "v", "P", "*")
+DASHES = ("-", (0, (9, 1.5)), "--", "-.", ":")  # for colours that look alike to some eyes
+MOST_LINES = len(COLOURS)  # more algorithms than this are shown as a grid of numbers
 COLOUR_MAP = "viridis"
 FONT_SIZE = 9
 CHARACTER = 0.08  # inches, on the generous side
@@ -28,17 +31,10 @@ def series_style(index: int) -> dict[str, Any]:
     return {
         "color": COLOURS[index % len(COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
-        "linestyle": DASHES[index // len(COLOURS) % len(DASHES)],
+        "linestyle": DASHES[index % len(DASHES)],
         "markersize": 4.5,
         "linewidth": 1.5,
     }
-
-
-def shorten(text: str, length: int = 28) -> str:
-    """`text` on one line, with its middle cut out if it is too long for a label."""
-    text = " ".join(text.split())
-    half = (length - 1) // 2
-    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
 
 
 def text_width(labels: Sequence[str]) -> float:
@@ -58,15 +54,16 @@ def new_figure(
     bottom: float = 0.55,
     gap: tuple[float, float] = (0.7, 0.85),
     legend: Sequence[str] = (),
+    look: Callable[[int], dict[str, Any]] = series_style,
 ) -> tuple[Figure, list[Axes]]:
     """A figure and its panels, row by row. Lengths are in inches; `height` is a panel's.
 
-    `legend` names the series drawn with `series_style(0)`, `series_style(1)` and so on.
+    `legend` names the series drawn with `look(0)`, `look(1)` and so on.
     """
     columns = min(columns, panels)
     rows = math.ceil(panels / columns)
-    labels = [shorten(label) for label in legend]
-    legend_columns = max(1, int(width / (text_width(labels) + 0.7)))
+    labels = short_names(legend)
+    legend_columns = max(1, int(width / (text_width(labels) + 0.75)))
     legend_height = 0.2 * math.ceil(len(labels) / legend_columns) + (0.1 if labels else 0)
     total = legend_height + top + rows * height + (rows - 1) * gap[1] + bottom
     panel_width = (width - left - right - (columns - 1) * gap[0]) / columns
@@ -88,12 +85,13 @@ def new_figure(
         axes.append(ax)
     if labels:
         figure.legend(
-            [Line2D([], [], **series_style(index)) for index in range(len(labels))],
+            [Line2D([], [], **look(index)) for index in range(len(labels))],
             [f" {label}" for label in labels],  # one that starts with "_" would be dropped
             loc="upper center",
             ncols=legend_columns,
             frameon=False,
             fontsize=FONT_SIZE,
+            handlelength=2.8,
             handletextpad=0.4,
         )
     return figure, axes

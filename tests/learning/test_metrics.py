@@ -15,7 +15,9 @@ def test_the_papers_worked_example():
 
 
 @pytest.mark.parametrize("missed_tie", [0, 0.5, 1])
-def test_error_agrees_with_a_loop_over_ordered_pairs(missed_tie):
+@pytest.mark.parametrize("at_once", [1, 600, 10**6])
+def test_error_agrees_with_a_loop_over_ordered_pairs(missed_tie, at_once, monkeypatch):
+    monkeypatch.setattr("hpcsel.learning.metrics._PAIRS_AT_ONCE", at_once)
     predicted, true = np.random.default_rng(0).integers(0, 4, (2, 50, 6))
     cost = {0: 0, 1: missed_tie, 2: 1}
     expected = [

@@ -18,6 +18,7 @@ from tests.learning.synthetic import mixtures, plain, study
 
 DEFAULTS = ["robust", "xgboost", "control", "mean", "best-constant", "random"]
 TREES = "sklearn.ensemble.ExtraTreesRegressor"
+RIDGE = "sklearn.linear_model.Ridge"
 
 
 def evaluate(data, base=Path(), **settings):
@@ -59,6 +60,58 @@ def test_meaningless_features_do_not_help_although_repeats_give_the_problem_away
     result = evaluate(replace(data, features=noise), models=["sklearn.tree.DecisionTreeRegressor"])
     assert result.split == "leave-function-out"
     assert value(result, "DecisionTreeRegressor", "pre") > 0.3
+
+
+@pytest.mark.parametrize(
+    ("functions", "split", "model", "conclusion"),
+    [
+        (24, "leave-function-out", RIDGE, "better than any fixed order does."),
+        (24, "leave-instance-out", RIDGE, "only by recognising the functions"),
+        (24, "leave-function-out", "random", "Only baselines"),
+        (4, "leave-instance-out", RIDGE, "Too few functions"),
+    ],
+)
+def test_the_first_line_concludes_what_the_numbers_support(functions, split, model, conclusion):
+    data = study(plain(range(1, functions + 1), [1, 2, 3]))
+    result = evaluate(data, split=split, models=[model, "control", "mean"])
+    assert conclusion in result.finding.splitlines()[0]
+
+
+def test_beating_mean_ranks_that_the_split_misleads_is_no_finding():
+    data = study(plain(range(1, 25), [1]), algorithms=2, runs=1)
+    values = np.array([[[1.0], [2]], [[2], [1]]] * 12)
+    noise = np.random.default_rng(0).normal(size=data.features.shape)
+    data = replace(data, values=values, features=noise)
+    result = evaluate(data, models=["sklearn.tree.DecisionTreeRegressor", "mean"])
+    assert value(result, "mean", "pre") == 1 and "clearly better" in result.finding
+    assert result.finding.startswith("There is no clear sign")
+    assert "hindsight, has 0.500" in result.finding
+
+
+def test_a_model_worse_than_the_mean_ranks_is_called_so():
+    data = study(plain(range(1, 13), [1]), plain(range(13, 25), [1], "test"), algorithms=6)
+    data.features[12:] *= -1
+    result = evaluate(data, models=[RIDGE, "mean"])
+    assert result.finding.startswith("The features do not help: Ridge")
+
+
+def test_a_classifier_copes_with_an_algorithm_that_never_wins(data):
+    data.values[:, 1] = np.inf
+    models = ["xgboost.XGBClassifier", "sklearn.linear_model.RidgeClassifier"]
+    result = evaluate(data, models=models)
+    assert all(value(result, model, "gap_closed") > 0.5 for model in result.errors)
+
+
+def test_progress_counts_the_folds_of_each_model_that_learns():
+    seen, settings = [], EvaluationSettings(models=["mean", "xgboost"])
+    evaluate_ranking(study(plain([1, 2], [1])), settings, advance=lambda *told: seen.append(told))
+    assert seen == [("fitting xgboost", 1, 2), ("fitting xgboost", 2, 2)]
+
+
+def test_one_value_stands_for_a_list():
+    assert EvaluationSettings(models="mean", levels=70) == EvaluationSettings(
+        models=["mean"], levels=[70, 70]
+    )
 
 
 def test_floor_applies_to_precisions_only():
@@ -223,7 +276,8 @@ def test_tables_are_matched_by_name_and_judged_in_their_own_measure():
     # The mean model chooses a and b equally on p and r, where the others tie, and b on q.
     assert value(result, "mean", "performance") == pytest.approx((3 + 1 + 0.5) / 3)
     assert value(result, "mean", "gap_closed") == pytest.approx(1.5 - 11 / 3)
-    assert "a, has a mean performance of 3.667 and the virtual best 4.667" in result.finding
+    assert "a, gives a mean performance of 3.667, and choosing each" in result.finding
+    assert "problem's best gives 4.667" in result.finding
 
     groups = pd.Series(["g", "h", "g"], [*"pqr"])
     grouped = evaluate(RankingData.from_tables(features, performance, False, groups))

@@ -32,7 +32,11 @@ def test_the_page_shows_every_part_with_the_right_numbers(tmp_path):
     data = example(6, images=True, algorithms=["A", HOSTILE])
     data.problems.loc[0, "problem"] = HOSTILE
     html, evaluation, ecdf = report(tmp_path, data)
-    assert evaluation.finding in html and HOSTILE not in html and "&lt;b&gt;" in html
+    assert (
+        f"<p>{evaluation.finding.splitlines()[0]}</p>" in html
+        and HOSTILE not in html
+        and "&lt;b&gt;" in html
+    )
     assert "<td>70 %</td><td>decision-tree</td><td>1.000 (1.000 to 1.000)</td>" in html
     assert "<td>A@70</td><td>0</td><td>4</td><td>0</td><td>0</td><td>2</td>" in html
     charts = {"confusion", "tsne-problems", "tsne-classes", "images", "ecdf", "ecdf-problems"}
@@ -57,12 +61,37 @@ def test_many_problems_are_thinned(tmp_path, monkeypatch):
     monkeypatch.setattr(numbers, "MOST_EMBEDDED_PROBLEMS", 60)
     monkeypatch.setattr(numbers, "EMBEDDED_VECTORS", 130)
     monkeypatch.setattr("hpcsel.report.classification.MOST_PANELS", 7)
+    monkeypatch.setattr("hpcsel.report.classification.MOST_ROWS", 9)
     html, _, _ = report(tmp_path, example(80, tested=20, algorithms=["A"]))
-    for words in ("by suite", "60 of the 80 problems", "7 of the 80 problems"):
+    for words in (
+        "by suite",
+        "60 of the 80 problems",
+        "7 of the 80 problems",
+        "9 of the 80 problems",
+    ):
         assert words in html
+    assert list(pd.read_csv(tmp_path / "classes.csv")["A@70"]) == ([4, 1, 1] * 27)[:80]
     assert len(pd.read_csv(tmp_path / "tsne-problems.csv")) == 120
     counts = pd.read_csv(tmp_path / "confusion.csv").groupby(["model", "targets"])["problems"]
     np.testing.assert_allclose(counts.sum(), 20)
+
+
+def test_many_algorithms_are_pooled_or_thinned_and_their_names_are_explained(tmp_path):
+    names = [f"NSGA-III(pop_size={size}, crossover=simulated-binary)" for size in range(8)]
+    html, _, _ = report(tmp_path, example(3, 1, algorithms=names))
+    for words in ("mean over the algorithms", "first 5 algorithms", "after 24,000 evaluations"):
+        assert words in html
+    assert "<td>NSGA-III pop_size=7@90</td>" in html
+    assert f"<dt>NSGA-III pop_size=7</dt><dd>{names[7]}</dd>" in html
+    assert set(pd.read_csv(tmp_path / "confusion.csv")["algorithm"]) == set(names)
+
+
+def test_many_groups_are_named_where_they_lie():
+    points = np.argwhere(np.ones((3, 4)))[:, None] * [10.0, -3.0]
+    (ax,) = figures.draw_embedding(points, np.arange(12), [f"P{n}" for n in range(12)]).axes
+    places = np.array([text.get_position() for text in ax.texts])
+    gaps = np.linalg.norm(places[:, None] - ax.transLimits.transform(points[:, 0]), axis=-1)
+    assert [text.get_text() for text in ax.texts] == [f"P{n}" for n in gaps.argmin(axis=1)]
 
 
 def test_t_sne_keeps_a_problems_vectors_together_whatever_their_scale():
@@ -74,7 +103,7 @@ def test_t_sne_keeps_a_problems_vectors_together_whatever_their_scale():
 
 
 def test_each_panel_shows_the_cell_of_its_title():
-    titles = [["A 50", "B 50"], ["A 70", "B 70"], ["A 90", "B 90"]]
+    titles = [["A 50", "A 70", "A 90"], ["B 50", "B 70", "B 90"]]
     counts = np.zeros((2, 3, 5, 5))
     counts[..., 0, 0], counts[1, 0, 3, 2] = 1, 7
     axes = figures.draw_confusions(counts, titles).axes

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hpcsel.core.errors import HpcselError
+from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.learning.data import RankingData
 from hpcsel.learning.ranking import evaluate_ranking
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report import page, style
-from hpcsel.report.ranking import Landscape, featured_pairs, write_ranking_report
-from hpcsel.report.ranking_numbers import ranks_by_alpha, ranks_by_function
+from hpcsel.report.names import short_names
+from hpcsel.report.ranking import write_ranking_report
+from hpcsel.report.ranking_figures import Landscape, draw_ranks_by_alpha
+from hpcsel.report.ranking_numbers import featured_pairs, ranks_by_alpha, ranks_by_function
 from tests.learning.synthetic import mixtures, plain, study
 
 BASELINES = EvaluationSettings(models=["mean", "random"])
@@ -75,6 +77,30 @@ def test_a_failure_leaves_the_older_report_whole(tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_file_that_no_report_wrote_is_not_overwritten(tmp_path):
+    (tmp_path / "metrics.csv").write_text("the user's own")
+    with pytest.raises(InputError, match=r"would overwrite .*metrics\.csv"):
+        page.write_page(tmp_path, "new", "", [], pd.DataFrame({"value": [1]}), {})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["the user's own"]
+
+
+def test_short_names_keep_what_tells_them_apart():
+    settings = [f"DE(variant=DE/rand/1/bin, CR={rate}, sampling=lhs)" for rate in (0.1, 0.9)]
+    assert short_names([*settings, "GA"]) == ["DE CR=0.1", "DE CR=0.9", "GA"]
+    alike = [f"{'a' * 20}{letter}{'z' * 20}" for letter in "yx"]
+    assert short_names(alike, 9) == ["2: aa…zz", "1: aa…zz"]
+    assert short_names(["进化", "退火"]) == ["1: 进化", "2: 退火"]
+    (key,) = page.name_key([*settings, "GA"])
+    assert key.terms == {"DE CR=0.1": settings[0], "DE CR=0.9": settings[1]}
+
+
+def test_many_algorithms_along_a_mixture_are_a_grid_of_numbers():
+    table = pd.DataFrame({"alpha": [0, 1], **{f"A{n}": [n, 9 - n] for n in range(1, 9)}})
+    (ax,) = draw_ranks_by_alpha(table, ("f1", "f2")).axes
+    assert [label.get_text() for label in ax.get_yticklabels()][:2] == ["A1", "A2"]
+    assert [text.get_text() for text in ax.texts][:4] == ["1.0", "8.0", "2.0", "7.0"]
+
+
 def test_ends_of_a_mixture_count_for_the_right_function():
     data = study(mixtures([(10, 2)], [1], [0, 0.5, 1]), algorithms=2, runs=1)
     data = replace(data, values=np.array([[[1.0], [2]], [[1], [1]], [[2], [1]]]))
@@ -95,5 +121,6 @@ def test_featured_pairs_prefer_the_papers():
     assert featured_pairs(plain([1], [1])) == []
 
 
-def test_twenty_series_look_different():
-    assert len({tuple(style.series_style(index).values()) for index in range(20)}) == 20
+def test_twenty_series_differ_in_more_than_colour():
+    looks = map(style.series_style, range(20))
+    assert len({(look["marker"], look["linestyle"]) for look in looks}) == 20

@@ -1,7 +1,7 @@
 """Checking and running the evaluation of a constrained study. Importing this is cheap."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from hpcsel.learning.classification.models import (
     feature_sets,
     model_of,
 )
-from hpcsel.learning.classification.selecting import VALIDATION, candidates_of, changed
+from hpcsel.learning.classification.selecting import VALIDATION, candidates_of
 from hpcsel.learning.classification.training import (
     Training,
     paper_training,
@@ -31,7 +31,8 @@ from hpcsel.learning.splits import Columns, Fold, SplitError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hpcsel.learning.classification.fitting import FitCache, Progress
+    from hpcsel.learning.classification.fitting import FitCache
+    from hpcsel.learning.validation import Advance
 
 BY_PROBLEM, BY_SUITE = "leave-problem-out", "leave-suite-out"
 
@@ -71,7 +72,7 @@ def evaluate_classification(
     seed: int,
     base: Path,
     cache: "FitCache | None",
-    progress: "Progress | None" = None,
+    advance: "Advance | None" = None,
 ) -> ClassificationEvaluation:
     """Fit every model to every fold, but for the fits that `cache` holds, and score them.
 
@@ -79,13 +80,13 @@ def evaluate_classification(
     """
     import pandas as pd
 
-    from hpcsel.learning.classification import scores
+    from hpcsel.learning.classification import findings, scores
     from hpcsel.learning.classification.fitting import predict_folds
 
     def judge(
         models: list[Model], split: str, folds: list[Fold]
     ) -> tuple[dict[str, Classes], pd.DataFrame]:
-        predictions = predict_folds(models, data, folds, cache, progress, seed)
+        predictions = predict_folds(models, data, folds, cache, advance, seed)
         predictions |= {title: predictions[winner] for title, winner in winners.items()}
         return predictions, scores.metrics_of(data, predictions, split, folds, seed)
 
@@ -108,14 +109,16 @@ def evaluate_classification(
 
     probing = [model.title for model in models if PROBE in model.features]
     probing += [title for title, winner in winners.items() if winner in probing]
-    headline = next(iter(winners), None) or scores.best_model(metrics, probing)
+    headline = next(iter(winners), None) or findings.best_model(metrics, probing)
     return ClassificationEvaluation(
         split,
         folds,
         predictions,
         pd.concat([metrics, *others[::-1]], ignore_index=True),
         scores.accuracy_table(data, metrics),
-        scores.finding_of(metrics, folds, headline, winners.get(headline), probing),
+        findings.finding(
+            data, predictions, metrics, folds, seed, headline, winners.get(headline), probing
+        ),
         headline,
         probing,
     )
@@ -130,7 +133,7 @@ def _models(
     for choice in (choice for choice in choices if choice.name != SELECTED):
         model = model_of(choice, base)
         if choice.name == DUMMY and not choice.parameters.keys() & Training.model_fields:
-            model = changed(model, training=paper_training(folds, problems))
+            model = replace(model, training=paper_training(folds, problems))  # type: ignore[type-var]
         with about_model(choice):
             model.training.narrowed(folds, problems, 0)
         models.append(model)

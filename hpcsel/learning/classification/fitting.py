@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -20,11 +20,10 @@ from hpcsel.learning.classification.data import UNTESTED, Classes, Classificatio
 from hpcsel.learning.classification.models import Model
 from hpcsel.learning.classification.training import is_generated
 from hpcsel.learning.splits import Fold
+from hpcsel.learning.validation import Advance
 
 SECONDS_WORTH_PROCESSES = 5.0
 _IDLE_SECONDS = 10  # after which a worker process ends, even if its parent was killed
-
-Progress = Callable[[int, int], None]
 
 
 class FitCache(Protocol):
@@ -47,27 +46,25 @@ def predict_folds(
     data: ClassificationData,
     folds: Sequence[Fold],
     cache: FitCache | None = None,
-    progress: Progress | None = None,
+    advance: Advance | None = None,
     seed: int = 0,
 ) -> dict[str, Classes]:
     """Each model's classes (problems, algorithms, levels, samples), from the fold that tests them.
 
-    `cache` and `progress` are only used from the calling thread. An error that they raise stops
+    `cache` and `advance` are only used from the calling thread. An error that they raise stops
     all fits. `seed` picks the generated problems of a model that wants only some.
     """
-    inputs = [model.inputs(data) for model in models]
-    plans = [_plan(*pair, data, folds, seed) for pair in zip(models, inputs, strict=True)]
-    done, total = 0, sum(map(len, plans))
+    for model in models:  # so that missing inputs are refused before any fit
+        model.inputs(data)
     predictions = {}
-    for model, samples, plan in zip(models, inputs, plans, strict=True):
+    for model in models:
+        samples = model.inputs(data)
+        plan = _plan(model, samples, data, folds, seed)
         classes = np.full((len(samples), len(data.cells), samples.shape[1]), UNTESTED, np.int8)
-        with closing(_results(model, samples, plan, cache)) as results:
+        with closing(_results(model, samples, plan, cache, advance)) as results:
             for fit, result in results:
                 for tested, cells in fit.uses:
                     classes[np.ix_(tested, cells)] = result
-                done += 1
-                if progress:
-                    progress(done, total)
         predictions[model.title] = classes.reshape(*data.labels.shape, -1)
     return predictions
 
@@ -98,7 +95,11 @@ def _plan(
 
 
 def _results(
-    model: Model, inputs: np.ndarray, plan: dict[str, _Fit], cache: FitCache | None
+    model: Model,
+    inputs: np.ndarray,
+    plan: dict[str, _Fit],
+    cache: FitCache | None,
+    advance: Advance | None,
 ) -> Generator[tuple[_Fit, Classes], None, None]:
     missing = {}
     for key, fit in plan.items():
@@ -109,9 +110,11 @@ def _results(
         else:
             missing[key] = fit
     with closing(_computed(model, inputs, missing)) as computed:
-        for key, result in computed:
+        for done, (key, result) in enumerate(computed, start=1):
             if cache is not None:
                 cache.put(key, result)
+            if advance:
+                advance(f"fitting {model.title}", done, len(missing))
             yield plan[key], result
 
 

@@ -1,4 +1,4 @@
-"""From predictions to metrics with intervals, the table of accuracies, and the finding."""
+"""From predictions to metrics with intervals, and the table of accuracies."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,17 +7,15 @@ import pandas as pd
 
 from hpcsel.core.types import Ints
 from hpcsel.learning.classification.data import CLASSES, UNTESTED, Classes, ClassificationData
-from hpcsel.learning.classification.models import DUMMY
 from hpcsel.learning.classification.training import paper_training, supporting
-from hpcsel.learning.findings import with_interval
 from hpcsel.learning.intervals import bootstrap_mean
 from hpcsel.learning.splits import Fold
-
-COLUMNS = ("split", "model", "metric", "group", "value", "low", "high")
+from hpcsel.learning.wording import METRIC_COLUMNS, with_interval
 
 FEASIBLE = 50  # per cent of the targets
 ALL, HARDER = "all", f"above {FEASIBLE}"
 ACCURACY, GAIN, CLASS_ERROR = "accuracy", "gain_over_dummy", "class_error"
+_MOST_ALGORITHM_COLUMNS = 4
 
 
 def metrics_of(
@@ -29,7 +27,7 @@ def metrics_of(
 ) -> pd.DataFrame:
     """Means over the tested problems, for all cells together and for each."""
     if not folds:
-        return pd.DataFrame(columns=COLUMNS)
+        return pd.DataFrame(columns=METRIC_COLUMNS)
     names = np.array(data.names)
     tested = np.concatenate([fold.test for fold in folds])
     tested = tested[np.argsort(names[tested], kind="stable")]
@@ -52,7 +50,7 @@ def metrics_of(
         intervals = np.stack(bootstrap_mean(values, names[tested], seed), axis=-1)
         for metric, of_groups in zip(scores, intervals, strict=True):
             rows += [(split, model, metric, g, *i) for g, i in zip(groups, of_groups, strict=True)]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=METRIC_COLUMNS)
 
 
 def commonest_classes(labels: Ints, folds: Sequence[Fold]) -> Ints:
@@ -66,7 +64,10 @@ def commonest_classes(labels: Ints, folds: Sequence[Fold]) -> Ints:
 def accuracy_table(
     data: ClassificationData, metrics: pd.DataFrame, *, intervals: bool = False
 ) -> pd.DataFrame:
-    """The paper's Table 2, as text: a row for each level and model, a column an algorithm."""
+    """The paper's Table 2, as text: a row for each level and model, a column an algorithm.
+
+    With many algorithms it has a row a cell, and a column a model.
+    """
     accuracies = metrics[metrics["metric"] == ACCURACY]
     text = {
         (row.model, row.group): with_interval(
@@ -75,10 +76,14 @@ def accuracy_table(
         for row in accuracies.itertuples()
     }
     cells = np.reshape(data.cells, (len(data.algorithms), len(data.levels)))
+    models = list(accuracies["model"].unique())
+    if models and len(data.algorithms) > max(_MOST_ALGORITHM_COLUMNS, len(models)):
+        rows = [[cell, *(text[model, cell] for model in models)] for cell in data.cells]
+        return pd.DataFrame(rows, columns=["algorithm@targets", *models])
     rows = [
         [f"{level:g} %", model, *(text[model, cell] for cell in of_level)]
         for level, of_level in zip(data.levels, cells.T, strict=True)
-        for model in accuracies["model"].unique()
+        for model in models
     ]
     return pd.DataFrame(rows, columns=["targets", "model", *data.algorithms])
 
@@ -86,60 +91,3 @@ def accuracy_table(
 def overall_accuracies(metrics: pd.DataFrame) -> pd.Series:
     rows = metrics[(metrics["group"] == ALL) & (metrics["metric"] == ACCURACY)]
     return rows.set_index("model")["value"]
-
-
-def best_model(metrics: pd.DataFrame, probing: Sequence[str] = ()) -> str:
-    """The most accurate model. One that probes, or the dummy, wins only if there is no other."""
-    rivals = _rivals(metrics, probing)
-    return DUMMY if rivals.empty else rivals.idxmax()
-
-
-def _rivals(metrics: pd.DataFrame, probing: Sequence[str]) -> pd.Series:
-    others = overall_accuracies(metrics).drop(DUMMY, errors="ignore")
-    plain = others.drop(list(probing), errors="ignore")
-    return others if plain.empty else plain
-
-
-def finding_of(
-    metrics: pd.DataFrame,
-    folds: Sequence[Fold],
-    best: str,
-    standing_for: str | None = None,
-    probing: Sequence[str] = (),
-) -> str:
-    """Whether `best`, which may stand for a chosen model, beats the dummy."""
-    if not folds:
-        return "No model was judged: that takes two problems, one to train on and one to test."
-    overall = metrics[metrics["group"] == ALL].set_index(["metric", "model"])
-    accuracies, gains = overall.loc[ACCURACY, "value"], overall.loc[GAIN]
-    tested = sum(len(fold.test) for fold in folds)
-    opening = (
-        f"On {tested:,} unseen problem{'s' * (tested > 1)} ({metrics['split'].iloc[0]}), "
-        "the dummy, which always names the commonest class, is right "
-        f"{_per_cent(abs(accuracies.iloc[0] - gains['value'].iloc[0]))} of the time."
-    )
-    rivals = _rivals(metrics, probing)
-    if rivals.empty:
-        return opening
-    gain, low, high = (100 * gains.loc[best, end] for end in ("value", "low", "high"))
-    subject = best if len(rivals) == 1 else f"The best of {len(rivals)} other models, {best},"
-    if standing_for:
-        subject = f"The model that generated problems chose, {standing_for},"
-    if np.isnan(low):
-        interval, verdict = "", "One tested problem gives no interval."
-    else:
-        interval = f" (95 % interval {low:+.1f} to {high:+.1f})"
-        if low > 0:
-            verdict = "It beats the dummy by more than the choice of problems explains."
-        elif high < 0:
-            verdict = "It is worse than the dummy."
-        else:
-            verdict = "That does not show it to be better than the dummy."
-    return (
-        f"{opening} {subject} is right {_per_cent(accuracies[best])} of the time: "
-        f"{gain:+.1f} points{interval}. {verdict}"
-    )
-
-
-def _per_cent(share: float) -> str:
-    return f"{100 * share:.1f} %"

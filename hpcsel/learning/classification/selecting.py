@@ -1,8 +1,6 @@
 """The model `selected`: whichever of the study's other models is best on generated problems."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.learning.classification.data import PROBE
@@ -28,7 +26,3 @@ def candidates_of(choice: ModelChoice, models: Sequence[Model]) -> list[Model]:
         if not isinstance(title, str) or title not in able:
             raise InputError(unknown("model that trains on generated problems", title, able))
     return [able[title] for title in dict.fromkeys(among)]
-
-
-def changed(model: Any, **fields: Any) -> Model:
-    return replace(model, **fields)

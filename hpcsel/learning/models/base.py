@@ -17,6 +17,7 @@ class Model(ABC):
     Features are (rows, features): finite in single precision, or NaN. Ranks are (rows, algorithms).
     """
 
+    about: ClassVar[str] = ""  # a few words for the reader of a report
     thread_safe: ClassVar[bool] = True  # whether folds may be fitted side by side
     sees: ClassVar[str] = FEATURES
     hindsight: ClassVar[bool] = False  # whether it is fitted on the very problems that test it

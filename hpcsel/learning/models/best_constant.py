@@ -16,6 +16,7 @@ class BestConstant(Model):
     With more than 7 algorithms it is the best that moving one algorithm at a time can reach.
     """
 
+    about = "the best fixed order, chosen with hindsight"
     hindsight = True
 
     def fit(self, features: Floats, ranks: Floats) -> None:

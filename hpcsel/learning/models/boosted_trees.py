@@ -17,6 +17,8 @@ DEFAULT_ROUNDS = 100  # XGBRegressor's
 class BoostedTrees(Model):
     """Takes the parameters of `xgboost.XGBRegressor`."""
 
+    about = "boosted trees on the features"
+
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         super().__init__(parameters, seed)
         if parameters:  # XGBoost looks at their values only when it trains

@@ -14,6 +14,7 @@ _LENGTH = 64
 class Control(Model):
     """Ridge regression on fingerprints. It beats `mean` only where a split reuses functions."""
 
+    about = "can recognise a function that it was trained on, and nothing else"
     sees = FINGERPRINTS
 
     def fit(self, features: Floats, ranks: Floats) -> None:

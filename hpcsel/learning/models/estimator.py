@@ -37,10 +37,11 @@ class Estimator(Model):
     def fit(self, features: Floats, ranks: Floats) -> None:
         self.algorithms = ranks.shape[1]
         self.medians = np.nanmedian(np.where(np.isnan(features).all(axis=0), 0, features), axis=0)
+        targets: list[np.ndarray]
         if self.classifies:
-            winners = ranks.argmin(axis=1)
-            self.winners = np.unique(winners)
-            targets = [winners] if len(self.winners) > 1 else []  # most refuse a single class
+            # Some classifiers, such as XGBoost's, need classes without gaps.
+            self.winners, classes = np.unique(ranks.argmin(axis=1), return_inverse=True)
+            targets = [classes] if len(self.winners) > 1 else []  # most refuse a single class
         else:
             targets = [ranks] if _is_multi_output(self.template) else list(ranks.T)
         self.fitted = [copy.deepcopy(self.template) for _ in targets]
@@ -57,7 +58,7 @@ class Estimator(Model):
         elif hasattr(self.fitted[0], "predict_proba"):
             chances[:, self.winners] = self.fitted[0].predict_proba(features)
         else:
-            chances[np.arange(len(features)), self.fitted[0].predict(features)] = 1
+            chances[np.arange(len(features)), self.winners[self.fitted[0].predict(features)]] = 1
         return -chances
 
     def _imputed(self, features: Floats) -> Floats:

@@ -9,6 +9,8 @@ from hpcsel.learning.models.base import Model
 class MeanRanks(Model):
     """Always predicts the mean ranks of the training problems."""
 
+    about = "always the mean ranks of the training problems"
+
     def fit(self, features: Floats, ranks: Floats) -> None:
         self.means = ranks.mean(axis=0).round(10)  # the order of a sum must not break a tie
 

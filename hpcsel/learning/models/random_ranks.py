@@ -9,6 +9,8 @@ from hpcsel.learning.models.base import Model
 class RandomRanks(Model):
     """Predicts a new random order for each row."""
 
+    about = "a random order"
+
     def fit(self, features: Floats, ranks: Floats) -> None:
         self.ranks = np.arange(1.0, ranks.shape[1] + 1)
 

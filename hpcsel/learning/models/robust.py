@@ -16,6 +16,7 @@ _LIMITS = {"width": 1024, "steps": 100_000}
 class Robust(Model):
     """A `Selector` on the probes' features. It takes the `width` and `steps` of its networks."""
 
+    about = "small neural networks that fall back to the mean ranks where they are unsure"
     sees = PROBES
 
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:

@@ -23,6 +23,12 @@ MODELS: dict[str, type[Model]] = {
 }
 BASELINES = ("control", "mean", "best-constant", "random")
 DEFAULT_MODELS = [ModelChoice(name=name) for name in MODELS]
+# Tables always take many folds, and most of XGBoost's time goes into scanning its 256 bins.
+TABLE_BINS = 32
+TABLE_MODELS = [
+    ModelChoice.model_validate({"name": name, "max_bin": TABLE_BINS} if name == "xgboost" else name)
+    for name in MODELS
+]
 
 
 def needs_probes(settings: EvaluationSettings) -> bool:
@@ -34,7 +40,7 @@ def make_model(choice: ModelChoice, seed: int, base: Path) -> Model:
     """An unfitted model. A user's file is relative to `base`."""
     if choice.name not in MODELS and not {".", ":"} & set(choice.name):
         raise InputError(
-            f"evaluation.models: {unknown('model', choice.name, MODELS)} (an import path such as"
+            f"models: {unknown('model', choice.name, MODELS)} (an import path such as"
             " sklearn.ensemble.ExtraTreesRegressor works too)"
         )
     try:
@@ -42,7 +48,7 @@ def make_model(choice: ModelChoice, seed: int, base: Path) -> Model:
             return MODELS[choice.name](choice.parameters, seed)
         return Estimator(choice.name, base, choice.parameters, seed)
     except InputError as error:
-        raise InputError(f"evaluation.models: {choice.name}: {error}") from None
+        raise InputError(f"models: {choice.name}: {error}") from None
 
 
 def import_quickly(settings: EvaluationSettings) -> None:

@@ -33,9 +33,9 @@ class Own(DecisionTreeClassifier):
 """
 
 
-def evaluate(data, models=TREE, cache=None, progress=None, base=Path(), **settings):
+def evaluate(data, models=TREE, cache=None, advance=None, base=Path(), **settings):
     settings = EvaluationSettings(models=models, **settings)
-    return evaluate_classification(data, settings, 0, base, cache, progress)
+    return evaluate_classification(data, settings, 0, base, cache, advance=advance)
 
 
 @pytest.fixture
@@ -89,15 +89,37 @@ def test_metrics_table_and_finding():
 @pytest.mark.parametrize(
     ("level", "model", "verdict"),
     [
-        (1, "svc", "beats the dummy"),
-        (0, "svc", "does not show"),
+        (1, "svc", "better than any fixed guess"),
+        (0, "svc", "no clear sign"),
         (1, {"name": "dummy", "label": "rare", "strategy": "constant", "constant": 1}, "worse"),
     ],
 )
 def test_the_verdict_follows_the_interval(level, model, verdict):
     data = example(60)
     data = replace(data, levels=[70], labels=data.labels[..., [level]])
-    assert verdict in evaluate(data, [model]).finding
+    assert verdict in evaluate(data, [model]).finding.splitlines()[0]
+
+
+def test_beating_a_dummy_that_the_split_misleads_is_no_finding():
+    data = example(20, 1)
+    data = replace(data, levels=[70], labels=np.arange(20).reshape(-1, 1, 1).repeat(2, 1) % 2)
+    guess = {"name": "dummy", "label": "guess", "strategy": "constant", "constant": 0}
+    conclusion, numbers = evaluate(data, ["dummy", guess]).finding.splitlines()
+    assert "no clear sign" in conclusion and "+50.0 points" in numbers
+
+
+def test_three_problems_prove_nothing():
+    data = example(6, tested=3)
+    data.labels[:, :, 1:] = np.array([4, 1, 1, 4, 4, 4])[:, None, None]
+    data.features[...] = data.labels[:, :1, 1:2]
+    conclusion, numbers = evaluate(data).finding.splitlines()
+    assert conclusion.startswith("Too few") and numbers.endswith("+66.7 points.")
+
+
+def test_many_algorithms_get_a_row_each():
+    summary = evaluate(example(6, tested=3, algorithms="ABCDE"), ["dummy", *TREE]).summary
+    assert list(summary) == ["algorithm@targets", "dummy", "decision-tree"]
+    assert summary.iloc[4].tolist() == ["B@70", "0.667", "1.000"]
 
 
 def test_a_test_set_means_holdout():
@@ -133,7 +155,7 @@ def test_one_problem_is_not_judged(split):
 def test_two_problems_leave_one_class_to_train_on():
     evaluation = evaluate(example(2), None)
     assert values(evaluation, "svc")[["A@50", "A@70"]].tolist() == [1, 0]
-    assert "no interval" in evaluate(example(2, tested=1)).finding
+    assert "Too few problems" in evaluate(example(2, tested=1)).finding
 
 
 def test_undefined_features_count_as_zero():
@@ -147,20 +169,22 @@ def test_undefined_features_count_as_zero():
 
 def test_equal_cells_share_a_fit_and_a_stopped_evaluation_resumes():
     data, whole, seen = example(), Cache(), []
-    expected = evaluate(data, cache=whole, progress=lambda *counts: seen.append(counts))
+    expected = evaluate(data, cache=whole, advance=lambda *counts: seen.append(counts))
     assert len(whole) == 12 * 3  # none at 50, one at 70 and two at 90
-    assert seen == [(done, 48) for done in range(1, 49)]
+    assert seen == [("fitting decision-tree", done, 36) for done in range(1, 37)]
 
-    def stop(done, total):
-        if done == 30:
+    def stop(activity, done, total):
+        if done == 18:
             raise StoppedError
 
     cache = Cache()
     with pytest.raises(StoppedError):
-        evaluate(data, cache=cache, progress=stop)
+        evaluate(data, cache=cache, advance=stop)
     before = dict(cache)
-    assert len(before) == 30 - 12
-    pd.testing.assert_frame_equal(evaluate(data, cache=cache).metrics, expected.metrics)
+    assert len(before) == 18
+    resumed = evaluate(data, cache=cache, advance=lambda *counts: seen.append(counts))
+    pd.testing.assert_frame_equal(resumed.metrics, expected.metrics)
+    assert seen[-1][1:] == (18, 18)
     assert all(cache[key] is array for key, array in before.items())
 
 
@@ -225,12 +249,12 @@ def test_processes_give_the_same_predictions(tmp_path, request):
 
 @pytest.mark.filterwarnings("error")
 def test_stopping_ends_the_processes_quietly(in_processes):
-    def stop(done, total):
-        if done == 14:
+    def stop(activity, done, total):
+        if done == 2:
             raise StoppedError
 
     with pytest.raises(StoppedError):
-        evaluate(example(), cache=(cache := Cache()), progress=stop)
+        evaluate(example(), cache=(cache := Cache()), advance=stop)
     assert len(cache) == 2
 
 

@@ -1,0 +1,39 @@
+"""How both kinds of study state a number, and judge a difference."""
+
+import math
+from enum import Enum
+
+METRIC_COLUMNS = ["split", "model", "metric", "group", "value", "low", "high"]  # of metrics.csv
+FEWEST_UNITS = 5  # a bootstrap over fewer functions gives intervals that are far too narrow
+
+
+class Verdict(Enum):
+    BETTER = "clearly better"
+    WORSE = "clearly worse"
+    UNCLEAR = "no clear difference"
+    TOO_FEW = "too few cases"
+
+
+def verdict_on(low: float, high: float, units: int) -> Verdict:
+    """From the interval of a gain over that many independent cases."""
+    if math.isnan(low) or units < FEWEST_UNITS:
+        return Verdict.TOO_FEW
+    return Verdict.BETTER if low > 0 else Verdict.WORSE if high < 0 else Verdict.UNCLEAR
+
+
+def number(value: float, metric: str) -> str:
+    """A metric's value as the terminal and the report show it."""
+    if math.isnan(value):
+        return "n/a"
+    if metric == "gap_closed":
+        return f"{round(100 * value):,}%"
+    return f"{value:#.4g}".rstrip(".") if metric == "performance" else f"{value:z.3f}"
+
+
+def with_interval(value: float, low: float, high: float, metric: str) -> str:
+    ends = "" if math.isnan(low) else f" ({number(low, metric)} to {number(high, metric)})"
+    return number(value, metric) + ends
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,42 @@
+"""Labels that fit a figure, and still tell its algorithms, models or problems apart."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from matplotlib import font_manager
+
+LONGEST = 32  # characters
+
+
+def shorten(text: str, length: int = LONGEST) -> str:
+    """`text` on one line, with its middle cut out if it is too long for a label."""
+    text = " ".join(text.split())
+    half = max(1, (length - 1) // 2)
+    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
+
+
+def short_names(names: Iterable[str], length: int = LONGEST) -> list[str]:
+    """A long name loses the settings that all of its kind share, and then its middle.
+
+    If that makes two alike, or the font lacks a letter, all are numbered in alphabetical order.
+    """
+    names = list(names)
+    words = [re.findall(r"[^\s,()]+", name) or [name] for name in names]
+    kinds = defaultdict(list)
+    for kind, *settings in words:
+        kinds[kind].append(set(settings))
+    labels = []
+    for name, (kind, *settings) in zip(names, words, strict=True):
+        if len(name) > length and len(kinds[kind]) > 1:
+            shared = set.intersection(*kinds[kind])
+            own = " ".join(word for word in settings if word not in shared)
+            name = f"{shorten(kind, max(length // 3, length - len(own) - 1))} {own}"
+        labels.append(shorten(name, length))
+    letters = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    is_legible = all(letters.get_char_index(ord(letter)) for letter in set("".join(labels)))
+    if is_legible and len(set(labels)) == len(set(names)):
+        return labels
+    numbers = {name: number for number, name in enumerate(sorted(set(names)), start=1)}
+    pairs = zip(names, labels, strict=True)
+    return [f"{numbers[name]}: {shorten(label, length - 4)}" for name, label in pairs]
