@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,23 +28,13 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     write_csv_chunks([frame], path)
 
 
-def write_csv_chunks(
-    frames: Iterable[pd.DataFrame], path: str | Path, columns: Sequence[str] | None = None
-) -> None:
-    """Write tables one below the other, holding one at a time.
-
-    `columns` defaults to those of the first table; give it to get a header even with no table.
-    """
+def write_csv_chunks(frames: Iterable[pd.DataFrame], path: str | Path) -> None:
+    """Write tables with the same columns one below the other, holding one at a time."""
     with new_text_file(path) as file:
-        if columns is not None:
-            file.write(_header(columns))
-        for frame in frames:
-            if columns is None:
-                columns = list(frame.columns)
-                file.write(_header(columns))
-            if list(frame.columns) != list(columns):
-                frame = frame[list(columns)]
-            step = max(1, CELLS_AT_ONCE // max(1, len(columns)))
+        for number, frame in enumerate(frames):
+            if number == 0:
+                file.write(",".join(map(_cell, frame.columns)) + "\n")
+            step = max(1, CELLS_AT_ONCE // max(1, len(frame.columns)))
             for start in range(0, len(frame), step):
                 cells = [_cells(column) for _, column in frame.iloc[start : start + step].items()]
                 file.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
@@ -58,10 +48,6 @@ def guard(text: str) -> str:
 def unguard(text: str) -> str:
     """The inverse of `guard`."""
     return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
-
-
-def _header(columns: Sequence[str]) -> str:
-    return ",".join(map(_cell, columns)) + "\n"
 
 
 def _cells(column: pd.Series) -> list[str]:

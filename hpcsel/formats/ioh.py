@@ -4,21 +4,33 @@ import json
 import re
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import count, groupby
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import ConfigDict, TypeAdapter
 
 from hpcsel.core.errors import InputError
-from hpcsel.core.types import Floats, Ints
+from hpcsel.core.types import Bools, Floats, Ints, Json
 from hpcsel.formats.text_files import writing
 
 FORMAT_VERSION = "0.3.18"  # readers tell the JSON layout from older ones by ioh's version
 FIRST_FREE_ID = 1001
 LAST_ID = 65_535  # iohinspector holds ids in 16 bits
 _OWNER_FILE = "exported_by_hpcsel.txt"
+# They write a float's shortest exact digits several times as fast as `repr` and `json` do.
+_PAIRS = TypeAdapter(list[tuple[int, float]], config=ConfigDict(ser_json_inf_nan="constants"))
+_SCENARIO = TypeAdapter(dict[str, Any])
+_PAIRS_TO_LINES = (
+    (b"],[", b"\n"),
+    (b",", b" "),
+    (b"Infinity", b"inf"),
+    (b"\n1 ", b"\nevaluations raw_y\n1 "),
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +44,7 @@ class IohProblem:
 
 @dataclass(frozen=True)
 class IohBatch:
-    """Runs of one algorithm in one dimension. Values are the function's own, with its sign."""
+    """All runs of one algorithm in one dimension. Values are the function's, with its sign."""
 
     algorithm: str
     dimension: int
@@ -41,32 +53,9 @@ class IohBatch:
     best: Floats
     best_x: Floats | None  # (runs, dimension); None where a run has no single best point
     best_evaluation: Ints  # the evaluation that found the best value, from 1
-    checkpoints: Ints  # ascending, for all runs or (runs, checkpoints); the first should be 1
+    checkpoints: Ints  # ascending
     trace: Floats  # (runs, checkpoints): the best value within that many evaluations
     configuration: str = ""
-
-
-@dataclass
-class _Dataset:
-    """One JSON file: an algorithm on a function."""
-
-    folder: Path
-    algorithm: str
-    configuration: str
-    problem: IohProblem
-    function_id: int
-    dimensions: set[int] = field(default_factory=set)
-
-    @property
-    def stem(self) -> str:
-        return f"f{self.function_id}_{_file_name(self.problem.function)}"
-
-    def data_path(self, dimension: int) -> str:
-        return f"data_{self.stem}/IOHprofiler_f{self.function_id}_DIM{dimension}.dat"
-
-    def spool(self, dimension: int) -> Path:
-        """Where the runs' JSON waits, so that memory does not grow with their number."""
-        return (self.folder / self.data_path(dimension)).with_suffix(".runs")
 
 
 def write_ioh(folder: str | Path, batches: Iterable[IohBatch], *, suite: str = "hpcsel") -> None:
@@ -90,29 +79,44 @@ class _Export:
         self.function_ids: dict[str, int] = {}
         self.taken_ids: set[int] = set()
         self.free_ids = (i for i in count(FIRST_FREE_ID) if i not in self.taken_ids)
-        self.datasets: dict[tuple[str, str], _Dataset] = {}
+        self.summaries: set[Path] = set()  # JSON files, whose list of scenarios is still open
 
     def add(self, batch: IohBatch) -> None:
-        runs = range(len(batch.problems))
-        for _, group in groupby(runs, key=lambda run: batch.problems[run].function):
-            members = list(group)
-            dataset = self._dataset(batch, batch.problems[members[0]])
-            first = batch.dimension not in dataset.dimensions
-            dataset.dimensions.add(batch.dimension)
-            path = dataset.folder / dataset.data_path(batch.dimension)
-            path.parent.mkdir(exist_ok=True)
-            with path.open("ab") as data, dataset.spool(batch.dimension).open("ab") as spool:
-                for run in members:
-                    lines, summary = _format_run(batch, run)
-                    data.write(lines.encode())
-                    spool.write(f"{'' if first else ','}\n{summary}".encode())
-                    first = False
+        by_function: dict[str, list[int]] = defaultdict(list)
+        for run, problem in enumerate(batch.problems):
+            by_function[problem.function].append(run)
+        progress, folder = _Progress(batch), self._folder(batch.algorithm)
+        for function, runs in by_function.items():
+            problem = batch.problems[runs[0]]
+            number = self._function_id(problem)
+            stem = f"f{number}_{_file_name(function)}"
+            data = f"data_{stem}/IOHprofiler_f{number}_DIM{batch.dimension}.dat"
+            (folder / data).parent.mkdir(exist_ok=True)
+            with (folder / data).open("xb") as file:
+                file.write(progress.lines(runs))
+            head = {
+                "version": FORMAT_VERSION,
+                "suite": self.suite,
+                "function_id": number,
+                "function_name": function,
+                "maximization": bool(problem.maximize),
+                "algorithm": {"name": batch.algorithm, "info": batch.configuration},
+                "attributes": ["evaluations", "raw_y"],
+                "scenarios": [],
+            }
+            scenario = {"dimension": batch.dimension, "path": data, "runs": progress.results(runs)}
+            path = folder / f"IOHprofiler_{stem}.json"
+            start = "," if path in self.summaries else json.dumps(head).removesuffix("]}")
+            with path.open("ab") as file:
+                file.write(start.encode() + b"\n" + _SCENARIO.dump_json(scenario))
+            self.summaries.add(path)
 
     def publish(self, folder: Path) -> None:
-        if not self.datasets:
+        if not self.summaries:
             raise InputError("there are no runs to export")
-        for dataset in self.datasets.values():
-            _write_json(dataset, self.suite)
+        for path in self.summaries:
+            with path.open("ab") as file:
+                file.write(b"\n]}\n")
         earlier = [
             owner.parent
             for owner in folder.glob(f"*/{_OWNER_FILE}")
@@ -126,18 +130,6 @@ class _Export:
             shutil.rmtree(stale)
         for staged in self.folders.values():
             staged.rename(folder / staged.name)
-
-    def _dataset(self, batch: IohBatch, problem: IohProblem) -> _Dataset:
-        key = batch.algorithm, problem.function
-        if key not in self.datasets:
-            self.datasets[key] = _Dataset(
-                self._folder(batch.algorithm),
-                batch.algorithm,
-                batch.configuration,
-                problem,
-                self._function_id(problem),
-            )
-        return self.datasets[key]
 
     def _folder(self, algorithm: str) -> Path:
         if algorithm not in self.folders:
@@ -166,64 +158,58 @@ def _file_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9-]+", "_", name)[:80].strip("_-") or "unnamed"
 
 
-def _format_run(batch: IohBatch, run: int) -> tuple[str, str]:
-    """A run's block in the data file, and its entry in the JSON file."""
-    problem = batch.problems[run]
-    worst = -np.inf if problem.maximize else np.inf
-    # As in ioh's own logger, raw_y of a minimised function is the distance to its optimum.
-    known = problem.optimum is not None and np.isfinite(problem.optimum) and not problem.maximize
-    values = np.append(batch.trace[run], batch.best[run]) - (problem.optimum if known else 0.0)
-    *trace, best = np.where(np.isfinite(values), values, worst).tolist()
-    used = int(batch.evaluations[run])
-    found = max(1, int(batch.best_evaluation[run]))
-    checkpoints = np.asarray(batch.checkpoints)
-    checkpoints = checkpoints[run] if checkpoints.ndim == 2 else checkpoints
+class _Progress:
+    """The rows of each run of a batch: where it had improved, its best, and its last."""
 
-    # iohinspector starts a new run at each evaluation 1, so that row must be there, and once.
-    rows = {1: worst}
-    previous = worst
-    for evaluation, value in zip(checkpoints.tolist(), trace, strict=True):
-        if 1 <= evaluation < found and value != previous:
-            rows[evaluation] = previous = value
-    rows[found] = rows[max(used, found)] = best
-    lines = "".join([f"{evaluation} {value!r}\n" for evaluation, value in rows.items()])
+    def __init__(self, batch: IohBatch) -> None:
+        self._batch = batch
+        maximize = np.array([problem.maximize for problem in batch.problems])
+        optimum = np.array([problem.optimum for problem in batch.problems], float)
+        worst = np.where(maximize, -np.inf, np.inf)[:, None]
+        values = np.column_stack([worst, batch.trace, batch.best, batch.best])
+        # As in ioh's own logger, raw_y of a minimised function is the distance to its optimum.
+        values -= np.where(np.isfinite(optimum) & ~maximize, optimum, 0.0)[:, None]
+        self._values = np.where(np.isfinite(values), values, worst)
 
-    x = [] if batch.best_x is None else batch.best_x[run].tolist()
-    summary = {
-        "instance": int(problem.instance),
-        "evals": used,
-        # JSON has neither infinity nor NaN.
-        "best": {
-            "evals": found,
-            "y": best if best != worst else float(np.nan_to_num(best)),
-            "x": x if np.isfinite(x).all() else [],
-        },
-    }
-    return f"evaluations raw_y\n{lines}", json.dumps(summary)
+        found = np.maximum(batch.best_evaluation, 1)
+        checkpoints = np.broadcast_to(batch.checkpoints, batch.trace.shape)
+        at = [np.ones_like(found), checkpoints, found, batch.evaluations]
+        self._at = np.column_stack(at).astype(np.int64)
+        improved = self._values[:, 1:-2] != self._values[:, :-3]
+        improved &= checkpoints < found[:, None]
+        # iohinspector starts a new run at each evaluation 1, so that row must be there, and once.
+        lacks_first = (found > 1) & ~(improved & (checkpoints == 1)).any(axis=1)
+        self._kept: Bools = np.column_stack(
+            [lacks_first, improved, np.ones(len(found), bool), batch.evaluations > found]
+        )
 
+    def lines(self, runs: list[int]) -> bytes:
+        """The runs' blocks in a data file."""
+        kept = self._kept[runs]
+        rows = zip(self._at[runs][kept].tolist(), self._values[runs][kept].tolist(), strict=True)
+        text = b"\n" + _PAIRS.dump_json(list(rows))[2:-2] + b"\n"
+        for old, new in _PAIRS_TO_LINES:
+            text = text.replace(old, new)
+        return text[1:]
 
-def _write_json(dataset: _Dataset, suite: str) -> None:
-    head = {
-        "version": FORMAT_VERSION,
-        "suite": suite,
-        "function_id": dataset.function_id,
-        "function_name": dataset.problem.function,
-        "maximization": bool(dataset.problem.maximize),
-        "algorithm": {"name": dataset.algorithm, "info": dataset.configuration},
-        "attributes": ["evaluations", "raw_y"],
-    }
-    with (dataset.folder / f"IOHprofiler_{dataset.stem}.json").open("wb") as file:
-        file.write(_opened(head, "scenarios"))
-        for i, dimension in enumerate(sorted(dataset.dimensions)):
-            scenario = {"dimension": int(dimension), "path": dataset.data_path(dimension)}
-            file.write((b",\n" if i else b"\n") + _opened(scenario, "runs"))
-            with dataset.spool(dimension).open("rb") as spool:
-                shutil.copyfileobj(spool, file)
-            dataset.spool(dimension).unlink()
-            file.write(b"\n]}")
-        file.write(b"\n]}\n")
-
-
-def _opened(members: dict[str, object], list_name: str) -> bytes:
-    """A JSON object up to the opening bracket of its last member, a list."""
-    return json.dumps(members | {list_name: []}).removesuffix("]}").encode()
+    def results(self, runs: list[int]) -> list[Json]:
+        """The runs' entries in a JSON file, which has neither infinity nor NaN."""
+        batch = self._batch
+        points = np.empty((len(runs), 0)) if batch.best_x is None else batch.best_x[runs]
+        columns = (
+            self._at[runs, -1],
+            self._at[runs, -2],
+            np.nan_to_num(self._values[runs, -1]),
+            points,
+            np.isfinite(points).all(axis=1),
+        )
+        return [
+            {
+                "instance": int(batch.problems[run].instance),
+                "evals": used,
+                "best": {"evals": found, "y": y, "x": x if finite else []},
+            }
+            for run, used, found, y, x, finite in zip(
+                runs, *(column.tolist() for column in columns), strict=True
+            )
+        ]

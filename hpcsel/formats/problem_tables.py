@@ -7,13 +7,15 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.formats.cells import is_missing, is_text, shown, whole_numbers, words
+from hpcsel.core.types import Floats
+from hpcsel.formats.cells import is_text, shown, whole_numbers, words
 from hpcsel.formats.csv_files import unguard
 from hpcsel.formats.numeric_columns import read_numbers
 from hpcsel.formats.sheet import PROBLEM_TITLES, Column, Sheet, read_sheet
@@ -34,35 +36,19 @@ class _Table:
     groups: dict[str, str] | None
 
 
-def read_problem_table(
-    path: str | Path,
-    *,
-    performance: bool = False,
-    group_column: str | None = None,
-    note: Note = warnings.warn,
-) -> pd.DataFrame:
-    """One table's numbers, indexed by the problems' names, which may repeat.
-
-    A table of performance may lack no value, and may be long: a row a run of one algorithm.
-    The column of groups is left out. `note` is told of all else that is set aside.
-    """
-    sheet = read_sheet(path)
-    if group_column is not None:
-        sheet.require(group_column)
-    return _table(sheet, performance, group_column, set(), note).values
-
-
 def read_features_and_performance(
     features_path: str | Path,
     performance_path: str | Path,
     group_column: str | None = None,
     *,
+    maximize: bool = False,
     note: Note = warnings.warn,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series | None]:
     """Both tables for the problems that they share, and each problem's group if one has groups.
 
     Names repeat where there are several feature vectors or runs. All three results list the
-    problems in the same order. `note` is told of all that is set aside.
+    problems in the same order. `note` is told of all that is set aside. `maximize` is how the
+    caller will judge the performance, which an exported `runs.csv` is turned to suit.
     """
     import pandas as pd
 
@@ -71,8 +57,8 @@ def read_features_and_performance(
     if group_column is not None and not any(sheet.find(group_column) for sheet in sheets):
         raise InputError(unknown("column of groups", group_column, titles[0] + titles[1]))
     shared_titles = set(map(words, titles[0])) & set(map(words, titles[1]))
-    features = _table(sheets[0], False, group_column, shared_titles, note)
-    performance = _table(sheets[1], True, group_column, shared_titles, note)
+    features = _table(sheets[0], group_column, shared_titles, note)
+    performance = _table(sheets[1], group_column, shared_titles, note, True, maximize)
 
     partner = _match_names(features, performance, note)
     problems = pd.Index(list(partner), name="problem")
@@ -86,7 +72,12 @@ def read_features_and_performance(
 
 
 def _table(
-    sheet: Sheet, performance: bool, group_title: str | None, shared_titles: set[str], note: Note
+    sheet: Sheet,
+    group_title: str | None,
+    shared_titles: set[str],
+    note: Note,
+    performance: bool = False,
+    maximize: bool = False,
 ) -> _Table:
     import pandas as pd
 
@@ -111,7 +102,11 @@ def _table(
     algorithm = sheet.find("algorithm") if performance else None
     if algorithm is not None and algorithm in columns:
         columns.remove(algorithm)
-        values = _runs_side_by_side(sheet, names, algorithm, repeats, columns, notes)
+        if len(columns) == 1:
+            measured = read_numbers(sheet, columns, missing_allowed=False)[:, 0]
+        else:
+            measured = _exported_runs(sheet, names, columns, maximize, notes)
+        values = _runs_side_by_side(sheet, names, algorithm, repeats, measured)
     else:
         values = pd.DataFrame(
             read_numbers(sheet, columns, missing_allowed=not performance),
@@ -153,7 +148,7 @@ def _split_off_names(
 def _texts(sheet: Sheet, column: Column, what: str) -> list[str]:
     if "" in column.cells:
         raise sheet.error(column.cells.index(""), column, f"the cell is empty; give {what}")
-    original = {cell: unguard(cell) for cell in set(column.cells)}
+    original = {cell: unicodedata.normalize("NFC", unguard(cell)) for cell in set(column.cells)}
     return [original[cell] for cell in column.cells]
 
 
@@ -175,59 +170,65 @@ def _groups(sheet: Sheet, column: Column, names: list[str]) -> dict[str, str]:
 
 
 def _runs_side_by_side(
-    sheet: Sheet,
-    names: list[str],
-    algorithm: Column,
-    repeats: list[Column],
-    measures: list[Column],
-    notes: list[str],
+    sheet: Sheet, names: list[str], algorithm: Column, repeats: list[Column], measured: Floats
 ) -> pd.DataFrame:
     """A long table as a row a run and a column an algorithm."""
     import pandas as pd
 
-    runs = pd.DataFrame({"problem": names, "algorithm": _texts(sheet, algorithm, "its name")})
+    given = _texts(sheet, algorithm, "its name")
+    runs = pd.DataFrame({"problem": names, "algorithm": given})
     if repeats:
         runs["run"] = list(map("/".join, zip(*(column.cells for column in repeats), strict=True)))
     if not repeats or runs.duplicated().any() or len(set(runs["run"])) == len(runs):
         # Runs that have no shared numbers are paired in the order of the file.
         runs["run"] = runs.groupby(["problem", "algorithm"], sort=False).cumcount() + 1
-    rows, labels = pd.MultiIndex.from_frame(runs[["problem", "run"]]).factorize()
+    rows = runs.groupby(["problem", "run"], sort=False).ngroup().to_numpy()
+    firsts = np.unique(rows, return_index=True)[1]
     columns, algorithms = runs["algorithm"].factorize()
-    values = np.full((len(labels), len(algorithms)), np.nan)
-    values[rows, columns] = _measure(sheet, names, measures, notes)
+    values = np.full((len(firsts), len(algorithms)), np.nan)
+    values[rows, columns] = measured
     if np.isnan(values).any():
         row, column = np.argwhere(np.isnan(values))[0]
-        problem, run = labels[row]
+        problem, _, run = runs.iloc[firsts[row]]
         raise InputError(
             f"{sheet.path}: {shown(algorithms[column])} lacks run {run} of {shown(problem)}, "
-            f"which row {sheet.row_numbers[np.argmax(rows == row)]} gives for another algorithm"
+            f"which row {sheet.row_numbers[firsts[row]]} gives for {shown(given[firsts[row]])}; "
+            "add the run, or spell each name in one way"
         )
-    index = pd.Index(labels.get_level_values(0), name="problem")
+    index = pd.Index(runs["problem"].iloc[firsts], name="problem")
     return pd.DataFrame(values, index=index, columns=list(algorithms))
 
 
-def _measure(sheet: Sheet, names: list[str], columns: list[Column], notes: list[str]) -> np.ndarray:
-    """Each run's performance: in our own runs.csv the precision, or `best` if it is unknown."""
-    if len(columns) == 1:
-        return read_numbers(sheet, columns, missing_allowed=False)[:, 0]
+def _exported_runs(
+    sheet: Sheet, names: list[str], columns: list[Column], maximize: bool, notes: list[str]
+) -> Floats:
+    """The performance in our own runs.csv: the precision, or `best` where that is unknown."""
     best, precision = sheet.find("best"), sheet.find("precision")
     if best is None or precision is None:
         raise InputError(
             f"{sheet.path} has a column of algorithms, so it needs exactly one of performance, "
             f"but has {_listed(column.title for column in columns) or 'none'}"
         )
-    no_optimum = {
-        name for name, cell in zip(names, precision.cells, strict=True) if is_missing(cell)
-    }
+    precisions, bests = read_numbers(sheet, [precision, best], missing_allowed=True).T
+    no_optimum = set(compress(names, np.isnan(precisions) & np.isfinite(bests)))
+    no_optimum |= set(names) - set(compress(names, ~np.isnan(precisions)))
+    by_best = np.array([name in no_optimum for name in names])
+    higher = by_best & maximize
+    if (direction := sheet.find("maximize")) is not None:
+        higher = by_best & (read_numbers(sheet, [direction], missing_allowed=False)[:, 0] != 0)
+    if maximize and not higher.all():
+        raise InputError(
+            f"{sheet.path} is an export of hpcsel, in which lower is better for "
+            f"{shown(names[np.argmin(higher)])}; leave out --maximize"
+        )
     if no_optimum:
         notes.append(f"With no precision, 'best' is used for {_listed(sorted(no_optimum))}.")
-    values = read_numbers(sheet, [precision, best], missing_allowed=True)
-    use_best = np.array([name in no_optimum for name in names])
-    chosen = np.where(use_best, values[:, 1], values[:, 0])
-    if np.isnan(chosen).any():
-        row = int(np.argmax(np.isnan(chosen)))
-        raise sheet.error(row, best, "the value is missing; give a number")
-    return chosen
+    if negated := sorted(set(compress(names, higher != maximize))):
+        notes.append(f"The values are negated where they are maximised: {_listed(negated)}.")
+    values = np.where(by_best, np.where(higher != maximize, -bests, bests), precisions)
+    if lacking := np.count_nonzero(np.isnan(values)):
+        notes.append(f"Runs with no value ({lacking:,}) count as worst.")
+    return np.where(np.isnan(values), -np.inf if maximize else np.inf, values)
 
 
 def _match_names(features: _Table, performance: _Table, note: Note) -> dict[str, str]:

@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.paths import expanded
 from hpcsel.formats.cells import is_number, is_text, shown, whole_numbers, words
 from hpcsel.formats.csv_files import unguard
 from hpcsel.formats.records import ROWS_INSPECTED, Record, read_records
@@ -77,7 +78,7 @@ class Sheet:
 
 
 def read_sheet(path: str | Path) -> Sheet:
-    path = Path(path)
+    path = expanded(path)
     records, separator = read_records(path)
     start, header = _find_start(path, records[:ROWS_INSPECTED])
     rows, skipped = _table_rows(records[start + (header is not None) :], header)

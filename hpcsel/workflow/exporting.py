@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.paths import expanded
 from hpcsel.formats.aslib import write_aslib
 from hpcsel.formats.csv_files import write_csv, write_csv_chunks
 from hpcsel.formats.ioh import IohBatch, IohProblem, write_ioh
@@ -17,7 +18,7 @@ from hpcsel.learning.splits import SplitError, fold_numbers, make_folds
 from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.opening import Opened, PathLike, open_study
-from hpcsel.workflow.results import Results
+from hpcsel.workflow.results import DEFAULT_COLUMNS, Results
 from hpcsel.workflow.selection import Selection, stored
 
 
@@ -34,7 +35,7 @@ def export(
     writers = {"csv": _csv, "aslib": _aslib, "ioh": _ioh}
     if format not in writers:
         raise InputError(unknown("format", format, writers))
-    observer, folder = observer or Observer(), Path(out)
+    observer, folder = observer or Observer(), expanded(out)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"the export needs a folder, and {folder} is a file")
     opened = open_study(study, store)
@@ -50,10 +51,18 @@ def export(
 
 
 def _csv(opened: Opened, folder: Path, partial: bool) -> list[str]:
-    results = Results(Selection(opened, partial=partial))
+    columns = [*DEFAULT_COLUMNS, *(["maximize"] if _needs_directions(opened) else [])]
+    results = Results(Selection(opened, partial=partial), columns)
     write_csv_chunks(results.run_chunks(), folder / "runs.csv")
     write_csv(results.features, folder / "features.csv")
     return []
+
+
+def _needs_directions(opened: Opened) -> bool:
+    """Whether some problem is maximised, and has no precision to be judged by."""
+    users = Selection(opened, opened.manifest.columns["suite"] == "python", partial=True)
+    found, _ = users.runs({"so": lambda _, rows: rows["maximize"] * np.isnan(rows["optimum"])})
+    return bool((found["so"] == 1).any())
 
 
 def _aslib(opened: Opened, folder: Path, partial: bool) -> list[str]:

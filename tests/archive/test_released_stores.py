@@ -8,21 +8,29 @@ import hpcsel
 from tests.support import ROOT, exported
 
 
+def released_columns(files):
+    """runs.csv has since gained a last column for maximised problems."""
+    runs, features = files
+    return [line.split(b",")[:6] for line in runs.splitlines()], features
+
+
 @pytest.mark.parametrize(("name", "results", "fronts"), [("single", 44, 0), ("constrained", 14, 2)])
 def test_a_released_store_is_whole_and_needs_no_computing(tmp_path, name, results, fronts):
     folder = shutil.copytree(ROOT / "tests/data/released", tmp_path / "released")
     study, store = folder / f"{name}.toml", folder / "store"
     archive = store / f"{name}.h5"
-    expected = [(folder / name / file).read_bytes() for file in ("runs.csv", "features.csv")]
+    expected = released_columns(
+        (folder / name / f).read_bytes() for f in ("runs.csv", "features.csv")
+    )
 
     for source in (study, archive):
         status = hpcsel.status(source, store)
         assert (status.done, status.total, status.damaged_files) == (results, results, [])
         assert not hpcsel.verify(source, store).damage
-        assert exported(source, store) == expected
+        assert released_columns(exported(source, store)) == expected
 
     assert hpcsel.run(study, store, evaluate=False).computed == 0
     assert not list(store.glob(f"{name}.parts/*.h5"))
     assert hpcsel.verify(study, store).rows == results + fronts
     assert hpcsel.prune(study, store, dry_run=True) == 0
-    assert exported(archive, store) == expected
+    assert released_columns(exported(archive, store)) == expected

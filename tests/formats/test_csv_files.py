@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hpcsel.core.errors import HpcselError
 from hpcsel.formats import csv_files
 from hpcsel.formats.csv_files import guard, unguard, write_csv, write_csv_chunks
-from hpcsel.formats.problem_tables import read_problem_table
+from hpcsel.formats.problem_tables import read_features_and_performance
 
 NAMES = [
     *("=SUM(A1)", "<b>", "a; b", "a,b", "+x", "-x", "@x", "'=x", "'x", 'say "x"', "a\nb", "a\tb"),
@@ -36,8 +36,9 @@ def test_names_and_every_bit_come_back(tmp_path):
     frame = pd.DataFrame(values, columns=NAMES)
     frame.insert(0, "problem", pd.Categorical(NAMES))
     write_csv(frame, tmp_path / "t.csv")
+    write_csv(frame[["problem"]].assign(DE=1.5), tmp_path / "p.csv")
 
-    table = read_problem_table(tmp_path / "t.csv")
+    table, *_ = read_features_and_performance(tmp_path / "t.csv", tmp_path / "p.csv")
     assert list(table.index) == list(table.columns) == NAMES
     np.testing.assert_array_equal(table.to_numpy(), values)
     with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as file:
@@ -56,13 +57,8 @@ def test_chunks_do_not_change_the_bytes(tmp_path, monkeypatch):
     frame = pd.DataFrame({"problem": list("abcabca"), "best": np.arange(7) / 7})
     write_csv(frame, tmp_path / "whole.csv")
     monkeypatch.setattr(csv_files, "CELLS_AT_ONCE", 4)
-    write_csv_chunks(iter([frame[:0], frame[:5], frame[5:].iloc[:, ::-1]]), tmp_path / "parts.csv")
+    write_csv_chunks(iter([frame[:0], frame[:5], frame[5:]]), tmp_path / "parts.csv")
     assert (tmp_path / "parts.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
-
-
-def test_no_chunks_give_the_header(tmp_path):
-    write_csv_chunks([], tmp_path / "t.csv", columns=["a", "b"])
-    assert (tmp_path / "t.csv").read_text() == "a,b\n"
 
 
 def test_an_interrupted_export_keeps_the_old_file(saved):

@@ -38,7 +38,7 @@ def test_iohinspector_agrees_with_the_runs(tmp_path):
     problems = [SPHERE, SPHERE, IohProblem("../a; é"), IohProblem("../a: è", maximize=True)]
     algorithms = ["=SUM(A1)", "DE", "de", "my.py:DE"]
     batches = [
-        random_batch(problems, seed, algorithm=algorithms[seed % 4], dimension=2 + seed // 8)
+        random_batch(problems, seed, algorithm=algorithms[seed % 4], dimension=2 + seed // 4)
         for seed in range(12)
     ]
     write_ioh(tmp_path, iter(batches))

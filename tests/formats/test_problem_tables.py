@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcsel.core.errors import InputError
-from hpcsel.formats.problem_tables import read_features_and_performance, read_problem_table
+from hpcsel.formats.problem_tables import read_features_and_performance
 from hpcsel.formats.samples import read_sample
 
 FEATURES = "problem,f.a,f.b\np1,0.5,1\np2,NA,2\np3,1.5,\n"
@@ -20,10 +20,12 @@ RUNS = (
 
 @pytest.fixture
 def read(saved):
-    def both(features=FEATURES, performance=PERFORMANCE, group_column=None):
+    def both(features=FEATURES, performance=PERFORMANCE, group_column=None, **options):
         notes = []
         paths = saved(features, "f.csv"), saved(performance, "p.csv")
-        return *read_features_and_performance(*paths, group_column, note=notes.append), notes
+        return *read_features_and_performance(
+            *paths, group_column, note=notes.append, **options
+        ), notes
 
     return both
 
@@ -60,8 +62,8 @@ def test_ways_to_save_features(read, text):
         (",a\np,1\np,2\n", ["p", "p"], ["a"]),
     ],
 )
-def test_which_column_names_the_problems(saved, text, names, columns):
-    table = read_problem_table(saved(text), note=print)
+def test_which_column_names_the_problems(read, text, names, columns):
+    table, *_ = read(text, "name,DE\n" + "".join(f"{name},0.5\n" for name in names))
     assert (list(table.index), list(table.columns)) == (names, columns)
 
 
@@ -81,9 +83,32 @@ def test_our_own_exports(read):
     assert "'best' is used for 'p2'" in notes[0]
 
 
+def test_an_exported_run_with_no_finite_value_is_the_worst(read):
+    _, performance, _, notes = read(performance=RUNS.replace("10.5,0.5", ",").replace("-5.0", ""))
+    assert performance.to_dict("list") == {
+        "DE": [np.inf, 0.25, -3, np.inf],
+        "GA": [1, 2, np.inf, -6],
+    }
+    assert "Runs with no value (2) count as worst" in notes[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "maximize", "expected"),
+    [
+        ("p1,DE,0,7,,9,1\np2,DE,0,8,,9,0\np3,DE,0,5,2,9,1\n", False, [-7, 8, 2]),
+        ("p1,DE,0,7,,9,1\np2,DE,0,8,,9,1\n", True, [7, 8]),
+    ],
+)
+def test_an_export_says_which_problems_are_maximised(read, rows, maximize, expected):
+    header = "problem,algorithm,run,best,precision,evaluations,maximize\n"
+    assert read(performance=header + rows, maximize=maximize)[1]["DE"].tolist() == expected
+
+
 def test_a_long_table_without_run_numbers(read):
-    _, performance, *_ = read(performance="id,Algorithm,auc\np1,A,1\np1,B,2\np2,B,4\np2,A,3\n")
-    assert performance.to_dict("index") == {"p1": {"A": 1, "B": 2}, "p2": {"A": 3, "B": 4}}
+    _, performance, *_ = read(
+        performance="id,Algorithm,auc\np1,A,1\np1,É,2\np2,E\u0301,4\np2,A,3\n"
+    )
+    assert performance.to_dict("index") == {"p1": {"A": 1, "É": 2}, "p2": {"A": 3, "É": 4}}
 
 
 def test_names_match_across_spellings_and_the_rest_is_named(read):
@@ -115,7 +140,7 @@ def test_groups_are_returned_apart(read):
         ({"performance": PERFORMANCE.replace("GA", "DE")}, "have one name"),
         ({"performance": PERFORMANCE.replace("\np", "\nq")}, "none of the names match"),
         ({"performance": RUNS.replace("p1,GA,1,12.0,2.0,100\n", "")}, "'GA' lacks run 1 of 'p1'"),
-        ({"performance": RUNS.replace("-5.0", "")}, "row 8, column 4 ('best')"),
+        ({"performance": RUNS, "maximize": True}, "lower is better for 'p1'; leave out"),
         ({"performance": "id,algorithm,a,b\np1,DE,1,2\n"}, "but has 'a', 'b'"),
         ({"group_column": "f.c"}, "unknown column of groups 'f.c'"),
         ({"features": "id,group,a\np1,u,1\np1,v,2\n"}, "row 3, column 2 ('group'): 'p1' is in"),
@@ -132,7 +157,7 @@ def test_refusals(read, change, message):
 
 def test_notes_are_warnings_by_default(saved):
     with pytest.warns(UserWarning, match="Row 1"):
-        read_problem_table(saved("My features\n" + FEATURES))
+        read_features_and_performance(saved("My features\n" + FEATURES), saved(PERFORMANCE, "p"))
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
