@@ -3,6 +3,7 @@
 The larger needs 25 GB in the temporary folder.
 """
 
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -44,6 +45,13 @@ def fill(study: Path, store: Store) -> None:
         store.commit(blocks, {})
 
 
+def evict(store: Store) -> None:
+    """From the page cache, which on a login node holds nothing that other nodes wrote."""
+    for path in store.segments():
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def sizes(scale: int) -> Iterator[tuple[str, float, str]]:
     with tempfile.TemporaryDirectory() as name:
         study = preset("affine-ranking", Path(name))
@@ -51,6 +59,7 @@ def sizes(scale: int) -> Iterator[tuple[str, float, str]]:
         study.write_text(text.replace('"6-10"', f'"{5 * scale + 1}-{10 * scale}"'))
         store, where = Store(name, study.stem), ("--store", name)
         fill(study, store)
+        evict(store)
         before = hpcsel("status", study, *where)
         yield "`status`, before the merge", before.wall, "s"
         yield "the same, CPU time", before.cpu, "s"

@@ -64,6 +64,11 @@ class StoreFile:
         self, tasks: Container[str] | None = None, values: WithValues = True
     ) -> Iterator[Block]:
         """The intact blocks of `tasks`, or of all. Without `values`, only `ids` are checked."""
+        if self._file.lost_bytes:  # ids may outlive their values
+            values = True
+        if values is not True and hasattr(os, "posix_fadvise"):
+            # Reading ahead would fetch the values that lie between the ids.
+            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
         needs_values = values if callable(values) else lambda _: values
         for name in self._members("results"):
             if tasks is None or name.partition("-")[0] in tasks:
@@ -74,9 +79,9 @@ class StoreFile:
         group = self._root["results"][name]
         table = Table(name.partition("-")[0], _text(group["description"]))
         digests = group["digests"]
-        expected = np.frombuffer(_chunk(digests, 0), "<u8", digests.size).reshape(-1, 2).tolist()
+        expected = np.frombuffer(_chunk(digests, 0, 0), "<u8", digests.size).reshape(-1, 2)
         ids, values = _Column(group["ids"]), _Column(group["values"])
-        for number, (of_ids, of_values) in enumerate(expected):
+        for number, (of_ids, of_values) in enumerate(expected.tolist()):
             with self._noting(f"block {number} of table {name}"):
                 block = Block(table, ids.block(number, of_ids), None)
                 if needs_values(block):
@@ -149,9 +154,9 @@ class _Column:
         return rows
 
 
-def _chunk(dataset: h5py.Dataset, start: int) -> bytes:
+def _chunk(dataset: h5py.Dataset, *start: int) -> bytes:
     """A chunk's bytes. Our digests replace fletcher32 here, which passes a zeroed chunk."""
-    return dataset.id.read_direct_chunk((start,) + (0,) * (dataset.ndim - 1))[1]
+    return dataset.id.read_direct_chunk(start)[1]
 
 
 def _text(dataset: h5py.Dataset) -> str:

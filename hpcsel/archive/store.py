@@ -12,6 +12,7 @@ from typing import Any
 from hpcsel.archive.reader import StoreFile, WithValues
 from hpcsel.archive.writer import publish, write_file
 from hpcsel.core.errors import InputError, StoreError
+from hpcsel.core.paths import expanded
 from hpcsel.core.records import Block, Failure
 
 _ABANDONED_AFTER_SECONDS = 3600
@@ -21,7 +22,7 @@ class Store:
     """`damage` maps each file in which reading found damage to what it found."""
 
     def __init__(self, folder: Path | str, name: str) -> None:
-        self.folder, self.name = Path(folder).expanduser(), name
+        self.folder, self.name = expanded(folder), name
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"the store must be a folder, and {self.folder} is a file")
         self.archive = self.folder / f"{name}.h5"
@@ -35,6 +36,14 @@ class Store:
 
     def segments(self) -> list[Path]:
         return sorted(self.parts.glob("[!.]*.h5"))
+
+    def size(self) -> int:
+        """The bytes of the segments and the archive."""
+        total = 0
+        for path in (*self.segments(), self.archive):
+            with suppress(FileNotFoundError):
+                total += path.stat().st_size
+        return total
 
     def files(self) -> Iterator[StoreFile]:
         """Each segment, then the archive, which by then holds any segment merged meanwhile."""

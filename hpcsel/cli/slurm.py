@@ -14,7 +14,7 @@ from hpcsel.core.errors import InputError
 
 def submit(
     study: options.StudyFile,
-    shards: Annotated[int, typer.Option(min=1, help="The number of array tasks.")],
+    shards: Annotated[int, typer.Option(min=1, metavar="N", help="The number of array tasks.")],
     sbatch_options: Annotated[
         list[str] | None,
         typer.Argument(metavar="[-- SBATCH_OPTIONS]", help="For the array, as --ntasks=32."),
@@ -23,7 +23,9 @@ def submit(
     finish_options: Annotated[
         str, typer.Option(metavar="OPTIONS", help="sbatch options for the finishing job.")
     ] = "",
-    throttle: Annotated[int | None, typer.Option(min=1, help="Tasks that may run at once.")] = None,
+    throttle: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Tasks that may run at once.")
+    ] = None,
     setup: Annotated[
         list[str] | None,
         typer.Option(metavar="LINE", help="A shell line for both jobs, as 'module load mpi'."),
@@ -63,12 +65,19 @@ def submit(
             print(f"# ===== {name}\n{text}")
         for command in done.commands:
             print(shlex.join(["sbatch", *command]), end="\n\n")
-        about = "at least" if done.estimate.lower_bound else "about"
+        if not done.shards:
+            print("No shard needs to be submitted")
+            return
+        slow = done.estimate.lower_bound
+        about = "at least" if slow else "about"
         cost, megabytes = done.estimate.core_hours, done.estimate.bytes / 1e6
         hours, minutes = divmod(done.suggested_minutes or 0, 60)
         print(f"Work left: {about} {cost:.3g} core-hours in {len(done.shards)} shards")
         print(f"Disk space: {about} {math.ceil(megabytes):,} MB, and twice that during a merge")
-        print(f"Suggested: --time={hours}:{minutes:02}:00")
+        if slow:
+            print("No --time is suggested: a run took too long for the pilot to finish")
+        else:
+            print(f"Suggested: --time={hours}:{minutes:02}:00")
         return
     if done.array_job:
         print(f"Array job {done.array_job}: shards {index_ranges(done.shards)} of {shards}")
@@ -88,9 +97,13 @@ def cancel(study: options.Study, store: options.StoreFolder = options.DEFAULT_ST
 
 
 def doctor(
-    study: Annotated[Path | None, typer.Argument(help="A study file to check as well.")] = None,
+    study: Annotated[
+        Path | None, typer.Argument(metavar="STUDY", help="A study file to check as well.")
+    ] = None,
     store: options.StoreFolder = options.DEFAULT_STORE,
-    jobs: Annotated[int, typer.Option("-j", "--jobs", min=1, help="Ranks to try.")] = 2,
+    jobs: Annotated[
+        int, typer.Option("-j", "--jobs", min=1, metavar="N", help="Ranks to try.")
+    ] = 2,
     launcher: options.Launcher = None,
 ) -> None:
     """Check MPI, the launcher, the kernel cache and the store from this node."""

@@ -21,7 +21,8 @@ def merge(
     from hpcsel.workflow import maintaining
 
     merged = maintaining.merge(study, store, sources=sources or (), observer=Terminal())
-    print(f"Merged {merged.segments:,} segments; the archive holds {merged.rows:,} results")
+    segments = "1 segment" if merged.segments == 1 else f"{merged.segments:,} segments"
+    print(f"Merged {segments}; the archive holds {merged.rows:,} results")
 
 
 def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
@@ -41,9 +42,12 @@ def prune(
     study: options.Study,
     store: options.StoreFolder = options.DEFAULT_STORE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Prune although the study is incomplete.")
+    ] = False,
 ) -> None:
     """Remove the results that are no part of the study as it is now."""
     from hpcsel.workflow import maintaining
 
-    removed = maintaining.prune(study, store, dry_run=dry_run, observer=Terminal())
+    removed = maintaining.prune(study, store, dry_run=dry_run, partial=partial, observer=Terminal())
     print(f"{'Would remove' if dry_run else 'Removed'} {removed:,} results of other settings")

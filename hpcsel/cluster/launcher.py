@@ -62,7 +62,12 @@ def _candidates() -> list[list[str]]:
     # The MPICH wheel's own mpiexec lies beside Python, and need not be on PATH.
     search = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     if mpiexec := shutil.which("mpiexec", path=search):
-        candidates.append([mpiexec, "--oversubscribe"] if open_mpi else [mpiexec])
+        if open_mpi:
+            candidates.append([mpiexec, "--oversubscribe"])
+        else:
+            # MPICH would ask for a step of its own, and wait for ever for the CPUs of this one.
+            in_step = "SLURM_STEP_ID" in os.environ and os.environ.get("SLURM_NNODES") == "1"
+            candidates.append([mpiexec, "-launcher", "fork"] if in_step else [mpiexec])
     if "SLURM_JOB_ID" in os.environ and (srun := shutil.which("srun")):
         candidates.append([srun, "--mpi=pmix" if open_mpi else "--mpi=pmi2", *_SRUN])
         candidates.append([srun, *_SRUN])

@@ -11,6 +11,7 @@ from types import FrameType
 from hpcsel.core.errors import StoppedError
 
 STOP_SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
+TIME_LIMIT = "the time limit"
 
 
 class Interrupted(BaseException):
@@ -28,7 +29,7 @@ class Stop:
     @property
     def reason(self) -> str | None:
         if self._reason is None and time.monotonic() >= self.deadline:
-            return "the time limit"
+            return TIME_LIMIT
         return self._reason
 
     def request(self, reason: str) -> None:

@@ -34,7 +34,7 @@ _PIPE_BYTES, _BYTES_A_MESSAGE = 100_000, 1000  # what a socket surely holds, and
 
 
 class Unit(NamedTuple):
-    """Items `first` to `first + count - 1` of one span of work."""
+    """Items `first` to `first + size - 1` of one span of work."""
 
     span: int
     first: int

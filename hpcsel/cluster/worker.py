@@ -16,11 +16,15 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from hpcsel.cluster.signals import STOP_SIGNALS
+from hpcsel.core.errors import HpcselError
 
 DONE, RAISED, PAUSED, RESUMED = range(4)
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 class _Clock:
@@ -66,10 +70,22 @@ def main(descriptor: int, entry: str) -> None:
                 compute = prepare(*arguments)
                 clock.start = time.perf_counter()
                 outcome = DONE, compute()
-            except BaseException:  # sys.exit() in a user's function too
-                outcome = RAISED, traceback.format_exc()
+            except BaseException as error:  # sys.exit() in a user's function too
+                outcome = RAISED, _account_of(error)
             parent.send((*outcome, time.perf_counter() - clock.start))
     gc.freeze()  # a quick exit
+
+
+def _account_of(error: BaseException) -> str:
+    """The traceback from where a user's code begins. Our own messages need none."""
+    if isinstance(error, HpcselError) and error.__cause__ is None:
+        return str(error)
+    frames = error.__traceback__
+    while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(_PACKAGE):
+        frames = frames.tb_next
+    if frames is None or "site-packages" in frames.tb_frame.f_code.co_filename:
+        frames = error.__traceback__
+    return "".join(traceback.format_exception(type(error), error, frames))
 
 
 def _listen(parent: Connection, inbox: queue.SimpleQueue[Any]) -> None:

@@ -18,7 +18,7 @@ from hpcsel.core.records import INDEX, Block, Failure, Table
 from hpcsel.core.types import Json
 from hpcsel.study.manifest import FRONT, RUNS, Job, TaskEntry
 from hpcsel.study.plan import Plan
-from hpcsel.workflow.ledger import Ledger, Masks, Spans, count
+from hpcsel.workflow.ledger import Ledger, Masks, Spans, count, counted_under
 from hpcsel.workflow.observer import Observer
 
 _UNIT_SECONDS = 1.0
@@ -42,8 +42,10 @@ class Pace:
 class Tally:
     computed: int = 0
     unfinished: bool = False
+    stored_any: bool = False  # fronts too
     invalid_runs: int = 0  # runs that met a NaN or infinite value
-    failures: list[Failure] = field(default_factory=list)
+    first_error: str = ""
+    failed: set[tuple[object, int, int]] = field(default_factory=set)
 
 
 def work_of(plan: Plan, spans: Spans, fronts: dict[int, Any]) -> Work:
@@ -132,7 +134,8 @@ def compute(
     if shard is not None:
         wanted = {task: wanted[task] & own for task, own in ledger.share(shard).items()}
     tally, settled = Tally(), 0
-    total = sum(int(mask.sum()) for task, mask in wanted.items() if task.kind != FRONT)
+    total = count(wanted)
+    parts = sum(int(mask.sum()) for task, mask in wanted.items() if task.kind != FRONT)
     if not any(mask.any() for mask in wanted.values()):
         return tally
     store.check_writable()
@@ -144,9 +147,12 @@ def compute(
                 for result in results_of(plan, spans, finished):
                     pending.add(result)
                     if isinstance(result, Failure):
-                        tally.failures.append(result)
+                        name = counted_under(plan.manifest.by_key[result.task])
+                        tally.failed.add((name, result.problem, result.number))
+                        tally.first_error = tally.first_error or result.error
                         settled += 1
                         continue
+                    tally.stored_any = True
                     if plan.manifest.by_key[result.table.task].kind == FRONT:
                         fronts[int(result.ids["problem"][0])] = result.values[0]
                         continue
@@ -154,12 +160,13 @@ def compute(
                     if "invalid" in result.values.dtype.fields:
                         tally.invalid_runs += int(np.count_nonzero(result.values["invalid"]))
                 pending.commit_if_due()
-                observer.advance("computing", settled, total, len(tally.failures))
+                done = min(total, settled * total // max(parts, 1))
+                observer.advance("computing", done, total, len(tally.failed))
     finally:
         pending.commit()
         observer.finish()
     left = {task: mask & ~ledger.done[task] for task, mask in wanted.items()}
-    tally.computed = count(wanted) - count(left)
+    tally.computed = total - count(left)
     tally.unfinished = any(mask.any() for mask in left.values())
     return tally
 

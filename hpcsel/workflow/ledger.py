@@ -1,6 +1,8 @@
 """Which of a study's results a store holds, and the work that is left."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +10,13 @@ from numpy.typing import NDArray
 
 from hpcsel.archive.store import Store
 from hpcsel.cluster.shards import Shard, shard_starts
-from hpcsel.core.records import Block, Failure
+from hpcsel.core.records import INDEX, Block, Failure
 from hpcsel.core.types import Bools, Ints
 from hpcsel.study.manifest import FRONT, RUNS, Manifest, TaskEntry
 
 Masks = Mapping[TaskEntry, Bools]
+
+_SKIM_ABOVE_BYTES = 250_000_000
 
 
 class Spans(NamedTuple):
@@ -36,16 +40,22 @@ class Ledger:
         self._seconds = {task: np.zeros(len(done)) for task, done in self.done.items()}
 
     @classmethod
-    def of(cls, manifest: Manifest, store: Store, shard: Shard | None = None) -> "Ledger":
-        """With a shard, only its own results are checked: array tasks must not all read all."""
+    def of(
+        cls, manifest: Manifest, store: Store, shard: Shard | None = None, *, skim: bool = False
+    ) -> "Ledger":
+        """With a shard, only its own results are checked: array tasks must not all read all.
+
+        `skim` takes a large store's word for which results it holds, and reads no values.
+        """
         ledger = cls(manifest)
-        share = None if shard is None else ledger.share(shard)
+        share = {} if shard is None else ledger.share(shard)
 
-        def matters(block: Block) -> bool:
+        def in_share(block: Block) -> bool:
             task = manifest.by_key[block.table.task]
-            return share is None or bool(share[task][manifest.locate(task, block.ids)[1:]].any())
+            return bool(share[task][manifest.locate(task, block.ids)[1:]].any())
 
-        for block in store.blocks(manifest.by_key, values=matters):
+        check_values = not skim or store.size() <= _SKIM_ABOVE_BYTES
+        for block in store.blocks(manifest.by_key, in_share if share else check_values):
             ledger.mark(block)
         return ledger
 
@@ -108,19 +118,14 @@ class Ledger:
 
     def outstanding(self, failures: Iterable[Failure]) -> list[Failure]:
         """The latest failure of each result that is still missing."""
-        latest = {
-            (f.task, f.problem, f.number): f for f in failures if f.task in self.manifest.by_key
-        }
-        places = {
-            task.dim: {key: i for i, key in enumerate(self._keys(task))}
-            for task in (self.manifest.tasks if latest else ())
-        }
-        still = []
-        for failure in latest.values():
-            task = self.manifest.by_key[failure.task]
-            place = places[task.dim].get(failure.problem)
-            if place is not None and failure.number < task.count:
-                still += [] if self.done[task][place, failure.number] else [failure]
+        latest: dict[str, dict[tuple[int, int], Failure]] = defaultdict(dict)
+        for failure in failures:
+            latest[failure.task][failure.problem, failure.number] = failure
+        still: list[Failure] = []
+        for task, done in self.done.items():
+            ids = np.array([(*result, 0) for result in latest[task.key]], INDEX)
+            ours, places, numbers = self.manifest.locate(task, ids)
+            still += compress(compress(latest[task.key].values(), ours), ~done[places, numbers])
         return still
 
     def describe_missing(self) -> str:
@@ -140,9 +145,6 @@ class Ledger:
     def complete(self) -> bool:
         return all(done.all() for done in self.done.values())
 
-    def _keys(self, task: TaskEntry) -> list[int]:
-        return self.manifest.columns["key"][self.manifest.members(task)].tolist()
-
     def _strata(self, task: TaskEntry) -> list[Ints]:
         """The task's rows, by the `[[problems]]` table that they come from."""
         tables = self.manifest.columns["table"][self.manifest.members(task)]
@@ -154,6 +156,11 @@ def count(masks: Masks) -> int:
     merged: dict[object, Bools] = {}
     for task, mask in masks.items():
         if task.kind != FRONT:  # only a step towards the others
-            name = task.key if task.kind == RUNS else task.dim  # probes go with their features
+            name = counted_under(task)
             merged[name] = merged[name] | mask if name in merged else mask
     return sum(int(np.count_nonzero(mask)) for mask in merged.values())
+
+
+def counted_under(task: TaskEntry) -> object:
+    """Probes go with their features: the two make one feature vector."""
+    return task.key if task.kind in (RUNS, FRONT) else task.dim

@@ -11,10 +11,11 @@ from hpcsel.archive import merge as merging
 from hpcsel.archive.store import Store
 from hpcsel.cluster.signals import Stop, catching_signals
 from hpcsel.core.errors import InputError
+from hpcsel.core.paths import expanded
 from hpcsel.core.records import Block
 from hpcsel.core.types import Bools
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.opening import Opened, PathLike, open_study
+from hpcsel.workflow.opening import Opened, PathLike, open_store, open_study
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def merge(
 ) -> merging.Merged:
     """Fold the segments into the archive, with those of other stores, folders or archives."""
     opened = open_study(study, store)
-    others = [_source(Path(source), opened.manifest.name) for source in sources]
+    others = [_source(expanded(source), opened.manifest.name) for source in sources]
     if not others:
         _require_content(opened.store)
     with catching_signals() as stop:
@@ -44,9 +45,13 @@ def prune(
     store: PathLike = "store",
     *,
     dry_run: bool = False,
+    partial: bool = False,
     observer: Observer | None = None,
 ) -> int:
-    """Remove the results that are no part of the study as it is now, and give their number."""
+    """Remove the results that are no part of the study as it is now, and give their number.
+
+    Unless `partial`, the study must be complete: after a slip in an edit, all could be lost.
+    """
     opened = open_study(study, store)
     _require_content(opened.store)
 
@@ -56,17 +61,21 @@ def prune(
             opened.manifest.locate(task, block.ids)[0] if task else np.zeros(len(block.ids), bool)
         )
 
+    others = sum(int((~keep(block)).sum()) for block in opened.store.blocks(values=False))
     if dry_run:
-        return sum(int((~keep(block)).sum()) for block in opened.store.blocks(values=False))
+        return others
+    if others and not partial and not (ledger := opened.ledger()).complete:
+        raise InputError(
+            f"this would remove {others:,} results while {ledger.describe_missing()}. "
+            "Run the study first, or give --partial"
+        )
     with catching_signals() as stop:
         return merge_opened(opened, observer or Observer(), stop, keep=keep).removed
 
 
 def verify(study: PathLike, store: PathLike = "store") -> Verified:
     """Check every byte of the archive and the segments. Nothing is changed."""
-    path = Path(study)
-    # A damaged archive may no longer say what its study is.
-    files = Store(path.parent, path.stem) if path.suffix == ".h5" else open_study(path, store).store
+    files = open_store(study, store)
     _require_content(files)
     return Verified(files.verify(), files.damage)
 

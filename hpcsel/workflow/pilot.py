@@ -21,7 +21,7 @@ from hpcsel.workflow.running import WORKER_ENTRY
 
 _PILOT_SECONDS = 4.0  # a stage, not counting compilation
 _PATIENCE_SECONDS = 15.0  # for one unit
-_SPANS_A_KIND = 64
+_SPANS_A_KIND = 16
 
 
 @dataclass(frozen=True)

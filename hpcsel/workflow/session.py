@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hpcsel.archive.store import Store
+from hpcsel.cluster import slurm
 from hpcsel.cluster.pool import Pool
 from hpcsel.cluster.shards import Shard
-from hpcsel.cluster.signals import Stop
+from hpcsel.cluster.signals import TIME_LIMIT, Stop
 from hpcsel.core.errors import HpcselError
 from hpcsel.study.plan import read_plan
 from hpcsel.workflow.computing import Pace, compute
@@ -42,7 +43,7 @@ class Session:
         self._computed = 0
 
     def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
-        self._stop.check()
+        self._check_stop(stored_any=self._computed > 0)
         plan, store = self._plan, self._opened.store
         self._ledger = Ledger.of(plan.manifest, store, self._shard)
         self._tally = compute(
@@ -66,18 +67,19 @@ class Session:
     ) -> RunOutcome:
         stop, store = self._stop, self._opened.store
         if self._tally.unfinished:
-            stop.check()
+            self._check_stop(self._tally.stored_any)
         if self._shard is None:
-            if merge_opened(self._opened, self._observer, stop).damage and not self._tally.failures:
+            if merge_opened(self._opened, self._observer, stop).damage and not self._tally.failed:
                 self.compute(pool, cpus)  # in case the damage came after the store was first read
                 merge_opened(self._opened, self._observer, stop)
             for path in self._earlier_failures:  # all of those were tried again
                 path.unlink(missing_ok=True)
-        if failures := self._tally.failures:
+        if failed := len(self._tally.failed):
             raise HpcselError(
-                f"{len(failures):,} runs or feature vectors failed, the first with: "
-                f"{failures[0].error.strip().splitlines()[-1]}\n`hpcsel status --failed` shows "
-                "them all. The same command retries them; `hpcsel evaluate --partial` does without"
+                f"{failed:,} runs or feature vectors failed, the first with: "
+                f"{self._tally.first_error.strip().splitlines()[-1]}\n`hpcsel status --failed` "
+                "shows them all. The same command retries them; `hpcsel evaluate --partial` "
+                "does without"
             )
         if self._shard is not None:
             return RunOutcome(self._computed)
@@ -90,3 +92,13 @@ class Session:
                 import_quickly(self._plan.study.evaluation)
             evaluation = evaluate_stored(self._opened, self._ledger, self._observer)
         return RunOutcome(self._computed, store.archive, evaluation)
+
+    def _check_stop(self, stored_any: bool) -> None:
+        """With status 75, a task too short for one run would use up its time a hundred times."""
+        out_of_time = self._stop.reason in ("SIGUSR1", TIME_LIMIT)
+        if out_of_time and slurm.restarts() and not stored_any:
+            raise HpcselError(
+                "this requeued task finished nothing in its time, so it is not requeued again; "
+                "submit with a --time and --max-time longer than one run"
+            )
+        self._stop.check()

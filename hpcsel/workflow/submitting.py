@@ -18,16 +18,16 @@ from hpcsel.cluster.shards import MAX_SHARDS
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import key_of
-from hpcsel.core.types import Json
+from hpcsel.core.paths import expanded
 from hpcsel.study.plan import Plan, read_plan
 from hpcsel.workflow.computing import stored_fronts
 from hpcsel.workflow.freezing import freeze, frozen_path
 from hpcsel.workflow.ledger import Ledger, Masks
-from hpcsel.workflow.opening import PathLike, open_study
+from hpcsel.workflow.opening import PathLike, open_store
 from hpcsel.workflow.pilot import Estimate, estimate
 
 _RECORD = "submission.json"
-_OUR_OPTIONS = ("--array", "-a", "--wrap", "--clusters", "-M", "--test-only")
+_OURS = ("--array", "-a"), ("--wrap",), ("--clusters", "-M"), ("--test-only",), ("--quiet", "-Q")
 
 
 @dataclass
@@ -61,13 +61,18 @@ def submit(
     """
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
     limit = "" if throttle is None else f"%{whole_number('throttle', throttle, 1)}"
-    for option in (*array_options, *finish_options):
-        if option.partition("=")[0] in _OUR_OPTIONS:
-            raise InputError(f"leave out {option}; use --shards, --throttle and --dry-run")
+    for spellings in _OURS:
+        if slurm.option_value([*array_options, *finish_options], *spellings) is not None:
+            raise InputError(f"leave out {spellings[0]}; use --shards, --throttle and --dry-run")
+    if slurm.option_value(finish_options, "--dependency", "-d") is not None:
+        raise InputError("leave out --dependency: the finishing job must wait for the array")
+    if account := slurm.option_value(array_options, "--account", "-A"):
+        finish_options = [f"--account={account}", *finish_options]
+    study = expanded(study)
     plan = read_plan(study)
-    files = Store(Path(store).expanduser().absolute(), plan.manifest.name)
+    files = Store(expanded(store).absolute(), plan.manifest.name)
     folder = files.jobs / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    frozen, where = str(frozen_path(folder, Path(study))), ["--store", str(files.folder)]
+    frozen, where = str(frozen_path(folder, study)), ["--store", str(files.folder)]
     scripts = {
         "array.sbatch": slurm.script("array.sbatch", set_up, array_options),
         "finish.sbatch": slurm.script("finish.sbatch", set_up, finish_options),
@@ -94,11 +99,16 @@ def submit(
             finish_command([*queue.arrays, "ARRAY_JOB_ID"] if indices else queue.arrays)
         )
         cost = estimate(plan, queue.ledger, queue.left, stored_fronts(queue.ledger, files))
-        minutes = 60 * cost.core_hours / max(1, len(indices)) / _ranks(array_options)
+        minutes = 60 * cost.core_hours / max(1, len(indices)) / slurm.ranks_of(array_options)
         # Twice the estimate, for slower nodes, and time to start, compile and stop.
         suggested = math.ceil(2 * minutes) + 5
         return Submission(
-            indices, scripts, commands, None, None, None, queue.tasks, cost, suggested
+            indices,
+            scripts,
+            commands,
+            queued_already=queue.tasks,
+            estimate=cost,
+            suggested_minutes=suggested,
         )
 
     slurm.queued_jobs()  # with no Slurm, refuse before anything is written
@@ -109,19 +119,18 @@ def submit(
             done.finish_job = waiting[-1]
             return done
         done.folder = folder
-        freeze(plan.study, Path(study), folder)
-        for name, text in scripts.items():
-            (folder / name).write_text(text, "utf-8")
         try:
+            freeze(plan.study, study, folder)
+            record = json.dumps({"shards": shards} | queue.fingerprints)
+            for name, text in (scripts | {_RECORD: record}).items():
+                (folder / name).write_text(text, "utf-8")
             if done.shards:
                 done.array_job = slurm.sbatch(array_command(done.shards))
             after = [*queue.arrays, *filter(None, [done.array_job])]
-            done.finish_job = slurm.sbatch(finish_command(after))
-            record = {"array": done.array_job, "finish": done.finish_job, "shards": shards}
-            (folder / _RECORD).write_text(json.dumps(record | queue.fingerprints))
+            done.finish_job = _submit_finish(finish_command(after))
         except BaseException:
-            slurm.scancel([job for job in (done.array_job, done.finish_job) if job])
-            shutil.rmtree(folder)
+            _cancel([job for job in _jobs_of(files) if job.folder.name == folder.name])
+            shutil.rmtree(folder, ignore_errors=True)
             raise
         slurm.scancel(queue.finishing(same_study=False))  # they would not wait for the new array
     return done
@@ -129,28 +138,47 @@ def submit(
 
 def cancel(study: PathLike, store: PathLike = "store") -> list[str]:
     """Cancel the study's queued and running jobs, which commit first, and give their ids."""
-    live = {job.job for job in slurm.queued_jobs()}
-    records = _records(open_study(study, store).store)
+    return _cancel(_jobs_of(open_store(study, store)))
+
+
+def _cancel(jobs: list[slurm.QueuedJob]) -> list[str]:
     # The finishing jobs first, or the end of an array would start them.
-    jobs = [
-        record[role] for role in ("finish", "array") for record in records if record[role] in live
-    ]
-    slurm.scancel(jobs)
-    return jobs
+    ids = list(dict.fromkeys(job.job for job in sorted(jobs, key=lambda j: j.task is not None)))
+    slurm.scancel(ids)
+    return ids
 
 
-def _records(store: Store) -> list[Json]:
-    paths = sorted(store.jobs.glob(f"*/{_RECORD}"))
-    return [json.loads(text) for path in paths if (text := path.read_bytes())]
+def _submit_finish(command: list[str]) -> str:
+    try:
+        return slurm.sbatch(command)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThat was the finishing job, which takes its partition, time and memory "
+            "from --finish-options. Nothing is queued"
+        ) from None
+
+
+def _jobs_of(store: Store) -> list[slurm.QueuedJob]:
+    """Known by where their scripts lie, since an old job's id may by now be another's."""
+    ours = store.jobs.resolve()
+    jobs = slurm.queued_jobs()
+    folders = {f for f in {job.folder for job in jobs} if f.parent.resolve() == ours}
+    return [job for job in jobs if job.folder in folders]
 
 
 class _Queue:
     """What earlier submissions still have in the queue, and the work that they leave."""
 
     def __init__(self, store: Store, plan: Plan, *, ask: bool) -> None:
-        manifest, self._records = plan.manifest, _records(store)
+        manifest = plan.manifest
         # Asked before the store is read, so that a task that ends in between is not missed.
-        self._jobs = slurm.queued_jobs() if ask and self._records else []
+        jobs = _jobs_of(store) if ask and store.jobs.exists() else []
+        self._records = {
+            folder: json.loads((folder / _RECORD).read_bytes())
+            for folder in {job.folder for job in jobs}
+            if (folder / _RECORD).exists()
+        }
+        self._live = [job for job in jobs if job.folder in self._records and not job.ending]
         work = [
             [(t.key, t.count) for t in manifest.tasks],
             *map(manifest.problems.get, ("key", "table")),
@@ -158,10 +186,10 @@ class _Queue:
         self.fingerprints = {"work": key_of(work), "study": key_of(manifest.study)}
         self.ledger = Ledger.of(manifest, store)
         self.left: Masks = self.ledger.missing()
-        self.arrays = sorted({job.job for job in self._jobs} & {r["array"] for r in self._records})
+        self.arrays = sorted({job.job for job in jobs if job.task is not None})
         self.tasks = 0
-        for record in self._records:
-            live = [job.task for job in self._jobs if job.job == record["array"] and not job.ending]
+        for folder, record in self._records.items():
+            live = [job.task for job in self._live if job.folder == folder and job.task is not None]
             if live and record["work"] == self.fingerprints["work"]:
                 self.tasks += len(live)
                 for task, mask in self.left.items():
@@ -172,22 +200,9 @@ class _Queue:
         return np.unique(np.concatenate(numbers)).tolist()
 
     def finishing(self, *, same_study: bool) -> list[str]:
-        live = {job.job for job in self._jobs if not job.ending}
         return [
-            record["finish"]
-            for record in self._records
-            if record["finish"] in live
-            and (not same_study or self.fingerprints.items() <= record.items())
+            job.job
+            for job in self._live
+            if job.task is None
+            and (not same_study or self.fingerprints.items() <= self._records[job.folder].items())
         ]
-
-
-def _ranks(options: Sequence[str]) -> int:
-    """The ranks of an array task, as far as the options tell."""
-    import argparse
-
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for names in (("--ntasks", "-n"), ("--ntasks-per-node",), ("--nodes", "-N")):
-        parser.add_argument(*names, default="")
-    given = vars(parser.parse_known_args(options)[0])
-    counts = {name: int(text) if text.isdigit() else 0 for name, text in given.items()}
-    return counts["ntasks"] or counts["ntasks_per_node"] * max(counts["nodes"], 1) or 4

@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 
@@ -12,6 +13,8 @@ import pytest
 
 import hpcsel
 from hpcsel.cluster import slurm
+from hpcsel.core.errors import HpcselError, InputError
+from hpcsel.workflow import submitting
 from tests.support import (
     BIN,
     ROOT,
@@ -127,14 +130,21 @@ def test_srun_without_mpi_is_refused(cluster, tmp_path):
     assert ran.returncode == 2 and ran.stderr.count("--mpi=pmi2") == 1
 
 
+def test_ranks_start_inside_a_step_of_one_task(cluster):
+    code = "from hpcsel.cluster.launcher import launch_command; print(*launch_command(2))"
+    assert "mpiexec -launcher fork -n 2" in call("srun", "--ntasks=1", sys.executable, "-c", code)
+
+
 def test_cancel_and_a_refused_option_leave_nothing_queued(cluster, tmp_path):
     write(tmp_path / "s.toml", SMALL)
     submit = "submit", "s.toml", "--shards", 4, "--throttle", 2
-    assert (
-        "sbatch refused" in cli(tmp_path, *submit, "--finish-options", "-p none", status=2).stderr
-    )
+    refused = cli(tmp_path, *submit, "--finish-options", "-p none", status=2).stderr
+    assert "sbatch refused" in refused and "That was the finishing job" in refused
     wait_until(lambda: not queue(), 60, 0.3)
-    array, _ = array_of(cli(tmp_path, *submit, "--", "--hold"))
+    array, _ = array_of(cli(tmp_path, *submit, "--", "--hold", "-A", "physics"))
+    assert set(call("squeue", "--noheader", "--format=%a").split()) == {"physics"}
+    shutil.copytree(tmp_path / "store", tmp_path / "copy")  # whose records name the same jobs
+    assert submitting.cancel(tmp_path / "s.toml", tmp_path / "copy") == []
     assert "ArrayTaskThrottle=2" in call("scontrol", "show", "job", array)
     assert array in cli(tmp_path, "cancel", "s.toml").stdout
     wait_until(lambda: not queue(), 60, 0.3)
@@ -148,6 +158,30 @@ def test_a_dry_run_prints_scripts_and_costs_and_stores_nothing(tmp_path):
     assert float(re.search(r"about (\S+) core-hours", printed)[1]) * 3600 > 2 * 15 * 0.01
     assert not (tmp_path / "store").exists()
     assert hpcsel.status(study, tmp_path / "store").done == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"array_options": ["-a0-3"]}, {"array_options": ["--quiet"]}, {"finish_options": ["-d", "1"]}],
+)
+def test_options_that_would_undo_ours_are_refused(tmp_path, options):
+    with pytest.raises(InputError, match="leave out --"):
+        hpcsel.submit(tmp_path / "s.toml", shards=2, dry_run=True, **options)
+
+
+def test_a_failed_set_up_line_ends_the_job():
+    script = slurm.script("finish.sbatch", ["echo first", "ls '/no such'", "echo last"], [])
+    ran = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout) == (2, "first\n")
+    assert "the set-up failed: ls '/no such'" in ran.stderr
+
+
+def test_a_requeued_task_that_finishes_nothing_is_not_requeued_again(tmp_path, monkeypatch):
+    study = write(tmp_path / "s.toml", SMALL)
+    monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
+    with pytest.raises(HpcselError, match="finished nothing in its time") as stopped:
+        hpcsel.run(study, tmp_path / "store", shard="0/2", max_time=0.01)
+    assert stopped.value.exit_status == 1
 
 
 def test_submit_changes_only_the_set_up_of_the_shipped_script():
