@@ -70,6 +70,10 @@ def restarts() -> int:
 
 
 def log_option(folder: Path, pattern: str) -> str:
+    if "\\" in str(folder):
+        raise InputError(
+            f"Slurm cannot write logs below {folder.parents[1]}, which has a backslash"
+        )
     return f"--output={str(folder).replace('%', '%%')}/{pattern}"
 
 

@@ -1,6 +1,7 @@
 """Runs in the format of IOHprofiler, for IOHanalyzer and iohinspector."""
 
 import json
+import math
 import re
 import shutil
 import tempfile
@@ -196,20 +197,14 @@ class _Progress:
         """The runs' entries in a JSON file, which has neither infinity nor NaN."""
         batch = self._batch
         points = np.empty((len(runs), 0)) if batch.best_x is None else batch.best_x[runs]
-        columns = (
-            self._at[runs, -1],
-            self._at[runs, -2],
-            np.nan_to_num(self._values[runs, -1]),
-            points,
-            np.isfinite(points).all(axis=1),
-        )
+        xs: list[list[float]] = [x if all(map(math.isfinite, x)) else [] for x in points.tolist()]
+        ys = np.nan_to_num(self._values[runs, -1]).tolist()
+        counts = self._at[runs, -2:].tolist()
         return [
             {
                 "instance": int(batch.problems[run].instance),
                 "evals": used,
-                "best": {"evals": found, "y": y, "x": x if finite else []},
+                "best": {"evals": found, "y": y, "x": x},
             }
-            for run, used, found, y, x, finite in zip(
-                runs, *(column.tolist() for column in columns), strict=True
-            )
+            for run, (found, used), y, x in zip(runs, counts, ys, xs, strict=True)
         ]

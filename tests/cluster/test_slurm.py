@@ -169,6 +169,11 @@ def test_options_that_would_undo_ours_are_refused(tmp_path, options):
         hpcsel.submit(tmp_path / "s.toml", shards=2, dry_run=True, **options)
 
 
+def test_a_store_in_which_slurm_would_drop_the_logs_is_refused(tmp_path):
+    with pytest.raises(InputError, match="backslash"):
+        hpcsel.submit(write(tmp_path / "s.toml", SMALL), tmp_path / "a\\b", shards=2, dry_run=True)
+
+
 def test_a_failed_set_up_line_ends_the_job():
     script = slurm.script("finish.sbatch", ["echo first", "ls '/no such'", "echo last"], [])
     ran = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
