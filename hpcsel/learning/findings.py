@@ -63,7 +63,7 @@ def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
     if against_fixed is not Verdict.BETTER:
         return (
             f"{unclear} on unseen problems.",
-            f" The best fixed order, chosen with hindsight, has {fixed:.3f}, which {model} does"
+            f" But the best fixed order, chosen with hindsight, has {fixed:.3f}, which {model} does"
             " not clearly beat.",
         )
     gain = fixed - board.error(model)
@@ -74,6 +74,12 @@ def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
             f"{better}, but perhaps only by recognising the functions that it was trained on.",
             f" The model {board.control}, which can do nothing but recognise them, has"
             f" {board.error(board.control):.3f}; the split leave-function-out is stricter.",
+        )
+    if board.unit == "problem":
+        return (
+            f"{better}.",
+            " If some problems are close relatives, that flatters it: a column called group keeps"
+            " them in one fold.",
         )
     return f"{better}.", ""
 

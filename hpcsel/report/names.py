@@ -17,15 +17,16 @@ def shorten(text: str, length: int = LONGEST) -> str:
 
 
 def short_names(names: Iterable[str], length: int = LONGEST) -> list[str]:
-    """A long name loses the settings that all of its kind share, and then its middle.
+    """A long name loses the settings that all long ones of its kind share, and then its middle.
 
     If that makes two alike, or the font lacks a letter, all are numbered in alphabetical order.
     """
     names = list(names)
     words = [re.findall(r"[^\s,()]+", name) or [name] for name in names]
     kinds = defaultdict(list)
-    for kind, *settings in words:
-        kinds[kind].append(set(settings))
+    for name, (kind, *settings) in zip(names, words, strict=True):
+        if len(name) > length:
+            kinds[kind].append(set(settings))
     labels = []
     for name, (kind, *settings) in zip(names, words, strict=True):
         if len(name) > length and len(kinds[kind]) > 1:

@@ -54,7 +54,16 @@ def draw_landscapes(landscapes: Sequence[Landscape]) -> Figure:
             interpolation="nearest",
         )
         if optimum is not None:
-            ax.plot(*optimum, "X", color="red", mec="white", ms=9, scalex=False, scaley=False)
+            ax.plot(
+                *optimum,
+                "X",
+                color="red",
+                mec="white",
+                ms=9,
+                scalex=False,
+                scaley=False,
+                clip_on=False,
+            )
         style.set_title(ax, shorten(title, int(side / style.CHARACTER) + 2))
         # Ticks are most of the cost of a panel, so a box like the last one's goes without.
         is_new = index == 0 or tuple(extent) != tuple(landscapes[index - 1].extent)

@@ -41,9 +41,10 @@ def insight_sections(insights: Insights, unit: str, has_mixtures: bool) -> Itera
             "One bar a family of features: the rise in the ranking error without it",
             insights.importance,
         )
+    hardest = insights.functions.rename(columns={"function": unit})
     yield Table(
         f"The hardest {unit}s for {model}",
-        _shown(insights.functions.rename(columns={"function": unit})),
+        _shown(hardest.drop(columns="problems") if unit == "problem" else hardest),
         "Over the held-out problems." + " A mixture counts for both its parents." * has_mixtures,
     )
     if len(insights.properties):

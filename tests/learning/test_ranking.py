@@ -88,6 +88,14 @@ def test_beating_mean_ranks_that_the_split_misleads_is_no_finding():
     assert "hindsight, has 0.500" in result.finding
 
 
+def test_tables_without_groups_are_warned_of_relatives():
+    table = pd.DataFrame(np.random.default_rng(0).random((40, 3)))
+    for groups in (None, pd.Series(np.arange(40) // 2)):
+        result = evaluate(RankingData.from_tables(table, table, False, groups), models=[RIDGE])
+        assert result.finding.startswith("The features help")
+        assert ("close relatives" in result.finding) == (groups is None)
+
+
 def test_a_model_worse_than_the_mean_ranks_is_called_so():
     data = study(plain(range(1, 13), [1]), plain(range(13, 25), [1], "test"), algorithms=6)
     data.features[12:] *= -1

@@ -86,7 +86,7 @@ def test_a_file_that_no_report_wrote_is_not_overwritten(tmp_path):
 
 def test_short_names_keep_what_tells_them_apart():
     settings = [f"DE(variant=DE/rand/1/bin, CR={rate}, sampling=lhs)" for rate in (0.1, 0.9)]
-    assert short_names([*settings, "GA"]) == ["DE CR=0.1", "DE CR=0.9", "GA"]
+    assert short_names([*settings, "DE"]) == ["DE CR=0.1", "DE CR=0.9", "DE"]
     alike = [f"{'a' * 20}{letter}{'z' * 20}" for letter in "yx"]
     assert short_names(alike, 9) == ["2: aa…zz", "1: aa…zz"]
     assert short_names(["进化", "退火"]) == ["1: 进化", "2: 退火"]
