@@ -65,7 +65,7 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
         path = _resolved(name, base)
         if not path.exists():
             raise InputError(f"depends_on names {name!r}, which does not exist in {base}")
-        files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        files += _files_under(path) if path.is_dir() else [path]
     return files
 
 
@@ -85,6 +85,11 @@ def refuse_namesakes(references: Sequence[str], base: Path) -> None:
                     f"{known[name]} and {path} differ, and both are imported as {name!r}; "
                     "Python can hold only one of them, so rename the other"
                 )
+
+
+def _files_under(folder: Path) -> list[Path]:
+    """Without bytecode, which Python writes while the study runs."""
+    return sorted(p for p in folder.rglob("*") if p.is_file() and p.parent.name != "__pycache__")
 
 
 def _split(reference: str) -> tuple[str, str]:

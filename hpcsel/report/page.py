@@ -96,6 +96,17 @@ def write_page(
     return folder / PAGE
 
 
+def older_report_states(folder: Path, fact: str) -> bool:
+    return (folder / PAGE).is_file() and fact.encode() in (folder / PAGE).read_bytes()
+
+
+def would_overwrite(file: Path) -> InputError:
+    return InputError(
+        f"the report would overwrite {file}, which is not from an earlier report; "
+        "move that file, or choose another folder with --out"
+    )
+
+
 def _template() -> jinja2.Template:
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -116,10 +127,7 @@ def _publish(draft: Path, folder: Path) -> None:
     manifest = folder / MANIFEST
     older = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
     if foreign := [name for name in names if name not in older and (folder / name).exists()]:
-        raise InputError(
-            f"the report would overwrite {folder / foreign[0]}, which is not from an earlier "
-            "report; move that file, or choose another folder with --out"
-        )
+        raise would_overwrite(folder / foreign[0])
     for path in list(folder.iterdir()):
         if path.name in older and path.name not in names:
             path.unlink(missing_ok=True)

@@ -175,18 +175,23 @@ def _report(
     probing_revision: int = 0,
 ) -> Evaluation:
     from hpcsel.learning.selector_file import FILE_NAME, NamedSelector
+    from hpcsel.report.page import older_report_states, would_overwrite
     from hpcsel.report.ranking import write_ranking_report
 
+    fact, model = "Model for hpcsel recommend --model", folder / FILE_NAME
+    is_foreign = model.exists() and not older_report_states(folder, fact)
     if outcome.selector:
-        facts = {"Model for hpcsel recommend --model": FILE_NAME, **facts}
+        if is_foreign:
+            raise would_overwrite(model)
+        facts = {fact: FILE_NAME, **facts}
     report = write_ranking_report(folder, title, data, outcome, facts, landscapes)
     if outcome.selector:
         named = NamedSelector(
             outcome.selector, outcome.algorithms, data.probe_names, probing_revision
         )
-        named.save(folder / FILE_NAME)
-    else:  # an older report's model must not pass for this one's
-        (folder / FILE_NAME).unlink(missing_ok=True)
+        named.save(model)
+    elif not is_foreign:  # an older report's model must not pass for this one's
+        model.unlink(missing_ok=True)
     return Evaluation(outcome.finding, outcome.summary, outcome.metrics, report)
 
 

@@ -1,7 +1,9 @@
 """Users' code is loaded as it is on disk now, whatever was loaded before."""
 
 import os
+import py_compile
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +44,14 @@ def test_a_revision_follows_the_content_of_a_settled_file(tmp_path, monkeypatch)
         write(tmp_path / "data.txt", content)
         revisions.append(code_revision("own.py:f", tmp_path, ["data.txt"]))
     assert revisions[0] == revisions[2] != revisions[1]
+
+
+def test_importing_from_a_folder_in_depends_on_changes_no_revision(tmp_path):
+    write(tmp_path / "own.py", "")
+    write(tmp_path / "kit/a.py", "")
+    before = code_revision("own.py:f", tmp_path, ["kit"])
+    assert Path(py_compile.compile(tmp_path / "kit/a.py")).is_relative_to(tmp_path / "kit")
+    assert code_revision("own.py:f", tmp_path, ["kit"]) == before
 
 
 def test_the_files_of_a_reference_keep_their_order(tmp_path):

@@ -91,6 +91,12 @@ def test_a_study_saves_a_model_of_its_own_algorithms(tmp_path):
     hpcsel.evaluate(write(tmp_path / "s.toml", text.replace('"robust"', '"random"')), tmp_path)
     assert not (report / "selector.npz").exists()
 
+    (report / "selector.npz").write_text("the user's own")
+    hpcsel.evaluate(tmp_path / "s.toml", tmp_path)
+    with pytest.raises(InputError, match=r"would overwrite .*selector\.npz"):
+        hpcsel.evaluate(write(tmp_path / "s.toml", text), tmp_path)
+    assert (report / "selector.npz").read_text() == "the user's own"
+
 
 def test_the_command_prints_only_its_result_and_names_a_failure(tmp_path):
     code = """
