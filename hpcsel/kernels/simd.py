@@ -8,6 +8,7 @@ Python's operators work lane by lane, and a scalar operand stands for every lane
 registers, whose instructions interleave, and so hides the latency of a long dependent chain.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -52,7 +53,7 @@ def padded(count: int) -> int:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     memory = np.zeros(size + LANES)
     start = -memory.ctypes.data // 8 % LANES
     return memory[start : start + size].reshape(shape)

@@ -1,9 +1,10 @@
-"""What Keras runs the network on: TensorFlow, or JAX if KERAS_BACKEND says so."""
+"""What Keras runs the network on: TensorFlow or JAX."""
 
 import contextlib
 import functools
 import os
 from importlib import import_module
+from importlib.util import find_spec
 
 from hpcsel.core.errors import InputError, require_extra, unknown
 
@@ -12,7 +13,8 @@ _EXTRAS = {TENSORFLOW: "dnn", JAX: "dnn-jax"}
 
 
 def name() -> str:
-    return os.environ.get("KERAS_BACKEND") or TENSORFLOW
+    """KERAS_BACKEND, else the first that is installed."""
+    return os.environ.get("KERAS_BACKEND") or next(filter(find_spec, _EXTRAS), TENSORFLOW)
 
 
 def require() -> None:

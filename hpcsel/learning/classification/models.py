@@ -197,9 +197,7 @@ def model_of(choice: ModelChoice, base: Path) -> Model:
     names = [*CLASSIFIERS, *ordinal.REGRESSIONS, NETWORK]
     if choice.name not in names and not {".", ":"} & set(choice.name):
         fault = unknown("model", choice.name, [*names, SELECTED])
-        raise InputError(
-            f"evaluation.models: {fault} (an import path such as {_EXAMPLE} works too)"
-        )
+        raise InputError(f"models: {fault} (an import path such as {_EXAMPLE} works too)")
     own = choice.parameters
     with about_model(choice):
         shared = {key: own.pop(key) for key in Training.model_fields if key in own}
@@ -223,7 +221,7 @@ def about_model(choice: ModelChoice) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"evaluation.models: {choice.name}: {error}") from None
+        raise InputError(f"models: {choice.name}: {error}") from None
 
 
 def feature_sets(choices: Sequence[ModelChoice] | None) -> set[str]:
