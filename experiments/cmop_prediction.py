@@ -2,7 +2,7 @@
 
 python experiments/cmop_prediction.py store/cmop-prediction.report
 
-It prints the table of docs/results/cmop-prediction.md, and copies that page's CSV.
+It prints the table of docs/results/cmop-prediction.md, and copies that page's CSV and figure.
 """
 
 import shutil
@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 HERE = Path(__file__).parent
+RESULTS = HERE.parent / "docs" / "results"
 
 
 def main(report: Path) -> None:
@@ -22,7 +23,8 @@ def main(report: Path) -> None:
     for (level, model), row in paper.iterrows():
         cells = (f"{ours[model, f'{name}@{level}']:.3f} ({row[name]:.3f})" for name in row.index)
         print(f"| {level} % | {model} | {' | '.join(cells)} |")
-    shutil.copy(report / "metrics.csv", HERE.parent / "docs" / "results" / "cmop-prediction.csv")
+    shutil.copy(report / "metrics.csv", RESULTS / "cmop-prediction.csv")
+    shutil.copy(report / "tsne-classes.png", RESULTS / "cmop-prediction-tsne.png")
 
 
 if __name__ == "__main__":
