@@ -20,6 +20,7 @@ NOT_REAL = (
     "has variables that are not real, and the optimisers search real ones; "
     "round them in a function of your own and wrap that as a problem"
 )
+_FLOATS, _SEQUENCES = frozenset({float, np.float64}), frozenset({list, tuple})
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,28 +96,36 @@ class ConstrainedProblem(UserFunction, Constrained):
         """Found by one call, away from the centre and the bounds, where formulas often fail."""
         shares = np.arange(1, self.dim + 1) * 0.6180339887498949 % 1
         probe = self.lower + shares * (self.upper - self.lower)
-        return self._rows(probe[None] if self.vectorized else probe).shape[-1] - 2
+        points = probe[None] if self.vectorized else probe
+        return self._rows(self.function(points), points).shape[-1] - 2
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         chosen, points = self._wanted_points(columns, count, wanted)
-        if not self.vectorized:
-            for column, point in zip(chosen, points, strict=True):
-                values[:, column] = self._same_length(self._rows(point))
-        elif chosen.size:
-            values[:, chosen] = self._same_length(self._rows(points)).T
+        if not chosen.size:
+            return
+        if self.vectorized:
+            rows = self._rows(self.function(points), points)
+            self._check_length(rows.shape[-1])
+        else:
+            rows = np.array([self._row(point) for point in points])
+        values[:, chosen] = rows.T
 
-    def _same_length(self, rows: Floats) -> Floats:
-        if rows.shape[-1] != 2 + self.n_constraints:
+    def _row(self, point: Floats) -> list[float]:
+        result = self.function(point)
+        row = _plain_row(result) or self._rows(result, point).tolist()
+        self._check_length(len(row))
+        return row
+
+    def _check_length(self, length: int) -> None:
+        if length != 2 + self.n_constraints:
             raise InputError(
                 f"{self.name} returned {self.n_constraints} constraints at one point and "
-                f"{rows.shape[-1] - 2} at another; return the same number everywhere"
+                f"{length - 2} at another; return the same number everywhere"
             )
-        return rows
 
-    def _rows(self, points: Floats) -> Floats:
+    def _rows(self, result: Any, points: Floats) -> Floats:
         """The objectives and constraints side by side, of one point or of a batch."""
         batch = points.shape[:-1]
-        result = self.function(points)
         in_parts = (
             isinstance(result, tuple | list)
             and 1 <= len(result) <= 3
@@ -148,6 +157,18 @@ class ConstrainedProblem(UserFunction, Constrained):
             expected = f"({batch[0]}, k) for {batch[0]} points" if batch else "(k,) for one point"
             raise InputError(f"{self.name} returned {what} of shape {table.shape}, not {expected}")
         return table
+
+
+def _plain_row(result: Any) -> list[float] | None:
+    """The usual results, made of floats, need none of NumPy's slow checks."""
+    if type(result) not in _SEQUENCES or len(result) != 2:
+        return None
+    first, second = result
+    if type(first) is np.ndarray and type(second) is np.ndarray:
+        first, second = first.tolist(), second.tolist()
+    in_parts = type(first) in _SEQUENCES and type(second) in _SEQUENCES and len(first) == 2
+    row = [*first, *second] if in_parts else [first, second]
+    return row if _FLOATS.issuperset(map(type, row)) else None
 
 
 def pymoo_box(problem: Any) -> tuple[Floats, Floats]:

@@ -17,6 +17,7 @@ POINTS = np.random.default_rng(0).random((5, 3))
         (lambda x: x[..., :2], lambda a, b, c: []),
         (lambda x: (x.T[0], x.T[1]), lambda a, b, c: []),
         (lambda x: (x[..., :2], []), lambda a, b, c: []),
+        (lambda x: (x[..., :2], x[..., 1:]), lambda a, b, c: [b, c]),
         (lambda x: (x[..., :2], x.T[2]), lambda a, b, c: [c]),
         (lambda x: ([x.T[0], x.T[1]], [x.T[2], -x.T[0]]), lambda a, b, c: [c, -a]),
         (lambda x: (x[..., :2], None, -x.T[2]), lambda a, b, c: [c - 0.01]),
@@ -49,6 +50,16 @@ def test_the_function_sees_copies_of_wanted_points_only(vectorized):
     assert np.array_equal(columns.T[:count], POINTS)
 
 
+def test_a_function_may_reuse_its_arrays():
+    objectives, constraints = np.empty(2), np.empty(1)
+
+    def thrifty(x):
+        objectives[:], constraints[:] = x[:2], x[2]
+        return objectives, constraints
+
+    assert np.array_equal(np.hstack(ConstrainedProblem(thrifty, 0, 1, dim=3)(POINTS)), POINTS)
+
+
 class WithEquality(ElementwiseProblem):
     def _evaluate(self, x, out):
         out["F"], out["G"], out["H"] = x[:2], x[2], -x[0]
@@ -69,6 +80,7 @@ def test_pymoo_problems():
         (lambda x: tuple(x), False, "3 values as objectives"),
         (lambda x: None, False, "must return real numbers, not None"),
         (lambda x: ("a", "b"), False, "must return real numbers"),
+        (lambda x: ([x[0], None], [x[2]]), False, "must return real numbers"),
         (lambda x: (x[:2], [1j]), False, "must return real numbers"),
         (lambda x: (x[:2], x[x > 0.5]), False, "the same number everywhere"),
         (lambda x: x.T[:2], True, r"objectives of shape \(2, 1\)"),
