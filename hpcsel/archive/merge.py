@@ -138,6 +138,7 @@ class _Merge:
                     yield block
                 elif mask.any():
                     yield Block(block.table, block.ids[mask], block.values[mask])
+            file.leave_cache()  # or the growing archive would push out the files still to copy
 
     def _all_documents(self) -> dict[str, Any]:
         documents = dict(self._documents)

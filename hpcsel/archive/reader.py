@@ -66,14 +66,21 @@ class StoreFile:
         """The intact blocks of `tasks`, or of all. Without `values`, only `ids` are checked."""
         if self._file.lost_bytes:  # ids may outlive their values
             values = True
-        if values is not True and hasattr(os, "posix_fadvise"):
-            # Reading ahead would fetch the values that lie between the ids.
-            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
+        if values is not True:  # reading ahead would fetch the values that lie between the ids
+            self._advise("POSIX_FADV_RANDOM")
         needs_values = values if callable(values) else lambda _: values
         for name in self._members("results"):
             if tasks is None or name.partition("-")[0] in tasks:
                 with self._noting(f"table {name}"):
                     yield from self._table_blocks(name, needs_values)
+
+    def leave_cache(self) -> None:
+        """Give up the file's place in the page cache, as it will not be read again."""
+        self._advise("POSIX_FADV_DONTNEED")
+
+    def _advise(self, advice: str) -> None:
+        if hasattr(os, advice):  # not on macOS
+            os.posix_fadvise(self._file.fileno(), 0, 0, getattr(os, advice))
 
     def _table_blocks(self, name: str, needs_values: Callable[[Block], object]) -> Iterator[Block]:
         group = self._root["results"][name]
