@@ -37,7 +37,7 @@ algorithms = ["NSGA-III", "MOEA/D-IEpsilon", "C-TAEA"]
 repeats = {runs}
 [[problems]]
 suite = "cmop"
-names = ["MW9", "CTP4", "BNH"]
+names = ["MW8", "CTP4", "BNH"]
 """
 STUDIES = "4, 200 and 2,000 problems with 1, 15 and 15 runs"
 CONSTRAINED_STUDIES = "3 constrained problems; 1, 10, 100 runs and repeats"
