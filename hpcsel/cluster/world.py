@@ -8,7 +8,10 @@ from typing import Any, NoReturn
 from hpcsel.core.errors import InputError
 
 POLL_SECONDS = 0.01  # a rank in a blocking MPI call would spin, and take a core from a worker
-INSTALL_MPI = "load your site's MPI module, or in hpcsel's folder run: pip install '.[mpi]'"
+INSTALL_MPI = (
+    "load your site's MPI module, or run: pip install mpich "
+    "(in hpcsel's folder, pip install '.[mpi]' does the same)"
+)
 
 _SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")

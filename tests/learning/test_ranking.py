@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.learning.data import RankingData
 from hpcsel.learning.models.boosted_trees import BoostedTrees
+from hpcsel.learning.models.estimator import Estimator
 from hpcsel.learning.ranking import check_ranking, evaluate_ranking
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.validation import tame
@@ -108,6 +109,12 @@ def test_a_classifier_copes_with_an_algorithm_that_never_wins(data):
     models = ["xgboost.XGBClassifier", "sklearn.linear_model.RidgeClassifier"]
     result = evaluate(data, models=models)
     assert all(value(result, model, "gap_closed") > 0.5 for model in result.errors)
+
+
+def test_a_classifier_does_not_favour_the_first_of_tied_winners():
+    model = Estimator("sklearn.dummy.DummyClassifier", Path(), {}, 0)
+    model.fit(np.zeros((2000, 1)), np.tile([1.5, 1.5, 3], (2000, 1)))
+    assert -model.predict(np.zeros((1, 1)))[0] == pytest.approx([0.5, 0.5, 0], abs=0.05)
 
 
 def test_progress_counts_the_folds_of_each_model_that_learns():

@@ -39,8 +39,10 @@ class Estimator(Model):
         self.medians = np.nanmedian(np.where(np.isnan(features).all(axis=0), 0, features), axis=0)
         targets: list[np.ndarray]
         if self.classifies:
+            lots = np.random.default_rng(self.seed).random(ranks.shape)  # settle shared wins
+            won = np.where(ranks == ranks.min(axis=1, keepdims=True), lots, -1).argmax(axis=1)
             # Some classifiers, such as XGBoost's, need classes without gaps.
-            self.winners, classes = np.unique(ranks.argmin(axis=1), return_inverse=True)
+            self.winners, classes = np.unique(won, return_inverse=True)
             targets = [classes] if len(self.winners) > 1 else []  # most refuse a single class
         else:
             targets = [ranks] if _is_multi_output(self.template) else list(ranks.T)
