@@ -95,7 +95,7 @@ class Terminal(Observer):
         activity, done, total, _ = self._latest
         if activity == _COMPUTING and not done and 5 < now - self._began < 120:
             return f"{self._counts()}; a first run compiles, which can take a minute"
-        # The rate of the later two thirds, which leaves out compilation and stored fits.
+        # The rate of the later two thirds, which leaves out compilation.
         since, before = self._marks[len(self._marks) // 3] if self._marks else (now, done)
         if done == before:
             return f"{self._counts()}, ETA unknown"

@@ -7,6 +7,7 @@ import typer
 
 from hpcsel.cli import options
 from hpcsel.cli.output import Terminal
+from hpcsel.learning.wording import counted
 
 
 def merge(
@@ -21,7 +22,7 @@ def merge(
     from hpcsel.workflow import maintaining
 
     merged = maintaining.merge(study, store, sources=sources or (), observer=Terminal())
-    segments = "1 segment" if merged.segments == 1 else f"{merged.segments:,} segments"
+    segments = counted(merged.segments, "segment")
     print(f"Merged {segments}; the archive holds {merged.rows:,} results")
 
 

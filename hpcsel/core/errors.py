@@ -1,7 +1,8 @@
 """The errors that users see. Each carries the exit status of the command that it ends."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -25,6 +26,15 @@ class StoppedError(HpcselError):
     """Work stopped early. What was finished is stored, and the same call resumes it."""
 
     exit_status = 75
+
+
+@contextmanager
+def about(where: str) -> Iterator[None]:
+    """Say in an error which part of the input it concerns."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error.__cause__
 
 
 def closest(given: str, known: Iterable[str]) -> str | None:

@@ -14,6 +14,7 @@ from hpcsel.learning.classification.evaluation import BY_SUITE, ClassificationEv
 from hpcsel.learning.classification.scores import accuracy_table
 from hpcsel.learning.classification.selecting import VALIDATION
 from hpcsel.learning.classification.training import supporting
+from hpcsel.learning.wording import counted
 from hpcsel.report import classification_figures as figures
 from hpcsel.report import classification_numbers as numbers
 from hpcsel.report import style
@@ -88,7 +89,7 @@ def _accuracies(data: ClassificationData, evaluation: ClassificationEvaluation) 
             "Accuracy for each algorithm",
             _abbreviated(data, accuracy_table(data, metrics[~probing], intervals=True)),
             "The share of samples of unseen problems whose class is predicted exactly "
-            f"({evaluation.split}, {folds} fold{'s' * (folds > 1)}). In brackets: the 95\u00a0% "
+            f"({evaluation.split}, {counted(folds, 'fold')}). In brackets: the 95\u00a0% "
             "bootstrap interval over problems, as the samples of one problem are nearly alike.",
         )
     if probing.any():
@@ -165,7 +166,7 @@ def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Sectio
         "tsne-problems",
         "The feature space" + f", by {by}" * (len(names) <= figures.MOST_NAMED_GROUPS),
         figures.draw_embedding(points, groups, list(names)),
-        f"t-SNE of the features' ranks, with {repeats} vector{'s' * (repeats > 1)} a problem."
+        f"t-SNE of the features' ranks, with {counted(repeats, 'vector')} a problem."
         f"{_selection(shown, data)}{grey} Near points have similar features; far distances mean "
         "little.",
         f"Feature vectors in two dimensions, coloured by {by}",

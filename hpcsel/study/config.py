@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import InputError, about
 from hpcsel.core.paths import expanded, no_such_file
 from hpcsel.core.types import Json
 from hpcsel.learning.settings import EvaluationSettings
@@ -20,7 +20,6 @@ from hpcsel.study.fields import (
     Section,
     Switch,
     Text,
-    about,
     parse_float,
     validated,
     whole,

@@ -1,8 +1,7 @@
 """The kinds of value in a study file, and turning pydantic's errors into one message."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -76,15 +75,6 @@ OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list) else 
 Number = Annotated[float, Field(strict=True)]
 Switch = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
-
-
-@contextmanager
-def about(where: str) -> Iterator[None]:
-    """Say in an error which part of the study file it concerns."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from error.__cause__
 
 
 def validated(model: type[Model], given: Any, homes: Mapping[str, str]) -> Model:

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import key_of
 from hpcsel.core.loading import refuse_namesakes
 from hpcsel.core.paths import expanded
 from hpcsel.study.config import Study, problems_table, read_study
-from hpcsel.study.fields import about
 from hpcsel.study.manifest import PROBLEM_COLUMNS, Manifest, TaskEntry
 from hpcsel.study.tasks import Task, make_tasks
 

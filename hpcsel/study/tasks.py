@@ -7,13 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Json, Rows
 from hpcsel.optimizers.base import Optimizer, run_seeds
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.study.config import Algorithm, Study
-from hpcsel.study.fields import about
 from hpcsel.study.manifest import FEATURES, RUNS
 
 # Names for the columns of the field `values`, if it has one, and the rows.

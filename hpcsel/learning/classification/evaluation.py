@@ -13,7 +13,6 @@ from hpcsel.learning.classification.models import (
     NETWORK,
     SELECTED,
     Model,
-    about_model,
     feature_sets,
     model_of,
 )
@@ -25,6 +24,7 @@ from hpcsel.learning.classification.training import (
     supporting,
     validation_folds,
 )
+from hpcsel.learning.models.base import about_model
 from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.splits import Columns, Fold, SplitError
 
@@ -134,12 +134,12 @@ def _models(
         model = model_of(choice, base)
         if choice.name == DUMMY and not choice.parameters.keys() & Training.model_fields:
             model = replace(model, training=paper_training(folds, problems))  # type: ignore[type-var]
-        with about_model(choice):
+        with about_model(choice.name):
             model.training.narrowed(folds, problems, 0)
         models.append(model)
     candidates = {}
     for choice in (choice for choice in choices if choice.name == SELECTED):
-        with about_model(choice):
+        with about_model(choice.name):
             validation_folds(problems, 0)
             candidates[choice.title] = candidates_of(choice, models)
     return models, candidates

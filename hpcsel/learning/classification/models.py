@@ -1,8 +1,7 @@
 """The models. A new one is a class with the members of `Model`, and a line in `model_of`."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -16,8 +15,8 @@ from hpcsel.core.types import Ints, Json
 from hpcsel.learning.classification import backend, ordinal
 from hpcsel.learning.classification.data import FEATURE_SETS, LANDSCAPE, Classes, ClassificationData
 from hpcsel.learning.classification.training import Training
-from hpcsel.learning.models.base import refuse_unknown
-from hpcsel.learning.models.estimator import Estimator
+from hpcsel.learning.models.base import about_model, refuse_unknown
+from hpcsel.learning.models.estimator import Estimator, as_reference
 from hpcsel.learning.settings import ModelChoice
 
 SEED = 10  # the paper's
@@ -73,18 +72,28 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True)
-class Classifier:
-    """A scikit-learn classifier on features."""
-
+class _OnFeatures:
     title: str
     training: Training
     features: tuple[str, ...]
+    views = 1
+    slow = False
+
+    def processes(self, cores: int) -> int:
+        return cores
+
+    def inputs(self, data: ClassificationData) -> np.ndarray:
+        return data.finite_features(self.features)
+
+
+@dataclass(frozen=True)
+class Classifier(_OnFeatures):
+    """A scikit-learn classifier on features."""
+
     reference: str
     parameters: Json
     base: Path
-    views = 1
     joint = False
-    slow = False
 
     def build(self) -> Any:
         """A new estimator, with every unset `random_state` at the paper's seed."""
@@ -103,12 +112,6 @@ class Classifier:
             "code": None if ours else code_revision(self.reference, self.base),
         }
 
-    def processes(self, cores: int) -> int:
-        return cores
-
-    def inputs(self, data: ClassificationData) -> np.ndarray:
-        return data.finite_features(self.features)
-
     def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
         # Some classifiers, such as XGBoost's, need classes without gaps.
         classes, codes = np.unique(labels[:, 0].astype(np.int8), return_inverse=True)
@@ -118,27 +121,16 @@ class Classifier:
 
 
 @dataclass(frozen=True)
-class Ordinal:
+class Ordinal(_OnFeatures):
     """One of `ordinal.REGRESSIONS`, on features."""
 
-    title: str
-    training: Training
-    features: tuple[str, ...]
     name: str
-    views = 1
     joint = True
-    slow = False
 
     def identity(self) -> Json:
         import sklearn
 
         return {self.name: ordinal.REVISION, "sklearn": sklearn.__version__}
-
-    def processes(self, cores: int) -> int:
-        return cores
-
-    def inputs(self, data: ClassificationData) -> np.ndarray:
-        return data.finite_features(self.features)
 
     def predict(self, train: np.ndarray, labels: Ints, test: np.ndarray) -> Classes:
         return ordinal.ordinal_classes(ordinal.REGRESSIONS[self.name], train, labels, test, SEED)
@@ -199,7 +191,7 @@ def model_of(choice: ModelChoice, base: Path) -> Model:
         fault = unknown("model", choice.name, [*names, SELECTED])
         raise InputError(f"models: {fault} (an import path such as {_EXAMPLE} works too)")
     own = choice.parameters
-    with about_model(choice):
+    with about_model(choice.name):
         shared = {key: own.pop(key) for key in Training.model_fields if key in own}
         training = _validated(Training, shared)
         if choice.name == NETWORK:
@@ -208,27 +200,18 @@ def model_of(choice: ModelChoice, base: Path) -> Model:
         if choice.name in ordinal.REGRESSIONS:
             refuse_unknown(own, [*Training.model_fields, "features"])
             return Ordinal(choice.title, training, features, choice.name)
-        path = CLASSIFIERS.get(choice.name, choice.name)
-        reference = path if ":" in path else ":".join(path.rsplit(".", 1))
+        reference = as_reference(CLASSIFIERS.get(choice.name, choice.name))
         model = Classifier(choice.title, training, features, reference, own, base.absolute())
         if own or choice.name not in CLASSIFIERS:  # else spare importing scikit-learn
             model.build()
         return model
 
 
-@contextmanager
-def about_model(choice: ModelChoice) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"models: {choice.name}: {error}") from None
-
-
 def feature_sets(choices: Sequence[ModelChoice] | None) -> set[str]:
     """The sets of features that any of these models asks for."""
     sets: set[str] = set()
     for choice in choices or ():
-        with about_model(choice):
+        with about_model(choice.name):
             sets.update(_checked_features(choice.parameters.get("features", LANDSCAPE)))
     return sets
 

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
-from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.errors import InputError, about, unknown
 from hpcsel.core.types import Floats, Ints
 
 # What a model is given as its features. Where there are no probes, the features stand in.
@@ -43,6 +44,10 @@ class Model(ABC):
     def confidence(self, features: Floats) -> Floats | None:
         """For each row the share of pairs that it expects to have right, if it can tell."""
         return None
+
+
+def about_model(name: str) -> AbstractContextManager[None]:
+    return about(f"models: {name}")
 
 
 def refuse_unknown(parameters: Mapping[str, Any], known: Collection[str]) -> None:

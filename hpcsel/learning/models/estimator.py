@@ -67,11 +67,16 @@ class Estimator(Model):
         return np.where(np.isnan(features), self.medians, features)
 
 
+def as_reference(path: str) -> str:
+    """package.Class as package:Class. FILE.py:NAME is left as it is."""
+    return path if ":" in path else ":".join(path.rsplit(".", 1))
+
+
 def _build(path: str, base: Path, parameters: Mapping[str, Any]) -> Any:
     """Call the class, or the function that returns an estimator, at `path`."""
     from sklearn.base import BaseEstimator
 
-    make = load_object(path if ":" in path else ":".join(path.rsplit(".", 1)), base)
+    make = load_object(as_reference(path), base)
     if not callable(make):
         raise InputError(
             "it is not a class; name one, such as sklearn.ensemble.ExtraTreesRegressor"

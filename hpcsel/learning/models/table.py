@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.learning.models.base import PROBES, Model
+from hpcsel.learning.models.base import PROBES, Model, about_model
 from hpcsel.learning.models.best_constant import BestConstant
 from hpcsel.learning.models.boosted_trees import BoostedTrees, import_without_sklearn
 from hpcsel.learning.models.control import Control
@@ -43,12 +43,10 @@ def make_model(choice: ModelChoice, seed: int, base: Path) -> Model:
             f"models: {unknown('model', choice.name, MODELS)} (an import path such as"
             " sklearn.ensemble.ExtraTreesRegressor works too)"
         )
-    try:
+    with about_model(choice.name):
         if choice.name in MODELS:
             return MODELS[choice.name](choice.parameters, seed)
         return Estimator(choice.name, base, choice.parameters, seed)
-    except InputError as error:
-        raise InputError(f"models: {choice.name}: {error}") from None
 
 
 def import_quickly(settings: EvaluationSettings) -> None:
