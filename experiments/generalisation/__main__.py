@@ -37,7 +37,8 @@ ROWS = {
 }
 
 
-def share(table: pd.DataFrame, above: object, below: object = 1.0, digits: int = 2) -> str:
+def share(table: pd.DataFrame, above: object, below: object = None, digits: int = 2) -> str:
+    below = np.ones(len(table)) if below is None else below
     ends = bootstrap_ratio(above, below, table["function"], 0, table["second"])
     return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(*map(float, ends), d=digits)
 
