@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.harness import Row, cpu_seconds
 from hpcsel.core.types import Floats
-from hpcsel.problems.affine import affine
 from hpcsel.problems.base import SingleObjective
 from hpcsel.problems.bbob import bbob
+from hpcsel.problems.bbob.affine import affine
 from hpcsel.problems.user import Problem
 
 BATCH = 600

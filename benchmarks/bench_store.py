@@ -15,10 +15,10 @@ from benchmarks.commands import hpcsel, preset
 from benchmarks.harness import Row
 from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
-from hpcsel.core.records import INDEX, Block, Table
+from hpcsel.core.records import INDEX, Block, ResultTable
 from hpcsel.study.plan import read_plan
 from hpcsel.study.tasks import make_tasks
-from hpcsel.workflow.computing import table_of
+from hpcsel.workflow.run.computing import table_of
 
 PROBLEMS_A_SEGMENT = 800  # what two ranks compute between commits
 
@@ -87,7 +87,7 @@ def small_segments(count: int = 1000) -> Iterator[Row]:
         def commit() -> None:
             for problem in range(count):
                 ids["problem"] = problem
-                store.commit([Block(Table(task, "{}"), ids, values) for task in "ab"], {})
+                store.commit([Block(ResultTable(task, "{}"), ids, values) for task in "ab"], {})
 
         steps = {
             "commit": commit,

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.ranking import evaluate_ranking
+from hpcsel.learning.ranking.evaluation import evaluate_ranking
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.report import ranking_numbers
+from hpcsel.report.ranking import numbers as ranking_numbers
 from hpcsel.report.style import new_figure, series_style, set_title
-from hpcsel.workflow.evaluating import ranking_data
-from hpcsel.workflow.opening import open_archive
-from hpcsel.workflow.selection import Selection
+from hpcsel.workflow.evaluate import ranking_data
+from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.stored_study import open_archive
 
 PAPER = Path(__file__).parent / "paper"
 RESULTS = Path(__file__).parents[1] / "docs" / "results"
@@ -52,7 +52,7 @@ def show(title: str, ours: pd.DataFrame, paper: pd.DataFrame) -> None:
 
 def main(archive: Path) -> None:
     opened = open_archive(archive)
-    data, _ = ranking_data(Selection(opened))
+    data, _ = ranking_data(ResultArrays(opened))
     settings = EvaluationSettings.model_validate(opened.manifest.study["evaluation"])
     evaluation = evaluate_ranking(data, settings)
 

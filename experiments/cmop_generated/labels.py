@@ -5,8 +5,8 @@ import numpy as np
 from experiments.cmop_generated.stored import Stored
 from hpcsel.indicators.targets import performance_classes
 from hpcsel.optimizers.multi.fronts import default_evaluations, estimate_front
-from hpcsel.problems.cmop_generated import generated_cmop
-from hpcsel.workflow.selection import trace_at
+from hpcsel.problems.cmop.generated import generated_cmop
+from hpcsel.workflow.results.arrays import trace_at
 
 _CHECKED_PAIRS, _MORE_EFFORT, _RESAMPLES = 20, 4, 3
 

@@ -13,14 +13,14 @@ from hpcsel.learning.classification.data import ENCODER, PROBE, SCALE_FREE, Clas
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report.style import save_figure
 from hpcsel.workflow.classifying import classification_data
-from hpcsel.workflow.opening import open_study
-from hpcsel.workflow.selection import Selection
+from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.stored_study import open_study
 
 
 class Stored:
     def __init__(self, study: Path, store: Path, out: Path) -> None:
         opened = open_study(study, store)
-        self.selection, self.cache, self._out = Selection(opened), FitCache(opened.store), out
+        self.selection, self.cache, self._out = ResultArrays(opened), FitCache(opened.store), out
 
     @cached_property
     def data(self) -> ClassificationData:

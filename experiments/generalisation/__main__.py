@@ -13,8 +13,8 @@ import pandas as pd
 from experiments.generalisation import unseen
 from experiments.generalisation.mixtures import Trial, outcome, pairs_out, parents_out, whole
 from experiments.generalisation.problem_sets import ALGORITHMS, SETS
+from hpcsel.learning.cross_validate import one_thread
 from hpcsel.learning.intervals import bootstrap_ratio
-from hpcsel.learning.validation import one_thread
 from hpcsel.problems.generated import generated
 from hpcsel.report import style
 

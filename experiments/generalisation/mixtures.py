@@ -11,13 +11,13 @@ import pandas as pd
 
 from experiments.generalisation import tables
 from hpcsel.core.types import Bools, Floats
-from hpcsel.learning.metrics import mean_ranks, ranking_errors
-from hpcsel.learning.models.best_constant import BestConstant
-from hpcsel.learning.models.boosted_trees import BoostedTrees
-from hpcsel.learning.models.control import Control, fingerprints
-from hpcsel.learning.selector import fit_selector
+from hpcsel.learning.cross_validate import tame
+from hpcsel.learning.ranking.metrics import mean_ranks, ranking_errors
+from hpcsel.learning.ranking.models.best_constant import BestConstant
+from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
+from hpcsel.learning.ranking.models.control import Control, fingerprints
+from hpcsel.learning.ranking.selector.model import fit_selector
 from hpcsel.learning.splits import pair_codes
-from hpcsel.learning.validation import tame
 
 _PAIR_FOLDS, _FUNCTION_BLOCKS = 5, 4
 Sets = tuple[tuple[str, int | None], ...]  # each with how many of its problems to use

@@ -6,11 +6,11 @@ import pandas as pd
 from experiments.generalisation import tables
 from experiments.generalisation.problem_sets import ALGORITHMS
 from hpcsel.core.types import Floats, Ints
-from hpcsel.learning.metrics import mean_ranks
-from hpcsel.learning.selector import fit_selector
-from hpcsel.learning.selector_file import SHIPPED, NamedSelector
+from hpcsel.learning.cross_validate import one_thread
+from hpcsel.learning.ranking.metrics import mean_ranks
+from hpcsel.learning.ranking.selector.file import SHIPPED, NamedSelector
+from hpcsel.learning.ranking.selector.model import fit_selector
 from hpcsel.learning.splits import pair_codes
-from hpcsel.learning.validation import one_thread
 from hpcsel.study import probing
 
 # The sets, each with the sizes of its probes; None draws one from 40 to 2000 a variable.

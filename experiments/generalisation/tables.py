@@ -15,8 +15,8 @@ from experiments.generalisation.problem_sets import PAPER, SETS
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats
 from hpcsel.study.probing import probe
-from hpcsel.workflow.opening import open_study
-from hpcsel.workflow.selection import Selection, stored
+from hpcsel.workflow.results.arrays import ResultArrays, stored
+from hpcsel.workflow.stored_study import open_study
 
 BUDGETS_PER_DIM = (50, 100, 200, 500, 1000, 1500, 1800, 2000)
 CACHE = Path(os.environ.get("HPCSEL_EXPERIMENTS", "store/generalisation"))
@@ -108,7 +108,7 @@ def _stored() -> dict[str, Floats]:
     tests = [(SETS[name].case, SETS[name].size) for name in SETS if name.startswith("test")]
     names = {case(number).build().name for case, size in tests for number in range(size)}
     wanted = np.array([name in names for name in opened.manifest.columns["problem"]])
-    selection = Selection(opened, wanted, list(PAPER), partial=True)
+    selection = ResultArrays(opened, wanted, list(PAPER), partial=True)
     runs, present = selection.runs({"best": stored("best")})
     whole = present.all(axis=(1, 2))
     return dict(zip(selection.column("problem")[whole], runs["best"][whole], strict=True))

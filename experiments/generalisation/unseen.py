@@ -11,12 +11,12 @@ from experiments.generalisation import shipped_model, tables
 from experiments.generalisation.classic import CASES, classic
 from experiments.generalisation.problem_sets import ALGORITHMS
 from hpcsel.core.types import Floats
-from hpcsel.learning.metrics import mean_ranks, ranking_errors
-from hpcsel.learning.models.best_constant import BestConstant
-from hpcsel.learning.selector import Prediction
-from hpcsel.learning.selector_file import SHIPPED, load_selector
+from hpcsel.learning.ranking.metrics import mean_ranks, ranking_errors
+from hpcsel.learning.ranking.models.best_constant import BestConstant
+from hpcsel.learning.ranking.selector.file import SHIPPED, load_selector
+from hpcsel.learning.ranking.selector.model import Prediction
 from hpcsel.study.probing import BUDGET
-from hpcsel.workflow.recommending import recommend
+from hpcsel.workflow.recommend import recommend
 
 TOTAL = tables.BUDGETS_PER_DIM[-1]
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, digest, seal
 from hpcsel.core.errors import StoreError
-from hpcsel.core.records import Block, Table
+from hpcsel.core.records import Block, ResultTable
 from hpcsel.core.types import Rows
 
 WithValues = bool | Callable[[Block], bool]  # for all blocks, or chosen by their ids
@@ -84,7 +84,7 @@ class StoreFile:
 
     def _table_blocks(self, name: str, needs_values: Callable[[Block], object]) -> Iterator[Block]:
         group = self._root["results"][name]
-        table = Table(name.partition("-")[0], _text(group["description"]))
+        table = ResultTable(name.partition("-")[0], _text(group["description"]))
         digests = group["digests"]
         expected = np.frombuffer(_chunk(digests, 0, 0), "<u8", digests.size).reshape(-1, 2)
         ids, values = _Column(group["ids"]), _Column(group["values"])

@@ -12,7 +12,7 @@ import numpy as np
 
 from hpcsel.archive.layout import BLOCK_BYTES, FORMAT_VERSION, HEADER_BYTES, digest, seal
 from hpcsel.core.keys import key_of
-from hpcsel.core.records import Block, Table
+from hpcsel.core.records import Block, ResultTable
 from hpcsel.core.types import Rows
 
 
@@ -25,7 +25,7 @@ def write_file(path: Path, blocks: Iterable[Block], documents: Mapping[str, Any]
             texts, results = root.create_group("documents"), root.create_group("results")
             for name, content in documents.items():
                 _write_text(texts, name, json.dumps(content))
-            tables: dict[Table, _TableWriter] = {}
+            tables: dict[ResultTable, _TableWriter] = {}
             for block in blocks:
                 if block.table not in tables:
                     tables[block.table] = _TableWriter(results, block.table)
@@ -85,7 +85,7 @@ def _write_text(group: h5py.Group, name: str, text: str) -> None:
 class _TableWriter:
     """Collects rows into blocks. A block is one HDF5 chunk of `ids` and one of `values`."""
 
-    def __init__(self, results: h5py.Group, table: Table) -> None:
+    def __init__(self, results: h5py.Group, table: ResultTable) -> None:
         self._group = results.create_group(f"{table.task}-{key_of(table.description) >> 32:08x}")
         _write_text(self._group, "description", table.description)
         self._waiting: list[tuple[Rows, Rows]] = []

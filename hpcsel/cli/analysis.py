@@ -46,7 +46,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Train, evaluate and report, from the store or from your own two tables."""
-    from hpcsel.workflow import evaluating
+    from hpcsel.workflow import evaluate as evaluating
 
     if study is not None:
         if features or performance or maximize or groups or model:
@@ -81,7 +81,7 @@ def export(
     partial: options.Partial = False,
 ) -> None:
     """Write the results as CSV, as an ASlib scenario or for IOHanalyzer."""
-    from hpcsel.workflow import exporting
+    from hpcsel.workflow import export as exporting
 
     print(
         exporting.export(study, out, format=kind, store=store, partial=partial, observer=Terminal())
@@ -101,7 +101,7 @@ def features(
 ) -> None:
     """Compute the 55 landscape features of a sample."""
     from hpcsel.features.ela import ela_with_reasons
-    from hpcsel.formats.samples import read_sample
+    from hpcsel.formats.tables.samples import read_sample
 
     read = read_sample(sample, objective)
     say(

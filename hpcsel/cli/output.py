@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from hpcsel.workflow.observer import Observer
 
 if TYPE_CHECKING:
-    from hpcsel.workflow.evaluating import Evaluation
+    from hpcsel.workflow.evaluate import Evaluation
 
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 2.0, 60.0
 _COMPUTING = "computing"

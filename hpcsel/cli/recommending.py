@@ -54,7 +54,7 @@ def recommend(
     as_json: options.AsJson = False,
 ) -> None:
     """Probe your function, and rank the algorithms for it."""
-    from hpcsel.workflow import recommending
+    from hpcsel.workflow import recommend as recommending
 
     with _printing_to_stderr():
         problem = _problem(function, lower, upper, dim, maximize, vectorized)

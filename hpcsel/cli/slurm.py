@@ -40,7 +40,7 @@ def submit(
 ) -> None:
     """Submit an sbatch array for the missing work, and a job that merges and evaluates."""
     from hpcsel.cluster.slurm import index_ranges
-    from hpcsel.workflow import submitting
+    from hpcsel.workflow.slurm import submit as submitting
 
     try:
         for_finish = shlex.split(finish_options)
@@ -90,7 +90,7 @@ def submit(
 
 def cancel(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
     """Cancel the study's Slurm jobs. What they have finished is kept."""
-    from hpcsel.workflow import submitting
+    from hpcsel.workflow.slurm import submit as submitting
 
     jobs = submitting.cancel(study, store)
     print(f"Cancelled {', '.join(jobs)}" if jobs else "This study has no job in the queue")
@@ -107,7 +107,7 @@ def doctor(
     launcher: options.Launcher = None,
 ) -> None:
     """Check MPI, the launcher, the kernel cache and the store from this node."""
-    from hpcsel.workflow import doctor as examining
+    from hpcsel.workflow.slurm import doctor as examining
 
     healthy = True
     for check in examining.doctor(store, study=study, ranks=jobs, launcher=launcher):

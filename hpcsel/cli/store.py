@@ -19,7 +19,7 @@ def merge(
     ] = None,
 ) -> None:
     """Fold the segments into the archive."""
-    from hpcsel.workflow import maintaining
+    from hpcsel.workflow import maintain as maintaining
 
     merged = maintaining.merge(study, store, sources=sources or (), observer=Terminal())
     segments = counted(merged.segments, "segment")
@@ -28,7 +28,7 @@ def merge(
 
 def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
     """Check every checksum. The exit status is 1 if anything is damaged."""
-    from hpcsel.workflow import maintaining
+    from hpcsel.workflow import maintain as maintaining
 
     verified = maintaining.verify(study, store)
     for path, findings in verified.damage.items():
@@ -48,7 +48,7 @@ def prune(
     ] = False,
 ) -> None:
     """Remove the results that are no part of the study as it is now."""
-    from hpcsel.workflow import maintaining
+    from hpcsel.workflow import maintain as maintaining
 
     removed = maintaining.prune(study, store, dry_run=dry_run, partial=partial, observer=Terminal())
     print(f"{'Would remove' if dry_run else 'Removed'} {removed:,} results of other settings")

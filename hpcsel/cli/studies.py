@@ -16,7 +16,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.workflow import presets
 
 if TYPE_CHECKING:
-    from hpcsel.workflow.inspecting import FailedRun
+    from hpcsel.workflow.status import FailedRun
 
 # \b stops the help from breaking a name at its hyphen.
 _PRESETS = "\b\n" + textwrap.fill(", ".join(presets.PRESETS), 56, break_on_hyphens=False)
@@ -63,7 +63,7 @@ def run(
         program = [sys.executable, "-P", "-m", "hpcsel", "run", *flags, "--", str(study)]
         launch(program, jobs, launcher)
     with catching_signals():  # a signal during the imports must reach all ranks alike
-        from hpcsel.workflow import running
+        from hpcsel.workflow.run import ranks as running
 
         try:
             outcome = running.run(
@@ -108,7 +108,7 @@ def status(
     ] = False,
 ) -> None:
     """Show progress, failures and the core-hours left."""
-    from hpcsel.workflow import inspecting
+    from hpcsel.workflow import status as inspecting
 
     found = inspecting.status(study, store)
     if as_json:

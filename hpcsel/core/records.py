@@ -11,7 +11,7 @@ from hpcsel.core.types import Rows
 INDEX = np.dtype([("problem", "<u8"), ("number", "<u4"), ("seconds", "<f4")])
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     """Results of one task that have the same columns."""
 
     task: str  # the key of all that determines a result, but for the problem and its number
@@ -21,7 +21,7 @@ class Table(NamedTuple):
 class Block(NamedTuple):
     """Rows of one table."""
 
-    table: Table
+    table: ResultTable
     ids: Rows
     values: Any  # Rows, or None where only `ids` was asked for
 

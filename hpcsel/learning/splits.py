@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Ints
-from hpcsel.learning.data import units
+from hpcsel.learning.dataset import units
 
 Columns = Mapping[str, Any]  # arrays by column name; a DataFrame will do
 

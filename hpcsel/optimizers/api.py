@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Ints
+from hpcsel.optimizers.adapters.user import UserOptimizer
 from hpcsel.optimizers.base import run_seeds
 from hpcsel.optimizers.registry import make_optimizer
-from hpcsel.optimizers.user import UserOptimizer
 from hpcsel.problems.base import BoxProblem, SingleObjective
 
 MAX_RUNS = 1_000_000

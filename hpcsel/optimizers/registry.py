@@ -11,11 +11,11 @@ from hpcsel.optimizers.base import Optimizer
 
 # Each class is imported when first named, and built as `Class(name, parameters)`.
 COMPILED = {
-    "GA": "ga:GA",
-    "PSO": "pso:PSO",
-    "DE": "de:DE",
-    "ES": "es:ES",
-    "CMA-ES": "cmaes.strategy:CMAES",
+    "GA": "single.ga:GA",
+    "PSO": "single.pso:PSO",
+    "DE": "single.de:DE",
+    "ES": "single.es:ES",
+    "CMA-ES": "single.cmaes.strategy:CMAES",
     "NSGA-III": "multi.nsga3:NSGA3",
     "MOEA/D-IEpsilon": "multi.moead:MOEADIEpsilon",
     "C-TAEA": "multi.ctaea:CTAEA",
@@ -27,13 +27,15 @@ def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Opti
     if name in COMPILED:
         return _load(COMPILED[name])(name, parameters)
     if name.startswith("pymoo:"):
-        multiobjective = _load("pymoo_classes:is_multiobjective")(name)
+        multiobjective = _load("adapters.pymoo_classes:is_multiobjective")(name)
         adapter = (
-            "multi.pymoo_adapter:MultiPymoo" if multiobjective else "pymoo_adapter:SinglePymoo"
+            "adapters.pymoo_multi:MultiPymoo"
+            if multiobjective
+            else "adapters.pymoo_single:SinglePymoo"
         )
         return _load(adapter)(name, parameters)
     if ":" in name:
-        return _load("user:UserOptimizer").from_reference(name, parameters, base)
+        return _load("adapters.user:UserOptimizer").from_reference(name, parameters, base)
     if meant := _spellings().get(_letters(name)):
         raise InputError(f"unknown algorithm {name!r}; did you mean {meant!r}?")
     raise InputError(
@@ -46,7 +48,7 @@ def _load(reference: str) -> Any:
 
 
 def _spellings() -> dict[str, str]:
-    in_pymoo = _load("pymoo_classes:algorithm_modules")()
+    in_pymoo = _load("adapters.pymoo_classes:algorithm_modules")()
     spellings = {_letters(name): f"pymoo:{name}" for name in in_pymoo}
     return spellings | {_letters(name): name for name in COMPILED}
 

@@ -16,8 +16,8 @@ from hpcsel.optimizers.multi import fronts
 from hpcsel.optimizers.multi.nsga3 import NSGA3
 from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION
 from hpcsel.problems.constrained import Front
-from hpcsel.study.config import Study
 from hpcsel.study.manifest import FEATURES, FRONT, PROBES
+from hpcsel.study.spec import Study
 from hpcsel.study.tasks import Computed, Runs, Task, as_rows, sample_seeds
 
 _PROBES_PER_DIM = 1000

@@ -13,8 +13,8 @@ from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import key_of
 from hpcsel.core.loading import refuse_namesakes
 from hpcsel.core.paths import expanded
-from hpcsel.study.config import Study, problems_table, read_study
 from hpcsel.study.manifest import PROBLEM_COLUMNS, Manifest, TaskEntry
+from hpcsel.study.spec import Study, problems_table, read_study
 from hpcsel.study.tasks import Task, make_tasks
 
 # The keys that mean something only with this number of objectives.
@@ -139,7 +139,7 @@ def _make_names_unique(names: list[str], keys: list[int], renamable: list[int]) 
 def _check_evaluation(study: Study, manifest: Manifest) -> None:
     problems = {name: manifest.columns[name] for name in PROBLEM_COLUMNS}
     if manifest.objectives == 1:
-        from hpcsel.learning.ranking import check_ranking
+        from hpcsel.learning.ranking.evaluation import check_ranking
 
         check_ranking(study.evaluation, problems, study.base, study.settings.seed)
     else:

@@ -4,10 +4,10 @@ from typing import Any
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import stream_seeds
-from hpcsel.learning.models.table import needs_probes
+from hpcsel.learning.ranking.models.registry import needs_probes
 from hpcsel.study import probing
-from hpcsel.study.config import Study
 from hpcsel.study.manifest import PROBES
+from hpcsel.study.spec import Study
 from hpcsel.study.tasks import Computed, Task, as_rows
 
 

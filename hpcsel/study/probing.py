@@ -11,12 +11,13 @@ import numpy as np
 
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Floats, Json
-from hpcsel.features import probe_runs, probe_samples
-from hpcsel.features.probe_runs import Best, Trace
+from hpcsel.features.probing import runs as probe_runs
+from hpcsel.features.probing import samples as probe_samples
+from hpcsel.features.probing.probed_problem import RESOLUTION, ProbedProblem
+from hpcsel.features.probing.runs import Best, Trace
 from hpcsel.kernels.sampling import lhs
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.registry import make_optimizer
-from hpcsel.optimizers.watched import RESOLUTION, Watched
 from hpcsel.problems.base import SingleObjective
 
 REVISION = 1  # raise it when any feature changes, and rebuild the shipped model
@@ -80,7 +81,7 @@ def probe(problem: SingleObjective, budget: int, seed: int) -> Probe:
 
     The features are the same for a f + b with any a > 0, and for f moved to another box.
     """
-    watched = Watched(problem, budget)
+    watched = ProbedProblem(problem, budget)
     seeds = iter(stream_seeds(["probe", seed], 0, 16 + budget // 20))
     sample = max(int(_SAMPLE_SHARE * budget), min(budget, _SMALLEST_SAMPLE))
     watched(lhs(sample, watched.lower, watched.upper, int(next(seeds))))
@@ -112,7 +113,9 @@ def probe(problem: SingleObjective, budget: int, seed: int) -> Probe:
     return Probe(sizes | features, watched.used, *watched.best(), is_flat)
 
 
-def _run_legs(watched: Watched, until: int, seeds: Iterator[int]) -> Iterator[tuple[str, _Span]]:
+def _run_legs(
+    watched: ProbedProblem, until: int, seeds: Iterator[int]
+) -> Iterator[tuple[str, _Span]]:
     def run(leg: Leg, allowed: int) -> _Span:
         optimizer, first = _optimizer(leg.algorithm, *leg.parameters.items()), watched.used
         optimizer.run(watched, np.array([next(seeds)]), allowed, _NO_CHECKPOINTS)

@@ -12,8 +12,8 @@ from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Json, Rows
 from hpcsel.optimizers.base import Optimizer, run_seeds
 from hpcsel.optimizers.registry import make_optimizer
-from hpcsel.study.config import Algorithm, Study
 from hpcsel.study.manifest import FEATURES, RUNS
+from hpcsel.study.spec import Algorithm, Study
 
 # Names for the columns of the field `values`, if it has one, and the rows.
 Computed = tuple[list[str] | None, Rows]

@@ -9,9 +9,9 @@ from typing import Any
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
 from hpcsel.kernels import cache
-from hpcsel.study.config import parse_study
 from hpcsel.study.manifest import Job
 from hpcsel.study.plan import task_key
+from hpcsel.study.spec import parse_study
 from hpcsel.study.tasks import Computed, Task, make_tasks
 
 _EDITED = "its code, or a file in depends_on, changed after this run began; run again"

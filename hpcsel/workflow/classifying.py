@@ -20,17 +20,17 @@ from hpcsel.learning.classification.evaluation import (
 )
 from hpcsel.learning.classification.models import feature_sets
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.report.classification import write_classification_report
+from hpcsel.report.classification.sections import write_classification_report
 from hpcsel.study.manifest import PROBES
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.opening import Opened
-from hpcsel.workflow.results import problems_frame
-from hpcsel.workflow.selection import Selection, trace_at
+from hpcsel.workflow.results.arrays import ResultArrays, trace_at
+from hpcsel.workflow.results.tables import problems_frame
+from hpcsel.workflow.stored_study import StoredStudy
 
 
 def classify(
-    opened: Opened,
-    selection: Selection,
+    opened: StoredStudy,
+    selection: ResultArrays,
     settings: EvaluationSettings,
     at_budget: int | None,
     folder: Path,
@@ -57,7 +57,7 @@ def classify(
 
 
 def classification_data(
-    selection: Selection,
+    selection: ResultArrays,
     settings: EvaluationSettings,
     at_budget: int | None = None,
     cache: FitCache | None = None,

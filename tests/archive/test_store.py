@@ -11,7 +11,7 @@ from hpcsel.archive.fits import FitCache
 from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
 from hpcsel.core.errors import StoreError
-from hpcsel.core.records import INDEX, Block, Table
+from hpcsel.core.records import INDEX, Block, ResultTable
 
 VALUES = np.dtype([("best", "<f8"), ("trace", "<f8", (15,))])
 STUDY = {"name": "s"}
@@ -22,7 +22,7 @@ def block(problem, count, task="aa", first=0):
     ids["problem"], ids["number"] = problem, np.arange(first, first + count)
     values["best"] = problem + ids["number"] / 1e6 + 1
     values["trace"] = values["best"][:, None]
-    return Block(Table(task, "{}"), ids, values)
+    return Block(ResultTable(task, "{}"), ids, values)
 
 
 def results(store):

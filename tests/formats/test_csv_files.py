@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hpcsel.core.errors import HpcselError
 from hpcsel.formats import csv_files
 from hpcsel.formats.csv_files import guard, unguard, write_csv, write_csv_chunks
-from hpcsel.formats.problem_tables import read_features_and_performance
+from hpcsel.formats.tables.problem_tables import read_features_and_performance
 
 NAMES = [
     *("=SUM(A1)", "<b>", "a; b", "a,b", "+x", "-x", "@x", "'=x", "'x", 'say "x"', "a\nb", "a\tb"),

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.data import RankingData
+from hpcsel.learning.dataset import RankingData
 
 COLUMNS = ["problem", "set", "suite", "dim", "function", "second", "instance", "alpha"]
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from hpcsel.problems import affine, bbob, many_affine
+from hpcsel.problems import bbob
+from hpcsel.problems.bbob import affine, many_affine
 
 POINTS = 7 * np.sin(np.arange(1.0, 41.0) ** 2).reshape(8, 5)
 

@@ -6,9 +6,9 @@ import pytest
 import hpcsel
 from hpcsel.core.errors import InputError
 from hpcsel.study import probing
-from hpcsel.study.config import parse_study
 from hpcsel.study.probe_task import probe_tasks
 from hpcsel.study.probing import probe
+from hpcsel.study.spec import parse_study
 from tests.support import SMALL
 
 

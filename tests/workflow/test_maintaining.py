@@ -6,7 +6,7 @@ import pytest
 
 import hpcsel
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.formats.problem_tables import read_features_and_performance
+from hpcsel.formats.tables.problem_tables import read_features_and_performance
 from hpcsel.workflow import ledger
 from hpcsel.workflow.observer import Observer
 from tests.support import ROOT, with_own_function, write

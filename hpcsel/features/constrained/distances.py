@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Floats
-from hpcsel.features.neighbours import squares_from
+from hpcsel.features.ela.neighbours import squares_from
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import (
     LANES,

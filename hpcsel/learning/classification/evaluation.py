@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcsel.core.errors import InputError
+from hpcsel.learning.classification.best_candidate import VALIDATION, candidates_of
 from hpcsel.learning.classification.data import ENCODER, PROBE, Classes, ClassificationData
 from hpcsel.learning.classification.models import (
     CLASSIFIERS,
@@ -16,7 +17,6 @@ from hpcsel.learning.classification.models import (
     feature_sets,
     model_of,
 )
-from hpcsel.learning.classification.selecting import VALIDATION, candidates_of
 from hpcsel.learning.classification.training import (
     Training,
     paper_training,
@@ -24,7 +24,7 @@ from hpcsel.learning.classification.training import (
     supporting,
     validation_folds,
 )
-from hpcsel.learning.models.base import about_model
+from hpcsel.learning.ranking.models.base import about_model
 from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.splits import Columns, Fold, SplitError
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from hpcsel.learning.classification.fitting import FitCache
-    from hpcsel.learning.validation import Advance
+    from hpcsel.learning.cross_validate import Advance
 
 BY_PROBLEM, BY_SUITE = "leave-problem-out", "leave-suite-out"
 

@@ -19,8 +19,8 @@ from hpcsel.core.types import Ints
 from hpcsel.learning.classification.data import UNTESTED, Classes, ClassificationData
 from hpcsel.learning.classification.models import Model
 from hpcsel.learning.classification.training import is_generated
+from hpcsel.learning.cross_validate import Advance
 from hpcsel.learning.splits import Fold
-from hpcsel.learning.validation import Advance
 
 SECONDS_WORTH_PROCESSES = 5.0
 _IDLE_SECONDS = 10  # after which a worker process ends, even if its parent was killed

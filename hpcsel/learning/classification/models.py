@@ -15,8 +15,8 @@ from hpcsel.core.types import Ints, Json
 from hpcsel.learning.classification import backend, ordinal
 from hpcsel.learning.classification.data import FEATURE_SETS, LANDSCAPE, Classes, ClassificationData
 from hpcsel.learning.classification.training import Training
-from hpcsel.learning.models.base import about_model, refuse_unknown
-from hpcsel.learning.models.estimator import Estimator, as_reference
+from hpcsel.learning.ranking.models.base import about_model, refuse_unknown
+from hpcsel.learning.ranking.models.estimator import Estimator, as_reference
 from hpcsel.learning.settings import ModelChoice
 
 SEED = 10  # the paper's

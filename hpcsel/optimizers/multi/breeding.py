@@ -22,9 +22,9 @@ from hpcsel.kernels.simd import (
 )
 from hpcsel.optimizers.multi.base import MultiSettings
 from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, Search
-from hpcsel.optimizers.operators import mutation_rate, polynomial_mutation, sbx
+from hpcsel.optimizers.operators.variates import draw_two
+from hpcsel.optimizers.operators.variation import mutation_rate, polynomial_mutation, sbx
 from hpcsel.optimizers.settings import Crossover, Eta, Mutation, Probability
-from hpcsel.optimizers.variates import draw_two
 from hpcsel.problems.constrained import Constrained
 
 _MOST_ROUNDS = 100  # of mating again for duplicates; the last round's are accepted

@@ -28,13 +28,13 @@ from hpcsel.kernels.simd import (
     to_int,
     where,
 )
-from hpcsel.optimizers.lanes import count_lanes
 from hpcsel.optimizers.multi.base import MultiOptimizer, MultiSettings
 from hpcsel.optimizers.multi.breeding import deal
 from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, Search, judge
-from hpcsel.optimizers.operators import clip, polynomial_mutation
+from hpcsel.optimizers.operators.lanes import count_lanes
+from hpcsel.optimizers.operators.variates import draw_two
+from hpcsel.optimizers.operators.variation import clip, polynomial_mutation
 from hpcsel.optimizers.settings import Count, Mutation, Probability
-from hpcsel.optimizers.variates import draw_two
 from hpcsel.problems.constrained import Constrained
 
 _LEAST_WEIGHT = 1e-4  # stands for 0

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hpcsel.core.errors import unknown
-from hpcsel.problems import affine, bbob, many_affine
+from hpcsel.problems import bbob
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.bbob import affine, many_affine
 from hpcsel.study.fields import Number, OneOrMany, ranges, whole
 from hpcsel.study.suites.base import Member, Suite
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from hpcsel.problems import bbob
-from hpcsel.problems import cmop_generated as generated
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.cmop import generated
 from hpcsel.study.fields import ranges
 from hpcsel.study.suites.base import Member, Suite
 

@@ -7,7 +7,7 @@ from hpcsel.features.constrained.landscape import spread_sample
 from hpcsel.features.constrained.sample import Sample
 from hpcsel.features.constrained.sampled_front import SampledFront, best_points
 from hpcsel.features.constrained.scale_free import in_unit_box, scale_free_features
-from hpcsel.problems.cmop_generated import generated_cmop
+from hpcsel.problems.cmop.generated import generated_cmop
 from hpcsel.problems.constrained import ConstrainedProblem
 from hpcsel.study.constrained_tasks import probing_runs
 

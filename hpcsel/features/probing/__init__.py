@@ -1,0 +1,1 @@
+"""Features of short optimisation runs, and of designs about their best point."""

@@ -1,0 +1,1 @@
+"""Predicting the order of the algorithms on a problem."""

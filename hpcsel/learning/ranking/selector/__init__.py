@@ -1,0 +1,1 @@
+"""The selector behind `robust` and `recommend`."""

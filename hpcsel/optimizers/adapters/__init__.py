@@ -1,0 +1,1 @@
+"""Optimisers that hpcsel does not compile: other libraries' and users'."""

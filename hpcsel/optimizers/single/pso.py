@@ -1,0 +1,216 @@
+"""Particle swarm optimisation with the fuzzy adaptation of Zhan et al. (2009), as pymoo's PSO."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.simd import (
+    LANES,
+    Lanes,
+    aligned_zeros,
+    fma,
+    lane_bits,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints, copy_individual, scatter
+from hpcsel.optimizers.operators.variates import draw, draw_two, rough_exp
+from hpcsel.optimizers.operators.variation import clip, mutation_rate, polynomial_mutation_by_lane
+from hpcsel.optimizers.settings import Count, Sampling, Settings
+from hpcsel.optimizers.single.batch import Batch
+from hpcsel.optimizers.single.lockstep import LockStepOptimizer
+from hpcsel.optimizers.single.population import (
+    back_inside,
+    best_offsets,
+    keep_improved,
+    squared_distance,
+)
+
+_REDRAWS = 20  # of a particle that would leave the box
+_MUTATION_CHANCE = 0.9
+_W, _C1, _C2, _HAS_MOVED = range(4)  # the rows of `factors`
+
+Factor = Annotated[float, Field(ge=0, le=10)]
+
+
+class PSOSettings(Settings):
+    pop_size: Annotated[Count, Field(ge=2)] = 20
+    sampling: Sampling = "lhs"
+    w: Annotated[float, Field(ge=-10, le=10)] = 0.9
+    c1: Factor = 2.0
+    c2: Factor = 2.0
+    adaptive: bool = True
+    initial_velocity: Literal["random", "zero"] = "random"
+    max_velocity_rate: Annotated[float, Field(gt=0, le=100)] = 0.2
+    pertube_best: bool = True  # pymoo's spelling
+
+
+class PSO(LockStepOptimizer):
+    model, pymoo_name, revision = PSOSettings, "PSO", 1
+
+    def start(self, batch: Batch) -> Callable[[], object]:
+        settings, width = self.settings, self.rows * LANES
+        factors = aligned_zeros(batch.blocks, 4, LANES)
+        factors[:, _W], factors[:, _C1], factors[:, _C2] = settings.w, settings.c1, settings.c2
+        speed_limits = settings.max_velocity_rate * (batch.box[1] - batch.box[0])
+        velocities = aligned_zeros(*batch.points.shape)
+        if settings.initial_velocity == "random":
+            _draw_velocities(velocities, batch.streams, speed_limits)
+        return functools.partial(
+            _step,
+            *(batch.points, batch.fitness, batch.streams, batch.box),
+            *(aligned_copy(batch.points), aligned_copy(batch.fitness), velocities, speed_limits),
+            *(factors, aligned_zeros(batch.blocks, batch.dim, LANES)),
+            *(aligned_zeros(batch.dim + 1, width + LANES), aligned_ints(2 * width)),
+            *(settings.adaptive, mutation_rate(batch.dim) if settings.pertube_best else 0.0),
+        )
+
+
+@kernel(allocates=False)
+def _draw_velocities(velocities: Floats, streams: Seeds, limits: Floats) -> None:
+    for block in range(len(velocities)):
+        state = load(streams, (block, 0))
+        for d in range(len(limits)):
+            for at in range(0, velocities.shape[2], LANES):
+                uniform, state = draw(state)
+                store(velocities, (block, d, at), uniform * limits[d])
+        store(streams, (block, 0), state)
+
+
+@helper
+def _evolutionary_factor(bests: Floats, leader: Floats, box: Floats, work: Floats) -> Lanes:
+    """The leader's mean distance to the swarm, on the scale of the particles' own (0 to 1)."""
+    dim, width = bests.shape
+    scaled, totals = work[:dim], work[dim]
+    for d in range(dim):
+        scale = 1.0 / (box[1, d] - box[0, d])
+        for at in range(0, width, LANES):
+            store(scaled, (d, at), (load(bests, (d, at)) - load(leader, (d, 0))) * scale)
+        store(scaled, (d, width), splat(0.0))
+    for first in range(0, width + LANES, LANES):  # the last is the leader
+        total = splat(0.0)
+        for second in range(0, first, LANES):
+            distance = sqrt(squared_distance(scaled, first, second))
+            total += distance
+            if first < width:
+                store(totals, second, load(totals, second) + distance)
+        store(totals, first, total)
+    least, most, size = splat(math.inf), splat(0.0), width // LANES
+    for at in range(0, width, LANES):
+        least, most = minimum(least, load(totals, at)), maximum(most, load(totals, at))
+    least, most = least / (size - 1), most / (size - 1)
+    return (load(totals, width) / size - least) / (most - least + 1e-32)
+
+
+@helper
+def _adapt(factors: Floats, f: Lanes, uniform: Lanes) -> None:
+    """Shift c1 and c2 as the state with the largest membership asks; the first wins a tie."""
+    exploring = clip(minimum(5.0 * f - 2.0, 8.0 - 10.0 * f), 0.0, 1.0)
+    exploiting = clip(minimum(10.0 * f - 2.0, 3.0 - 5.0 * f), 0.0, 1.0)
+    converging = clip(1.5 - 5.0 * f, 0.0, 1.0)
+    jumping_out = clip(5.0 * f - 3.5, 0.0, 1.0)
+    most = maximum(maximum(exploring, exploiting), maximum(converging, jumping_out))
+    late = converging == most
+    shift1 = where(exploring == most, 1.0, where((exploiting == most) | late, 0.5, -1.0))
+    shift2 = where((exploring == most) | (exploiting == most), -shift1, where(late, 0.5, 1.0))
+    delta = fma(uniform, 0.05, 0.05)
+    c1 = clip(fma(shift1, delta, load(factors, (_C1, 0))), 1.5, 2.5)
+    c2 = clip(fma(shift2, delta, load(factors, (_C2, 0))), 1.5, 2.5)
+    too_large = c1 + c2 > 4.0
+    c1 = where(too_large, 4.0 * c1 / (c1 + c2), c1)
+    store(factors, (_C1, 0), c1)
+    store(factors, (_C2, 0), where(too_large, 4.0 * c2 / (c1 + c2), c2))  # pymoo uses the new c1
+    store(factors, (_W, 0), 1.0 / fma(rough_exp(-2.6 * f), 1.5, 1.0))
+
+
+@helper
+def _fly(
+    particles: Floats,
+    velocities: Floats,
+    bests: Floats,
+    leader: Floats,
+    factors: Floats,
+    box: Floats,
+    limits: Floats,
+    proposed: Floats,
+    state: Lanes,
+) -> Lanes:
+    dim, width = particles.shape
+    w, c1, c2 = load(factors, (_W, 0)), load(factors, (_C1, 0)), load(factors, (_C2, 0))
+    for at in range(0, width, LANES):
+        pending = splat(0) == 0
+        for _ in range(1 + _REDRAWS):
+            advanced, outside = state, splat(0) != 0
+            for d in range(dim):
+                own, social, advanced = draw_two(advanced)
+                x = load(particles, (d, at))
+                v = fma(c1 * own, load(bests, (d, at)) - x, w * load(velocities, (d, at)))
+                v = clip(fma(c2 * social, load(leader, (d, 0)) - x, v), -limits[d], limits[d])
+                outside = outside | (x + v < box[0, d]) | (x + v > box[1, d])
+                store(proposed, (d, 0), v)
+            # A lane that is done keeps its state, and so draws the same numbers again.
+            pending = outside
+            if not lane_bits(pending):
+                break
+            state = where(pending, advanced, state)
+        state = advanced
+        for d in range(dim):
+            x, v = load(particles, (d, at)), load(proposed, (d, 0))
+            moved = x + v
+            if lane_bits(pending):
+                uniform, advanced = draw(state)
+                state = where(pending, advanced, state)
+                moved = back_inside(moved, x, box[0, d], box[1, d], uniform)
+            store(particles, (d, at), moved)
+            store(velocities, (d, at), v)
+    return state
+
+
+@kernel(allocates=False)
+def _step(
+    points: Floats,
+    fitness: Floats,
+    streams: Seeds,
+    box: Floats,
+    bests: Floats,
+    best_fitness: Floats,
+    velocities: Floats,
+    limits: Floats,
+    all_factors: Floats,
+    leaders: Floats,
+    work: Floats,
+    known: Ints,
+    adaptive: bool,
+    rate: float,
+) -> None:
+    _, dim, width = points.shape
+    for block in range(len(points)):
+        particles, own, leader = points[block], bests[block], leaders[block]
+        factors, state = all_factors[block], load(streams, (block, 0))
+        keep_improved(own, best_fitness[block], particles, fitness[block], known)
+        if adaptive and factors[_HAS_MOVED, 0]:
+            uniform, state = draw(state)
+            _adapt(factors, _evolutionary_factor(own, leader, box, work), uniform)
+        factors[_HAS_MOVED, 0] = 1.0
+        best = best_offsets(best_fitness[block], width)
+        copy_individual(leader, 0, own, best)
+        state = _fly(particles, velocities[block], own, leader, factors, box, limits, work, state)
+        if rate:  # the best particle becomes a mutant of its personal best
+            first, second, state = draw_two(state)
+            chance, eta = where(first < _MUTATION_CHANCE, rate, 0.0), fma(second, 25.0, 5.0)
+            for d in range(dim):
+                first, second, state = draw_two(state)
+                x = load(leader, (d, 0))
+                mutant = polynomial_mutation_by_lane(x, box[0, d], box[1, d], second, eta)
+                scatter(particles[d], best, where(first < chance, mutant, x))
+        store(streams, (block, 0), state)

@@ -1,0 +1,229 @@
+"""The report of a ranking study: the first paper's five figures, for whatever was run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hpcsel.learning.dataset import RankingData
+from hpcsel.learning.ranking.evaluation import RankingEvaluation
+from hpcsel.learning.ranking.models.registry import MODELS
+from hpcsel.learning.wording import with_interval
+from hpcsel.report.page import Chart, Note, Section, Table, name_key, write_page
+from hpcsel.report.plots import draw_bars
+from hpcsel.report.ranking import figures, numbers
+from hpcsel.report.ranking.figures import Landscape
+from hpcsel.report.ranking.insights import insight_sections
+from hpcsel.report.ranking.numbers import featured_pairs
+
+HEADINGS = {
+    "pre": "ranking error",
+    "mean_rank": "mean rank of its choice",
+    "performance": "performance of its choice",
+    "gap_closed": "gap closed",
+}
+
+
+def write_ranking_report(
+    folder: Path,
+    title: str,
+    data: RankingData,
+    evaluation: RankingEvaluation,
+    facts: Mapping[str, str],
+    landscapes: Sequence[Landscape] = (),
+) -> Path:
+    """Write the page, metrics.csv and the figures into `folder`, and return the page's path."""
+    sections = [
+        *_tables(data, evaluation),
+        _figure1(landscapes),
+        _figure2(data, evaluation),
+        _figure3(data, evaluation),
+    ]
+    if evaluation.errors:
+        sections += [_figure4(data, evaluation), _figure5(data, evaluation)]
+    else:
+        sections.append(
+            Note("Figures 4 and 5. Ranking errors", "Left out: no model was evaluated.")
+        )
+    if evaluation.insights:
+        sections += insight_sections(
+            evaluation.insights, data.unit, bool(data.problems["alpha"].notna().any())
+        )
+    sections += name_key(evaluation.algorithms, list(evaluation.errors))
+    facts = {**_facts(data, evaluation), **facts}
+    return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
+
+
+def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]:
+    if not evaluation.errors:
+        yield Table("Mean ranks", evaluation.summary, "Over all problems; 1 is best.")
+        return
+    overall = evaluation.metrics[evaluation.metrics["group"] == "all"]
+    cells = {
+        (row.model, row.metric): with_interval(row.value, row.low, row.high, row.metric)
+        for row in overall.itertuples()
+    }
+    shown = [metric for metric in HEADINGS if metric in set(overall["metric"])]
+    rows = [
+        [model, *(cells.get((model, metric), "") for metric in shown)]
+        for model in overall["model"].unique()
+    ]
+    yield Table(
+        "Models",
+        pd.DataFrame(rows, columns=["model", *(HEADINGS[metric] for metric in shown)]),
+        "The ranking error is the share of pairs of algorithms in the wrong order: 0 is perfect and"
+        " 0.5 is chance. A model's choice is the algorithm that it ranks first. The gap runs from"
+        " always choosing the training problems' best algorithm (0%) to choosing each problem's"
+        f" best (100%). In brackets, 95% intervals by bootstrap over {data.unit}s, if there are"
+        " several; with a handful they are too narrow.",
+        terms=_glossary(evaluation),
+    )
+    if evaluation.metrics["group"].nunique() > 1:
+        has_alphas = any(group.startswith("alpha=") for group in evaluation.metrics["group"])
+        yield Table(
+            "Ranking error by kind of problem",
+            evaluation.summary.iloc[:-1].set_axis(["problems", *evaluation.errors], axis=1),
+            "A mixture blends two functions, and alpha is the weight of the first." * has_alphas,
+        )
+
+
+def _glossary(evaluation: RankingEvaluation) -> dict[str, str]:
+    """What each model is, with its parameters."""
+    described = {}
+    for choice in evaluation.models:
+        about = MODELS[choice.name].about if choice.name in MODELS else choice.name
+        settings = ", ".join(f"{key} = {value}" for key, value in choice.parameters.items())
+        described[choice.title] = f"{about} ({settings})" if settings else about
+    return described
+
+
+def _figure1(landscapes: Sequence[Landscape]) -> Section:
+    title = "Figure 1. Landscapes"
+    if not landscapes:
+        return Note(title, "Left out: it shows BBOB functions and their mixtures.")
+    return Chart(
+        "figure1",
+        title,
+        figures.draw_landscapes(landscapes),
+        "In two dimensions. Colour is the logarithm of the height above a panel's lowest point,"
+        " dark where it is low. The cross marks the optimum.",
+        f"Maps of the landscapes {', '.join(landscape.title for landscape in landscapes)}",
+    )
+
+
+def _figure2(data: RankingData, evaluation: RankingEvaluation) -> Chart:
+    table = numbers.ranks_by_function(data, evaluation)
+    over = "runs" if data.is_table else "runs and instances"
+    caption = f"The mean rank over {over}; 1, the brightest, is best."
+    if data.problems["alpha"].isin([0, 1]).any():
+        caption += " A mixture counts for its first function at alpha 1, and its second at 0."
+    return Chart(
+        "figure2",
+        f"Figure 2. Ranks on each {data.unit}",
+        figures.draw_by_function(table, (1, max(2, len(evaluation.algorithms))), by_best=True),
+        caption + _many_rows(table, data, "best algorithm"),
+        f"A grid of the mean ranks of the algorithms on each {data.unit}",
+        table,
+    )
+
+
+def _figure3(data: RankingData, evaluation: RankingEvaluation) -> Chart:
+    pairs = featured_pairs(data.problems[~np.isnan(evaluation.ranks[:, 0])])
+    if not pairs:
+        table = numbers.wins_by_algorithm(evaluation)
+        label = "share of problems on which it ranks first"
+        return Chart(
+            "figure3",
+            "Figure 3. First places",
+            draw_bars(list(table["algorithm"]), table["wins"].to_numpy(), label),
+            "The algorithm with the best mean rank is at the top. Ties share a first place.",
+            f"For each algorithm, the {label}",
+            table,
+        )
+    table = numbers.ranks_by_alpha(data, evaluation, pairs[0])
+    return Chart(
+        "figure3",
+        f"Figure 3. Ranks on mixtures of {' and '.join(pairs[0])}",
+        figures.draw_ranks_by_alpha(table, pairs[0]),
+        "The mean rank over runs and instances, as one function turns into the other; 1 is best.",
+        "Each algorithm's mean rank against alpha",
+        table,
+    )
+
+
+def _figure4(data: RankingData, evaluation: RankingEvaluation) -> Chart:
+    pairs = featured_pairs(data.problems[evaluation.fold_numbers > 0])
+    if not pairs:
+        table = numbers.errors_by_function(data, evaluation)
+        return Chart(
+            "figure4",
+            f"Figure 4. Ranking error on each {data.unit}",
+            figures.draw_by_function(table, (0, 1), by_best=False),
+            "Lower and brighter is better." + _many_rows(table, data, "mean error"),
+            f"A grid of the models' ranking errors on each held-out {data.unit}",
+            table,
+        )
+    tables = {pair: numbers.errors_on_pair(data, evaluation, pair) for pair in pairs[-4:]}
+    return Chart(
+        "figure4",
+        "Figure 4. Ranking error on single pairs",
+        figures.draw_errors_on_pairs(tables),
+        "The mean over the held-out instances; lower is better.",
+        "One panel a pair of functions and one line a model: the ranking error against alpha",
+        pd.concat(tables, names=["function", "second"])
+        .reset_index([0, 1], allow_duplicates=True)
+        .reset_index(drop=True),
+    )
+
+
+def _figure5(data: RankingData, evaluation: RankingEvaluation) -> Chart:
+    table = numbers.errors_by_alpha(evaluation)
+    intervals = f"95% intervals by bootstrap over {data.unit}s, if there are several."
+    if table["alpha"].nunique() < 2:
+        table = numbers.errors_by_model(evaluation)
+        values, *ends = table[["value", "low", "high"]].to_numpy().T
+        return Chart(
+            "figure5",
+            "Figure 5. Ranking error on all held-out problems",
+            draw_bars(list(table["model"]), values, figures.ERROR, np.array(ends)),
+            f"Lower is better, and 0.5 is chance. Lines are {intervals}",
+            "One bar a model: its ranking error",
+            table,
+        )
+    return Chart(
+        "figure5",
+        "Figure 5. Ranking error on all pairs",
+        figures.draw_errors_by_alpha(table),
+        f"The mean over all held-out mixtures; lower is better. Bands are {intervals}",
+        "One line a model: its ranking error against alpha",
+        table,
+    )
+
+
+def _many_rows(table: pd.DataFrame, data: RankingData, order: str) -> str:
+    if len(table) <= figures.MAX_NAMED_ROWS:
+        return ""
+    bands = f", and averaged in {figures.BANDS} bands" * (len(table) > figures.BANDS)
+    return (
+        f" The {len(table):,} {data.unit}s are sorted by their {order}{bands}; the CSV file names"
+        " them."
+    )
+
+
+def _facts(data: RankingData, evaluation: RankingEvaluation) -> dict[str, str]:
+    settings, folds = evaluation.settings, len(evaluation.folds)
+    facts = {
+        "Problems": f"{len(data.problems):,}",
+        "Algorithms": "; ".join(evaluation.algorithms),
+        "Features": f"{len(data.feature_names):,}",
+        "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
+        "A missed tie counts": f"{settings.missed_tie:g}",
+    }
+    if data.probes is not None:
+        facts["Features from probes"] = f"{len(data.probe_names):,}"
+    if data.is_table:
+        facts["Performance"] = f"{'higher' if data.maximize else 'lower'} is better"
+    elif np.any(data.has_optimum):
+        facts["Precision floor"] = f"{settings.precision_floor or 'none'}"
+    return facts

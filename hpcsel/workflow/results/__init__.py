@@ -1,0 +1,1 @@
+"""Reading a study's results from its store."""

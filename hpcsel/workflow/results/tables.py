@@ -1,0 +1,150 @@
+"""A study's results as pandas tables."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.types import Bools, Floats, Json, Rows
+from hpcsel.study.manifest import PROBLEM_COLUMNS, TaskEntry
+from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at
+from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_archive, recorded_studies
+
+DEFAULT_COLUMNS = ("best", "precision", "evaluations")
+_KEY_COLUMNS = ("problem", "algorithm", "run")
+_FURTHER_COLUMNS = {  # by the number of objectives
+    1: ("invalid", "optimum", "maximize", "trace", "found_at", "x"),
+    2: ("invalid", "optimum", "maximize", "trace", "violation_scale", "distance_scale"),
+}
+_ROWS_AT_ONCE = 1 << 18
+
+
+class Results:
+    """Each table is read from the store when it is first used."""
+
+    def __init__(self, selection: ResultArrays, columns: Sequence[str] = DEFAULT_COLUMNS) -> None:
+        self._selection, self._columns = selection, columns
+
+    @property
+    def study(self) -> Json:
+        """The study's settings, with every default filled in."""
+        return self._selection.manifest.study
+
+    @cached_property
+    def problems(self) -> pd.DataFrame:
+        return problems_frame(self._selection)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row a run, sorted by problem, algorithm and run."""
+        return pd.concat(self.run_chunks(), ignore_index=True)
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        values, names, present = self._selection.features()
+        _warn_of_gaps(present, "feature vectors")
+        problems, repeats = np.nonzero(present)
+        keys = {"problem": self._selection.column("problem")[problems], "repeat": repeats}
+        return pd.concat([pd.DataFrame(keys), pd.DataFrame(values[present], columns=names)], axis=1)
+
+    def run_chunks(self) -> Iterator[pd.DataFrame]:
+        """`runs` in pieces."""
+        selection = self._selection
+        arrays, present = selection.runs({name: self._reader(name) for name in self._columns})
+        _warn_of_gaps(present, "runs")
+        names, labels = selection.column("problem"), np.array(selection.algorithms, object)
+        by_label = np.argsort(labels)
+        step = max(1, _ROWS_AT_ONCE // max(1, present[:1].size))
+        for start in range(0, max(1, len(names)), step):
+            problems, ranks, runs = np.nonzero(present[start : start + step, by_label])
+            where = start + problems, by_label[ranks], runs
+            table = dict(zip(_KEY_COLUMNS, (names[where[0]], labels[where[1]], runs), strict=True))
+            for name in self._columns:
+                part = arrays[name][where]
+                if part.ndim == 1:
+                    table[name] = part
+                else:
+                    table |= dict(zip(self._titles(name), part.T, strict=True))
+            yield pd.DataFrame(table)
+
+    def _titles(self, name: str) -> list[str]:
+        if name == "trace":
+            return [f"best_at_{n}" for n in self._selection.checkpoints]
+        return [f"x{i + 1}" for i in range(self._selection.column("dim").max(initial=0))]
+
+    def _reader(self, name: str) -> Column:
+        if name == "precision":
+            return lambda _, rows: precision(rows["best"], rows)
+        if name == "trace":
+            return trace_at(self._selection.checkpoints)
+        if name != "x":
+            return stored(name)
+        width = len(self._titles(name))
+
+        def padded(task: TaskEntry, rows: Rows) -> Floats:
+            return np.pad(rows["x"], ((0, 0), (0, width - task.dim)), constant_values=np.nan)
+
+        return padded
+
+
+def problems_frame(selection: ResultArrays) -> pd.DataFrame:
+    return pd.DataFrame({name: selection.column(name) for name in PROBLEM_COLUMNS})
+
+
+def load(
+    archive: PathLike,
+    *,
+    columns: Sequence[str] = DEFAULT_COLUMNS,
+    problems: Sequence[str] | Callable[[pd.DataFrame], Any] | None = None,
+    algorithms: Sequence[str] | None = None,
+    study: int | str = -1,
+) -> Results:
+    """The results of the study last run into `archive`, or of another from `studies(archive)`.
+
+    Only what is selected is held in memory. `columns` are those of `runs`. `problems` is a list
+    of names, or a function that gives a mask for the table of all problems.
+    """
+    opened = open_archive(Path(archive), study)
+    manifest = opened.manifest
+    known = [*_KEY_COLUMNS, *DEFAULT_COLUMNS, *_FURTHER_COLUMNS[manifest.objectives]]
+    columns = [name for name in _chosen("column", columns, known) if name not in _KEY_COLUMNS]
+    if algorithms is not None:
+        algorithms = _chosen("algorithm", algorithms, manifest.algorithms)
+    mask = None if problems is None else _problem_mask(opened, problems)
+    return Results(ResultArrays(opened, mask, algorithms, partial=True), columns)
+
+
+def studies(archive: PathLike) -> dict[str, Json]:
+    """The settings of each study that was run into `archive`, by its name there, latest last."""
+    path = Path(archive)
+    return {name: open_archive(path, name).manifest.study for name in recorded_studies(path)}
+
+
+def _chosen(what: str, given: Sequence[str], known: Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys([given] if isinstance(given, str) else given))
+    if strays := set(names) - set(known):
+        raise InputError(unknown(what, min(strays, key=str), known[:1000]))
+    return names
+
+
+def _problem_mask(
+    opened: StoredStudy, problems: Sequence[str] | Callable[[pd.DataFrame], Any]
+) -> Bools:
+    names = opened.manifest.problems["problem"]
+    if not callable(problems):
+        return pd.Index(names).isin(_chosen("problem", problems, names))
+    table = problems_frame(ResultArrays(opened))
+    mask = np.asarray(problems(table))
+    if mask.dtype != bool or mask.shape != (len(names),):
+        raise InputError("problems must give one True or False a row, as lambda p: p.dim == 5 does")
+    return pd.Index(names).isin(table["problem"][mask])
+
+
+def _warn_of_gaps(present: Bools, what: str) -> None:
+    if missing := present.size - np.count_nonzero(present):
+        warnings.warn(f"{missing:,} {what} are missing or damaged, and left out", stacklevel=2)

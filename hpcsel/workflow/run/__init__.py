@@ -1,0 +1,1 @@
+"""Computing a study on all ranks, and committing its results."""

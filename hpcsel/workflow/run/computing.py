@@ -1,0 +1,207 @@
+"""Computing a study's missing results on a pool of ranks, and committing them as they come."""
+
+import functools
+import json
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hpcsel.archive.store import Store
+from hpcsel.cluster.pool import Finished, Pool
+from hpcsel.cluster.schedule import Work
+from hpcsel.cluster.shards import Shard
+from hpcsel.core.records import INDEX, Block, Failure, ResultTable
+from hpcsel.core.types import Json
+from hpcsel.study.manifest import FRONT, RUNS, Job, TaskEntry
+from hpcsel.study.plan import Plan
+from hpcsel.workflow.ledger import Ledger, Masks, Spans, count, counted_under
+from hpcsel.workflow.observer import Observer
+
+_UNIT_SECONDS = 1.0
+_RUNS_A_VECTOR = 8
+_COMMIT_BYTES = 1 << 27
+
+
+@dataclass(frozen=True)
+class Pace:
+    commit_every: float = 30.0
+    unit_timeout: float | None = None
+
+    @property
+    def unit_seconds(self) -> float:
+        """Short enough that a stop loses little, and that a unit is far from timing out."""
+        limits = _UNIT_SECONDS, max(self.commit_every, 0.1), (self.unit_timeout or math.inf) / 4
+        return min(limits)
+
+
+@dataclass
+class Tally:
+    computed: int = 0
+    unfinished: bool = False
+    stored_any: bool = False  # fronts too
+    invalid_runs: int = 0  # runs that met a NaN or infinite value
+    first_error: str = ""
+    failed: set[tuple[object, int, int]] = field(default_factory=set)
+
+
+def work_of(plan: Plan, spans: Spans, fronts: dict[int, Any]) -> Work:
+    manifest, suites = plan.manifest, plan.study.suites
+    study = plan.study.text, str(plan.study.base), manifest.objectives
+    keys, tables = manifest.problems["key"], manifest.problems["table"]
+
+    def job(span: int) -> Job:
+        task, i = manifest.tasks[spans.task[span]], spans.problem[span]
+        front = fronts[keys[i]] if task.needs_front else None
+        return Job(study, tables[i], plan.choices[i], keys[i], task.key, front)
+
+    kinds = spans.task * len(suites) + manifest.columns["table"][spans.problem]
+    guesses = [
+        plan.seconds[task.key] if suite.compiled else math.inf
+        for task in manifest.tasks
+        for suite in suites
+    ]
+    in_lanes = np.repeat([task.kind == RUNS for task in manifest.tasks], len(suites))
+    granules = np.where(in_lanes & np.isfinite(guesses), _RUNS_A_VECTOR, 1)
+    return Work(spans.first, spans.size, kinds, np.array(guesses), granules, job)
+
+
+@functools.cache
+def table_of(task: TaskEntry, names: tuple[str, ...] | None) -> ResultTable:
+    description = {"kind": task.kind, **task.identity} | ({} if names is None else {"names": names})
+    return ResultTable(task.key, json.dumps(description, sort_keys=True))
+
+
+def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block | Failure]:
+    for unit, outcome in finished:
+        task = plan.manifest.tasks[spans.task[unit.span]]
+        problem, first = unit.job.problem_key, unit.first
+        if outcome.error is not None:
+            yield Failure(task.key, problem, first, outcome.error)
+            continue
+        for names, values in outcome.value:
+            ids = np.empty(len(values), INDEX)
+            ids["problem"], ids["seconds"] = problem, outcome.seconds / unit.size
+            ids["number"] = np.arange(first, first + len(values))
+            first += len(values)
+            yield Block(table_of(task, None if names is None else tuple(names)), ids, values)
+
+
+def stored_fronts(ledger: Ledger, store: Store) -> dict[int, Any]:
+    """The row of each problem's front, by the problem's key."""
+    tasks = {task.key for task in ledger.manifest.of_kind(FRONT)}
+    return {
+        int(key): row
+        for block in (store.blocks(tasks) if tasks else ())
+        for key, row in zip(block.ids["problem"], block.values, strict=True)
+    }
+
+
+def in_stages(ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Iterator[Spans]:
+    """First the fronts that `wanted` needs and `fronts` lacks; then what can be computed."""
+    manifest = ledger.manifest
+
+    def lacking(task: TaskEntry) -> Any:
+        keys = manifest.columns["key"][manifest.members(task)].tolist()
+        return np.array([[key not in fronts] for key in keys])
+
+    first = {}
+    for front in manifest.of_kind(FRONT):
+        users = [
+            m for t, m in wanted.items() if t.dim == front.dim and (t.needs_front or t is front)
+        ]
+        first[front] = np.hstack(users).any(axis=1, keepdims=True) & lacking(front)
+    yield ledger.spans(first)
+    later = {task: mask for task, mask in wanted.items() if task.kind != FRONT}
+    yield ledger.spans({t: m & ~lacking(t) if t.needs_front else m for t, m in later.items()})
+
+
+def compute(
+    plan: Plan,
+    store: Store,
+    ledger: Ledger,
+    shard: Shard | None,
+    pool: Pool,
+    pace: Pace,
+    provenance: Callable[[], dict[str, Json]],
+    observer: Observer,
+) -> Tally:
+    """Compute what `ledger` lacks of the shard, or of all, until done or asked to stop."""
+    wanted = ledger.missing()
+    if shard is not None:
+        wanted = {task: wanted[task] & own for task, own in ledger.share(shard).items()}
+    tally, settled = Tally(), 0
+    total = count(wanted)
+    parts = sum(int(mask.sum()) for task, mask in wanted.items() if task.kind != FRONT)
+    if not any(mask.any() for mask in wanted.values()):
+        return tally
+    store.check_writable()
+    fronts = stored_fronts(ledger, store)
+    pending = _Pending(store, ledger, provenance, pace.commit_every)
+    try:
+        for spans in in_stages(ledger, wanted, fronts):
+            for finished in pool.compute(work_of(plan, spans, fronts), pace.unit_seconds):
+                for result in results_of(plan, spans, finished):
+                    pending.add(result)
+                    if isinstance(result, Failure):
+                        name = counted_under(plan.manifest.by_key[result.task])
+                        tally.failed.add((name, result.problem, result.number))
+                        tally.first_error = tally.first_error or result.error
+                        settled += 1
+                        continue
+                    tally.stored_any = True
+                    if plan.manifest.by_key[result.table.task].kind == FRONT:
+                        fronts[int(result.ids["problem"][0])] = result.values[0]
+                        continue
+                    settled += len(result.ids)
+                    if "invalid" in result.values.dtype.fields:
+                        tally.invalid_runs += int(np.count_nonzero(result.values["invalid"]))
+                pending.commit_if_due()
+                done = min(total, settled * total // max(parts, 1))
+                observer.advance("computing", done, total, len(tally.failed))
+    finally:
+        pending.commit()
+        observer.finish()
+    left = {task: mask & ~ledger.done[task] for task, mask in wanted.items()}
+    tally.computed = total - count(left)
+    tally.unfinished = any(mask.any() for mask in left.values())
+    return tally
+
+
+class _Pending:
+    """Results that are not in the store yet."""
+
+    def __init__(
+        self, store: Store, ledger: Ledger, provenance: Callable[[], dict[str, Json]], every: float
+    ) -> None:
+        self._store, self._ledger = store, ledger
+        self._provenance, self._every = provenance, every
+        self._blocks: list[Block] = []
+        self._failures: list[Failure] = []
+        self._bytes, self._since = 0, time.monotonic()
+
+    def add(self, result: Block | Failure) -> None:
+        if isinstance(result, Failure):
+            self._failures.append(result)
+        else:
+            self._blocks.append(result)
+            self._bytes += result.values.nbytes
+
+    def commit_if_due(self) -> None:
+        if time.monotonic() - self._since >= self._every or self._bytes > _COMMIT_BYTES:
+            self.commit()
+
+    def commit(self) -> None:
+        blocks, failures = self._blocks, self._failures
+        if blocks or failures:
+            self._blocks, self._failures, self._bytes, self._since = [], [], 0, time.monotonic()
+        if blocks:
+            self._store.commit(blocks, self._provenance())
+            for table in {block.table for block in blocks}:
+                ids = b"".join([block.ids.tobytes() for block in blocks if block.table == table])
+                self._ledger.mark(Block(table, np.frombuffer(ids, INDEX), None))
+        if failures:
+            self._store.commit_failures(failures)

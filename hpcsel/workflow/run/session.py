@@ -1,0 +1,104 @@
+"""Rank 0's part of a run: compute what the store lacks, merge, evaluate."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpcsel.archive.store import Store
+from hpcsel.cluster import slurm
+from hpcsel.cluster.pool import Pool
+from hpcsel.cluster.shards import Shard
+from hpcsel.cluster.signals import TIME_LIMIT, Stop
+from hpcsel.core.errors import HpcselError
+from hpcsel.study.plan import read_plan
+from hpcsel.workflow.evaluate import Evaluation, evaluate_stored
+from hpcsel.workflow.ledger import Ledger
+from hpcsel.workflow.maintain import merge_opened
+from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.run.computing import Pace, compute
+from hpcsel.workflow.run.provenance import provenance
+from hpcsel.workflow.stored_study import PathLike, StoredStudy
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    computed: int  # runs and feature vectors, by this call
+    archive: Path | None = None  # None for a shard
+    evaluation: Evaluation | None = None
+
+
+class Session:
+    def __init__(
+        self,
+        study: PathLike,
+        store: PathLike,
+        shard: Shard | None,
+        pace: Pace,
+        stop: Stop,
+        observer: Observer,
+    ) -> None:
+        self._shard, self._pace, self._stop, self._observer = shard, pace, stop, observer
+        self._plan = plan = read_plan(study)
+        self._opened = StoredStudy(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
+        self._earlier_failures = self._opened.store.failure_files()
+        self._computed = 0
+
+    def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
+        self._check_stop(stored_any=self._computed > 0)
+        plan, store = self._plan, self._opened.store
+        self._ledger = Ledger.of(plan.manifest, store, self._shard)
+        self._tally = compute(
+            plan,
+            store,
+            self._ledger,
+            self._shard,
+            pool,
+            self._pace,
+            lambda: provenance(cpus),
+            self._observer,
+        )
+        self._computed += self._tally.computed
+        if self._tally.invalid_runs:
+            self._observer.note(
+                f"{self._tally.invalid_runs:,} runs met NaN or infinity, which count as worst"
+            )
+
+    def finish(
+        self, pool: Pool, cpus: tuple[str, ...], evaluate: bool, exiting: bool
+    ) -> RunOutcome:
+        stop, store = self._stop, self._opened.store
+        if self._tally.unfinished:
+            self._check_stop(self._tally.stored_any)
+        if self._shard is None:
+            if merge_opened(self._opened, self._observer, stop).damage and not self._tally.failed:
+                self.compute(pool, cpus)  # in case the damage came after the store was first read
+                merge_opened(self._opened, self._observer, stop)
+            for path in self._earlier_failures:  # all of those were tried again
+                path.unlink(missing_ok=True)
+        if failed := len(self._tally.failed):
+            raise HpcselError(
+                f"{failed:,} runs or feature vectors failed, the first with: "
+                f"{self._tally.first_error.strip().splitlines()[-1]}\n`hpcsel status --failed` "
+                "shows them all. The same command retries them; `hpcsel evaluate --partial` "
+                "does without"
+            )
+        if self._shard is not None:
+            return RunOutcome(self._computed)
+        if not evaluate:
+            return RunOutcome(self._computed, store.archive)
+        with stop.at_once():
+            if exiting and self._plan.manifest.objectives == 1:
+                from hpcsel.learning.ranking.models.registry import import_quickly
+
+                import_quickly(self._plan.study.evaluation)
+            evaluation = evaluate_stored(self._opened, self._ledger, self._observer)
+        return RunOutcome(self._computed, store.archive, evaluation)
+
+    def _check_stop(self, stored_any: bool) -> None:
+        """With status 75, a task too short for one run would use up its time a hundred times."""
+        out_of_time = self._stop.reason in ("SIGUSR1", TIME_LIMIT)
+        if out_of_time and slurm.restarts() and not stored_any:
+            raise HpcselError(
+                "this requeued task finished nothing in its time, so it is not requeued again; "
+                "submit with a --time and --max-time longer than one run"
+            )
+        self._stop.check()

@@ -1,0 +1,89 @@
+"""What the missing work will cost, from a few seconds of it. Nothing is stored."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hpcsel.cluster.pool import Pool
+from hpcsel.cluster.signals import catching_signals
+from hpcsel.cluster.supervisor import Supervisor
+from hpcsel.cluster.world import World
+from hpcsel.core.errors import HpcselError
+from hpcsel.core.records import Failure
+from hpcsel.study.manifest import FRONT
+from hpcsel.study.plan import Plan
+from hpcsel.workflow.ledger import Ledger, Masks, Spans
+from hpcsel.workflow.run.computing import Pace, in_stages, results_of, work_of
+from hpcsel.workflow.run.ranks import WORKER_ENTRY
+
+_PILOT_SECONDS = 4.0  # a stage, not counting compilation
+_PATIENCE_SECONDS = 15.0  # for one unit
+_SPANS_A_KIND = 16
+
+
+@dataclass(frozen=True)
+class Estimate:
+    core_hours: float
+    bytes: int
+    lower_bound: bool  # some kind of work was too slow for the pilot to finish any
+
+
+def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Estimate:
+    costs: dict[int, list[tuple[int, float, int]]] = defaultdict(list)  # items, seconds, bytes
+    slow = False
+    supervisor = Supervisor(WORKER_ENTRY, _PATIENCE_SECONDS)
+    with catching_signals() as stop:
+        pool = Pool(World(alone=True), supervisor, stop)
+        for stage in in_stages(ledger, wanted, fronts):
+            spans = _one_of_each_kind_in_turn(plan, stage)
+            work = work_of(plan, spans, fronts)
+            kinds, spent, began = set(work.kind.tolist()), 0.0, time.monotonic()
+            try:
+                for finished in pool.compute(work, Pace().unit_seconds):
+                    for unit, outcome in finished:
+                        size = 0
+                        for result in results_of(plan, spans, [(unit, outcome)]):
+                            if isinstance(result, Failure):
+                                if "unit timeout" not in result.error:
+                                    raise HpcselError(f"the pilot failed:\n{result.error.strip()}")
+                                slow = True
+                            else:
+                                size += result.ids.nbytes + result.values.nbytes
+                                if plan.manifest.by_key[result.table.task].kind == FRONT:
+                                    fronts[unit.job.problem_key] = result.values[0]
+                        seconds = _PATIENCE_SECONDS if outcome.error else outcome.seconds
+                        costs[work.kind[unit.span]].append((unit.size, seconds, size))
+                        spent += seconds
+                    overdue = (
+                        spent > _PATIENCE_SECONDS and time.monotonic() - began > _PATIENCE_SECONDS
+                    )
+                    if overdue or (spent > _PILOT_SECONDS and kinds <= costs.keys()):
+                        break
+            finally:
+                pool.dismiss()
+            stop.check()
+    everything = work_of(plan, ledger.spans(wanted), fronts)
+    totals = np.zeros(2)
+    for kind in np.unique(everything.kind):
+        # A kind's first unit also pays for imports.
+        measured = np.array(costs[kind][1:] or costs[kind]).reshape(-1, 3).sum(axis=0)
+        slow |= not measured[0]
+        totals += (
+            everything.size[everything.kind == kind].sum() * measured[1:] / max(measured[0], 1)
+        )
+    return Estimate(totals[0] / 3600, int(totals[1]), bool(slow))
+
+
+def _one_of_each_kind_in_turn(plan: Plan, spans: Spans) -> Spans:
+    kinds = work_of(plan, spans, {})
+    turn = np.zeros(len(spans.size), int)
+    for kind in np.unique(kinds.kind):
+        turn[kinds.kind == kind] = np.arange(np.count_nonzero(kinds.kind == kind))
+    order = np.argsort(turn, kind="stable")[: np.count_nonzero(turn < _SPANS_A_KIND)]
+    chosen = Spans(*(column[order] for column in spans))
+    # Work of unknown cost is tried one run at a time, so that every kind gets its turn.
+    unknown = np.isinf(kinds.guesses[kinds.kind[order]]) & (turn[order] == 0)
+    return chosen._replace(size=np.where(unknown, 1, chosen.size))

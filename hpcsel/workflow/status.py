@@ -1,0 +1,80 @@
+"""How far a study has come."""
+
+import operator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcsel.core.records import INDEX, Failure
+from hpcsel.study.manifest import FRONT
+from hpcsel.workflow.ledger import Ledger, count
+from hpcsel.workflow.stored_study import PathLike, open_study
+
+
+class FailedRun(NamedTuple):
+    problem: str
+    task: str  # an algorithm, "features", "probes" or "front"
+    number: int
+    error: str
+
+
+@dataclass(frozen=True)
+class Status:
+    """Counted in runs and feature vectors."""
+
+    name: str
+    total: int
+    done: int
+    failed: int
+    core_hours_left: float | None  # None while nothing is done
+    by_task: dict[str, tuple[int, int]]  # done and total
+    failures: list[FailedRun]
+    damaged_files: list[str]
+
+
+def status(study: PathLike, store: PathLike = "store") -> Status:
+    """Safe during a run. Damaged results count as not done.
+
+    Of a large store it checks only the list of results, and leaves their values to `verify`.
+    """
+    opened = open_study(study, store)
+    manifest, ledger = opened.manifest, Ledger.of(opened.manifest, opened.store, skim=True)
+    outstanding = ledger.outstanding(opened.store.failures())
+    names = dict(zip(manifest.problems["key"], manifest.problems["problem"], strict=True))
+    failures = sorted(
+        FailedRun(names[f.problem], manifest.by_key[f.task].label, f.number, f.error)
+        for f in outstanding
+    )
+    by_task: dict[str, tuple[int, int]] = {}
+    for task, done in ledger.done.items():
+        if task.kind != FRONT:
+            before = by_task.get(task.label, (0, 0))
+            by_task[task.label] = before[0] + int(done.sum()), before[1] + done.size
+    seconds = ledger.seconds_left()
+    return Status(
+        manifest.name,
+        ledger.total,
+        ledger.total - count(ledger.missing()),
+        _count_failed(ledger, outstanding),
+        None if seconds is None else seconds / 3600,
+        by_task,
+        failures,
+        [str(path) for path in opened.store.damage],
+    )
+
+
+def _count_failed(ledger: Ledger, failures: list[Failure]) -> int:
+    manifest = ledger.manifest
+    failed = {task: np.zeros_like(done) for task, done in ledger.done.items()}
+    by_task = operator.attrgetter("task")
+    for key, own in groupby(sorted(failures, key=by_task), by_task):
+        task = manifest.by_key[key]
+        ids = np.array([(failure.problem, failure.number, 0) for failure in own], INDEX)
+        _, places, numbers = manifest.locate(task, ids)
+        failed[task][places, numbers] = True
+        for other in manifest.tasks:  # whatever needs a front fails with it
+            if task.kind == FRONT and other.needs_front and other.dim == task.dim:
+                failed[other][places] |= ~ledger.done[other][places]
+    return count(failed)

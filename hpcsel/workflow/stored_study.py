@@ -1,0 +1,89 @@
+"""From what the user names, a study file or an archive, to the study and its store."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hpcsel.archive.merge import HISTORY
+from hpcsel.archive.store import Store
+from hpcsel.core.errors import InputError, StoreError, unknown
+from hpcsel.core.paths import expanded, no_such_file
+from hpcsel.study.manifest import Manifest
+from hpcsel.workflow.ledger import Ledger
+
+PathLike = Path | str
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    manifest: Manifest
+    store: Store
+    base: Path  # the folder that users' files are relative to
+
+    def ledger(self, *, partial: bool = True) -> Ledger:
+        """What the store holds intact. Unless `partial`, that must be everything."""
+        ledger = Ledger.of(self.manifest, self.store)
+        if not partial and not ledger.complete:
+            advice = "`hpcsel run` computes them, and --partial uses what is there"
+            if self.store.damage:
+                damaged = next(iter(self.store.damage))
+                raise StoreError(f"{damaged} is damaged, and {ledger.describe_missing()}. {advice}")
+            if not any(done.any() for done in ledger.done.values()):
+                raise InputError(
+                    f"the study is incomplete: {self.store.folder.absolute()} holds none of its "
+                    "results. `hpcsel run` computes them, and --store names another folder"
+                )
+            raise InputError(f"the study is incomplete: {ledger.describe_missing()}. {advice}")
+        return ledger
+
+
+def open_study(study: PathLike, store: PathLike = "store") -> StoredStudy:
+    """`study` is a study file, or an archive, which stands for the study last run into it."""
+    path = Path(study)
+    if path.suffix == ".h5" or any(path.glob("*.h5")):  # for a store, the error names its archives
+        return open_archive(path)
+    from hpcsel.study.plan import read_plan
+
+    plan = read_plan(path)
+    return StoredStudy(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
+
+
+def open_store(study: PathLike, store: PathLike = "store") -> Store:
+    """The same for the files alone, which needs no plan and no intact archive."""
+    path = Path(study)
+    if path.suffix == ".h5":
+        return Store(path.parent, path.stem)
+    from hpcsel.study.spec import read_name
+
+    return Store(store, read_name(path))
+
+
+def open_archive(path: Path, study: int | str = -1) -> StoredStudy:
+    """`study` is a position in the archive's list of studies, or a name from that list."""
+    store = _store_of(path)
+    names = recorded_studies(path)
+    if isinstance(study, str) and study not in names:
+        raise InputError(f"{path}: {unknown('study', study, names)}")
+    if not isinstance(study, str) and study not in range(-len(names), len(names)):
+        raise InputError(f"{path} records {len(names)} studies, so there is no number {study}")
+    document = _document(store, study if isinstance(study, str) else names[int(study)])
+    return StoredStudy(Manifest.from_document(document), store, Path.cwd())
+
+
+def recorded_studies(path: Path) -> list[str]:
+    """The names of the studies that were run into an archive, the latest last."""
+    return _document(_store_of(path), HISTORY)
+
+
+def _store_of(archive: Path) -> Store:
+    if archive.suffix != ".h5" or not expanded(archive).is_file():
+        advice = "`hpcsel run` or `merge` writes store/NAME.h5"
+        raise no_such_file("archive", expanded(archive), ".h5", advice)
+    return open_store(archive)
+
+
+def _document(store: Store, name: str) -> Any:
+    for file in store.open_each([store.archive]):
+        if (content := file.document(name)) is not None:
+            return content
+    raise StoreError(f"{store.archive} is damaged; `hpcsel run` on its study file repairs it")

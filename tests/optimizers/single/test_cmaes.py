@@ -1,0 +1,91 @@
+"""CMA-ES beside pycma, which is told the very same samples."""
+
+import cma
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import hpcsel
+from hpcsel.kernels.simd import LANES
+from hpcsel.optimizers.single.batch import Batch
+from hpcsel.optimizers.single.cmaes import state
+from hpcsel.optimizers.single.cmaes.sampling import unfold
+from hpcsel.optimizers.single.cmaes.strategy import CMAESSettings, Strategies
+from tests.optimizers.support import Spy, run, sphere
+
+
+def twins(problem, size, sigma, seed):
+    """A batch of one run, its strategy, and pycma's from the same start."""
+    batch = Batch(problem, np.array([seed], np.uint64), max(size, 20), 10**6, np.array([1]))
+    batch.sample(20, "lhs")
+    batch.evaluate()
+    ours = Strategies(batch, CMAESSettings(pop_size=size, sigma=sigma))
+    options = {"popsize": size, "verbose": -9, "maxstd": 1 / 3, "seed": np.nan}
+    theirs = cma.CMAEvolutionStrategy(ours.vectors[0, state.MEAN, :, 0].copy(), sigma, options)
+    ours.step()
+    return batch, ours, theirs
+
+
+def advance(batch, ours, theirs):
+    """Tell both our generation, and return it."""
+    samples = ours.samples[0, :, ::LANES][:, : ours.size].T.copy()
+    batch.evaluate()
+    theirs.ask()
+    theirs.tell(samples, batch.fitness[0, ::LANES][: ours.size].tolist(), check_points=False)
+    ours.step()
+    return samples
+
+
+@pytest.mark.parametrize(("dim", "size"), [(2, 20), (5, 20), (5, 7), (12, 50)])
+def test_learns_as_pycma(dim, size):
+    skew = np.random.default_rng(0).normal(size=(dim, dim))
+    problem = Spy(lambda x: sphere(x @ skew), [0] * dim, [1] * dim)
+    batch, ours, theirs = twins(problem, size, 0.02, seed=7)
+    mean, scalars = ours.vectors[0, state.MEAN, :, 0], ours.scalars[0, :, 0]
+    bounds = cma.BoundTransform([0, 1])
+    for _ in range(10):
+        samples = advance(batch, ours, theirs)
+        assert_allclose(problem.batches[-1], [bounds.repair(x) for x in samples], atol=1e-14)
+        assert_allclose(mean, theirs.mean, atol=1e-12)
+        # Our eigenvectors are good to 1e-3, and a different sigma shows twice in pycma's C.
+        assert scalars[state.SIGMA] == pytest.approx(theirs.sigma, rel=2e-3)
+        covariance = ours.matrices[0, state.COVARIANCE, ..., 0]
+        assert_allclose(covariance, theirs.sm.C, atol=3e-3 * covariance.max())
+
+
+def test_unfold_inverts_pycmas_map_into_the_box():
+    unit = np.linspace(0, 1, 101)
+    assert_allclose(cma.BoundTransform([0, 1]).repair(unfold(unit)), unit, atol=1e-15)
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+def test_gets_past_a_condition_of_1e14(rotated):
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0] if rotated else np.eye(3)
+    problem = Spy(lambda x: np.square((x - 0.3) @ basis) @ [1, 1e8, 1e15])
+    assert np.median(run("CMA-ES", problem, 20_000, range(16)).best) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("function", "dim", "seed", "rule"),
+    [
+        (3, 5, 0, "tolfun"),
+        (5, 2, 1, "tolfunhist"),
+        (7, 5, 0, "tolfun"),
+        (16, 2, 0, "tolflatfitness"),
+        (23, 3, 0, "tolx"),
+    ],
+)
+def test_stops_in_the_same_generation_as_pycma(function, dim, seed, rule):
+    batch, ours, theirs = twins(hpcsel.bbob(function, instance=1, dim=dim), 20, 0.1, seed)
+    while batch.asked[0, 0] > 1:
+        assert not theirs.stop()
+        advance(batch, ours, theirs)
+        # pycma breaks ties in another order, and learns from samples that are not its own.
+        vectors = ours.vectors[0, ..., 0].copy()
+        theirs.mean, theirs.pc = vectors[state.MEAN], vectors[state.PATH_C]
+        theirs.sigma, theirs.adapt_sigma.ps = (
+            ours.scalars[0, state.SIGMA, 0],
+            vectors[state.PATH_SIGMA],
+        )
+        theirs.sm.C = ours.matrices[0, state.COVARIANCE, ..., 0].copy()
+    assert rule in theirs.stop()
