@@ -24,7 +24,10 @@ def whole_number(name: str, value: object, minimum: int, maximum: int | None = N
 
 
 def box(lower: ArrayLike, upper: ArrayLike, dim: int | None = None) -> tuple[Floats, Floats]:
-    """Finite bounds of equal length, as new arrays. A number stands for every variable."""
+    """Finite bounds of equal length, as new arrays. A number stands for every variable.
+
+    Equal bounds fix a variable.
+    """
     try:
         bounds = [np.asarray(bound, dtype=np.float64) for bound in (lower, upper)]
     except (TypeError, ValueError):
@@ -41,7 +44,7 @@ def box(lower: ArrayLike, upper: ArrayLike, dim: int | None = None) -> tuple[Flo
     low, high = (np.full(max(lengths), bound) for bound in bounds)
     if not (np.isfinite(low).all() and np.isfinite(high).all()):
         raise InputError("lower and upper must be finite")
-    if not (low < high).all():
-        i = int(np.argmax(low >= high))
+    if (low > high).any():
+        i = int(np.argmax(low > high))
         raise InputError(f"lower must be below upper, but variable {i + 1} has {low[i]}, {high[i]}")
     return low, high

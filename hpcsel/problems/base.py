@@ -21,11 +21,16 @@ _CACHED_NUMBERS = 2**15
 
 
 class BoxProblem:
-    """A problem over a box."""
+    """A problem over a box. Equal bounds fix a variable."""
 
     name: str
     lower: Floats
     upper: Floats
+    objectives: int = 1
+    n_constraints: int = 0
+    noisy: bool = False  # whether one point may give different values
+    # A benchmark's units are part of its definition, so a tolerance such as 1e-8 means something.
+    standard_units: bool = True
     compiled: bool = False  # whether millions of evaluations take a fraction of a second
 
     @property
@@ -34,6 +39,10 @@ class BoxProblem:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
+
+    def restore(self, points: Floats) -> Floats:
+        """`points`, of shape (..., dim), with the variables that `free_part` took out put back."""
+        return points
 
     def to_columns(self, batch: Floats) -> tuple[Floats, int, Bools]:
         """`columns`, `count` and `wanted` for a batch of shape (n, dim)."""

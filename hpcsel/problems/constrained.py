@@ -37,7 +37,7 @@ class Front:
 class Constrained(BoxProblem, ABC):
     """Two objectives to minimise over a box, subject to `n_constraints` inequalities."""
 
-    n_constraints: int
+    objectives = 2
     front: Front | None = None
 
     @abstractmethod

@@ -10,6 +10,7 @@ import numpy as np
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.bbob import bbob
 from hpcsel.problems.constrained import NOT_REAL, from_pymoo, pymoo_box
 from hpcsel.problems.user import Problem
 
@@ -93,14 +94,13 @@ def _refuse_constraints(name: str, count: int) -> None:
 
 def _from_coco_suite(problem: Any) -> Problem:
     """cocoex itself rounds integer variables, so their range can be searched as real."""
-    from hpcsel.problems.bbob import bbob
-
     if problem.id is None:
         raise InputError("this cocoex problem was freed; take it with suite.get_problem(index)")
     if problem.number_of_objectives != 1:
         raise InputError(f"{problem.id} has several objectives; of cocoex, only one is supported")
     _refuse_constraints(problem.id, problem.number_of_constraints)
     wrapped = Problem(problem, problem.lower_bounds, problem.upper_bounds, name=problem.id)
+    wrapped.standard_units = True
     # A suite hides its optima, but these suites share BBOB's optimal values.
     if (suite := problem.suite.decode()) in _SUITES_WITH_BBOB_OPTIMA:
         is_bbob = suite == "bbob"
@@ -111,12 +111,14 @@ def _from_coco_suite(problem: Any) -> Problem:
 
 def _from_coco_bare(problem: Any) -> Problem:
     optimum = {"f_opt": problem.best_value(), "x_opt": problem.best_parameter()}
-    return Problem(problem, -5, 5, True, dim=problem.dimension, name=problem.id, **optimum)
+    wrapped = Problem(problem, -5, 5, True, dim=problem.dimension, name=problem.id, **optimum)
+    wrapped.standard_units = True
+    return wrapped
 
 
 def _from_ioh(problem: Any) -> Problem:
     about, optimum = problem.meta_data, problem.optimum
-    return Problem(
+    wrapped = Problem(
         problem,
         problem.bounds.lb,
         problem.bounds.ub,
@@ -126,6 +128,8 @@ def _from_ioh(problem: Any) -> Problem:
         f_opt=optimum.y if math.isfinite(optimum.y) else None,
         x_opt=optimum.x if np.isfinite(optimum.x).all() else None,
     )
+    wrapped.standard_units = any(kind.__name__ == "BBOB" for kind in type(problem).__mro__)
+    return wrapped
 
 
 def _refuse_integers(problem: Any) -> Problem:

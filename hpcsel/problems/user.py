@@ -21,6 +21,8 @@ _PLAIN_NUMBERS = (float, int, np.floating, np.integer)
 class UserFunction(BoxProblem):
     """A Python function over a box, whatever it returns."""
 
+    standard_units = False
+
     def __init__(
         self,
         function: Callable[[Floats], Any],

@@ -7,7 +7,7 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Floats, Seeds
-from hpcsel.features.constrained.sample import check_problem, evaluated
+from hpcsel.features.constrained.sample import evaluated, landscape_of
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.random import fill_uniform
 from hpcsel.problems.constrained import Constrained
@@ -30,9 +30,9 @@ def sample_image(problem: Constrained, seed: int = 0) -> Images:
     The first variable grows along a row, and the second from row to row. Any further variables
     are held at one random point, so that each seed shows another plane through the box.
     """
-    check_problem(problem)
+    problem = landscape_of(problem)
     if problem.dim < 2:
-        raise InputError(f"an image needs two variables or more, and {problem.name} has one")
+        raise InputError(f"an image needs two free variables or more, and {problem.name} has one")
     draws = np.empty(2 * SIDE**2 + problem.dim - 2)
     _draw(stream_seeds(["image", whole_number("seed", seed, 0, 2**64 - 1)], 0, 1), draws)
     shares = np.empty((problem.dim, SIDE**2))

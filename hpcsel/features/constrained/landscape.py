@@ -9,7 +9,7 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.features.constrained.global_features import global_features
-from hpcsel.features.constrained.sample import Sample, check_problem, evaluated
+from hpcsel.features.constrained.sample import Sample, evaluated, landscape_of
 from hpcsel.features.constrained.volume import frame_of
 from hpcsel.features.constrained.walk import random_walk, walk_features
 from hpcsel.indicators.hypervolume import corner
@@ -56,6 +56,7 @@ def constrained_features(
     Hypervolumes are scaled by `nadir`, that of the true front, or else by the sample's range.
     """
     known_nadir = None if nadir is None else corner("nadir", nadir)
+    problem = landscape_of(problem)
     spread = spread_sample(problem, seed, samples_per_dim)
     blocks = random_walk(problem.lower, problem.upper, spread.total.size, int(seed))
     return features_of(spread, evaluated(problem, blocks), known_nadir)
@@ -63,7 +64,6 @@ def constrained_features(
 
 def spread_sample(problem: Constrained, seed: int, samples_per_dim: int) -> Sample:
     """The evaluated Latin hypercube."""
-    check_problem(problem)
     seed = whole_number("seed", seed, 0, 2**64 - 1)
     count = whole_number("samples_per_dim", samples_per_dim, 1) * problem.dim
     if count > MAX_SAMPLES:

@@ -9,6 +9,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.jit import kernel
 from hpcsel.problems.constrained import Constrained
+from hpcsel.problems.fixed import free_part
 
 
 class Sample(NamedTuple):
@@ -54,8 +55,10 @@ def evaluated(problem: Constrained, variables: Floats) -> Sample:
     )
 
 
-def check_problem(problem: object) -> None:
+def landscape_of(problem: object) -> Constrained:
+    """The problem that features describe: the given one, less its fixed variables."""
     if not isinstance(problem, Constrained):
         raise InputError(
             f"expected a constrained problem, such as hpcsel.cmop('MW3'), not {problem!r}"
         )
+    return free_part(problem)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.constrained.landscape import spread_sample
-from hpcsel.features.constrained.sample import Sample
+from hpcsel.features.constrained.sample import Sample, landscape_of
 from hpcsel.features.constrained.sampled_front import (
     Named,
     SampledFront,
@@ -33,6 +33,7 @@ def scale_free_features(
     problem: Constrained, seed: int = 0, *, samples_per_dim: int = 1000
 ) -> dict[str, float]:
     """From the same Latin hypercube as `constrained_features`. Undefined is NaN."""
+    problem = landscape_of(problem)
     return features_of(in_unit_box(spread_sample(problem, seed, samples_per_dim), problem))
 
 

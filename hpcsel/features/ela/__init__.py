@@ -54,7 +54,13 @@ def ela(
 
     `groups` picks among disp, ela_distr, ela_level, ela_meta, ic, nbc and pca. `scale_y` maps y
     to [0, 1] first. A row with NaN or infinity is an error, unless `drop_nonfinite` is set.
-    An undefined feature is NaN; `ela_with_reasons` says why.
+    A constant column of `X` is a fixed variable, and is left out. An undefined feature is NaN;
+    `ela_with_reasons` says why.
+
+    >>> import hpcsel
+    >>> X = hpcsel.lhs(200, -5, 5, dim=2)
+    >>> round(hpcsel.ela(X, (X**2).sum(axis=1))["ela_meta.quad_simple.adj_r2"], 6)
+    1.0
     """
     return ela_with_reasons(X, y, groups=groups, scale_y=scale_y, drop_nonfinite=drop_nonfinite)[0]
 
@@ -75,6 +81,7 @@ def ela_with_reasons(
         points, values = finite_rows(points, values)
     else:
         _require_finite(points, values)
+    points = _without_fixed_variables(points)
     return features_of(points, scaled(values, values) if scale_y else values, chosen)
 
 
@@ -107,6 +114,13 @@ def finite_rows(X: Floats, y: Floats) -> tuple[Floats, Floats]:
         return X, y
     finite = np.isfinite(y) & np.isfinite(X).all(axis=1)
     return X[finite], y[finite]
+
+
+def _without_fixed_variables(X: Floats) -> Floats:
+    if len(X) < 2 or (X[0] != X[1]).all():  # as in nearly every sample
+        return X
+    varies = (X[0] != X).any(axis=0)
+    return X[:, varies] if varies.any() else X
 
 
 def scaled(values: Floats, y: Floats) -> Floats:

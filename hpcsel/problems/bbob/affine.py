@@ -27,6 +27,7 @@ class _Mixture(SingleObjective):
         self.name, self._parts, self._clip = name, parts, clip
         self.lower, self.upper = first.lower.copy(), first.upper.copy()
         self.x_opt, self.f_opt = np.array(first.x_opt), 0.0
+        self.standard_units = all(problem.standard_units for problem, _, _ in parts)
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         chosen = np.flatnonzero(wanted[:count])

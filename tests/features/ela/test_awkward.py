@@ -161,13 +161,8 @@ def test_a_hundred_dimensions():
     assert "singular" in reasons["ela_level.mmce_qda_10"]
 
 
-def test_a_constant_variable_leaves_the_rest_defined(X, y):
-    values, expected = ela(np.insert(X, 1, 0.3, axis=1), y), ela(X, y)
-    assert not changed(expected, values) & named("disp", "ic", "nbc", "ela_level.mmce_lda")
-    assert values["ela_meta.lin_simple.coef.min"] == 0
-    assert undefined(values) == {
-        name for name in values if any(part in name for part in ("qda", "cor_", "by_min", "cond"))
-    }
+def test_a_constant_variable_is_left_out(X, y):
+    np.testing.assert_equal(ela(np.insert(X, 1, 0.3, axis=1), y), ela(X, y))
 
 
 @pytest.mark.parametrize("n", [*range(1, 13), 100, 101])
