@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numba
 import numpy as np
@@ -24,10 +24,15 @@ from numba.core import caching, compiler, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
+from hpcsel.core.files import replacing
+from hpcsel.core.imports import imported_names
+
 _PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^from hpcsel\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(rb"\b(?:from [\w.]+ import \((?:#.*|[^)])*+\)|(?:from|import) (?:.*\\\n)*.*)")
+_is_file = functools.cache(Path.is_file)
+_LONGEST_WAIT_SECONDS = 20  # for another process's compilation, which may have been suspended
 _DIGEST_BYTES = 16
-_OWN_FILE = re.compile(r".+-[0-9a-f]{32}\.(kernel|lock|[0-9a-f]{16}\.tmp)")
+_OWN_FILE = re.compile(r".+-[0-9a-f]{32}\.(kernel|lock)|\.[0-9a-f]{24}\.tmp")
 _DAY = 86_400
 _KEPT_UNUSED = 30 * _DAY
 
@@ -61,15 +66,23 @@ def _candidate_folders() -> Iterator[Path]:
 
 @functools.cache
 def _read(file: Path) -> tuple[bytes, list[Path]]:
-    """A source file's hash, and the modules of hpcsel that it imports."""
+    """A source file's hash, and the modules of hpcsel that it imports, in any form."""
     source = file.read_bytes()
     imported: list[Path] = []
-    for module, names in _IMPORT.findall(source):
-        stem = _PACKAGE.joinpath(*module.decode().split("."))
-        imported += [stem.with_suffix(".py"), stem / "__init__.py"]
-        if stem.is_dir():
-            imported += [stem / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
-    return xxhash.xxh3_128_digest(source), [path for path in imported if path.is_file()]
+    # What this file imports shapes no machine code. Whole files would take 0.1 s to parse.
+    for statement in _IMPORT.findall(source) if file != Path(__file__) else ():
+        with suppress(SyntaxError):  # a docstring's prose
+            for level, parts in imported_names(statement):
+                if level or parts[0] == _PACKAGE.name:
+                    folder = file.parents[level - 1] if level else _PACKAGE.parent
+                    imported += _module_file(folder, parts) or _module_file(folder, parts[:-1])
+    return xxhash.xxh3_128_digest(source), imported
+
+
+def _module_file(folder: Path, parts: list[str]) -> list[Path]:
+    """The file of the module that `parts` name, if they name one."""
+    stem = folder.joinpath(*parts)
+    return [*filter(_is_file, (stem / "__init__.py", stem.with_suffix(".py")))][:1]
 
 
 @functools.cache
@@ -109,7 +122,9 @@ class KernelCache(caching.NullCache):
         # system with no locks only makes them compile too.
         with suppress(OSError):
             lock = self._compiling.enter_context(path.with_suffix(".lock").open("w"))
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+            while not _locked(lock) and time.monotonic() < deadline and not path.exists():
+                time.sleep(0.05)
         return _load(path, target_context)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
@@ -119,12 +134,8 @@ class KernelCache(caching.NullCache):
                 return
             _remove_unused(path.parent)
             payload = serialize.dumps(cres._reduce())
-            temporary = path.with_suffix(f".{os.urandom(8).hex()}.tmp")
-            try:
-                temporary.write_bytes(xxhash.xxh3_128_digest(payload) + payload)
-                temporary.replace(path)
-            finally:
-                temporary.unlink(missing_ok=True)
+            with replacing(path) as draft:
+                draft.write_bytes(xxhash.xxh3_128_digest(payload) + payload)
             path.with_suffix(".lock").unlink()
 
     def _path(self, sig: Any, codegen: Any) -> Path | None:
@@ -134,6 +145,13 @@ class KernelCache(caching.NullCache):
         versions = sys.version_info[:2], numba.__version__, np.__version__
         key = repr((self._sources, sig, codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK))
         return folder / f"{self._name}-{xxhash.xxh3_128_hexdigest(key.encode())}.kernel"
+
+
+def _locked(file: IO[str]) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 def _load(path: Path, target_context: Any) -> Any:

@@ -8,6 +8,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
+from hpcsel.kernels import stand_ins
 from hpcsel.kernels.cache import KernelCache
 
 # No fastmath: NaN stays NaN, and no sum is reordered behind the code's back.
@@ -21,6 +22,8 @@ def kernel(function: Any = None, /, *, allocates: bool = True) -> Any:
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
+        if numba.config.DISABLE_JIT:
+            return stand_ins.kernel(function)
         dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
         dispatcher._cache = KernelCache(function, dispatcher.compile)
         dispatcher.compile = dispatcher._cache.compile
@@ -39,7 +42,15 @@ def helper(function: Any = None, /, *, inline: bool = True, allocates: bool = Fa
 
 def specialised(dispatcher: Any, *arguments: Any) -> Callable[..., Any]:
     """A kernel for arguments of exactly these types, which no call then spends time to check."""
+    if numba.config.DISABLE_JIT:
+        return dispatcher
     return dispatcher.compile(tuple(map(numba.typeof, arguments)))
+
+
+def allow_debugging(module: dict[str, Any]) -> None:
+    """With the JIT off, swap the LLVM operations among a module's globals for NumPy's."""
+    if numba.config.DISABLE_JIT:
+        module |= {name: stand_ins.BY_NAME[name] for name in module.keys() & stand_ins.BY_NAME}
 
 
 class _HelperCompiler(Compiler):

@@ -21,6 +21,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.jit import allow_debugging
 
 LANES = 8
 WIDE = 4 * LANES
@@ -297,3 +298,6 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
         return vector
 
     return (Vector(array.dtype)(array, offsets), emit) if _holds_vectors(array) else None
+
+
+allow_debugging(globals())

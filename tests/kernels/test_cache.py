@@ -47,12 +47,40 @@ def calls(package, count=1, **environment):
     return sorted(tuple(map(int, process.communicate()[0].split())) for process in processes)
 
 
+@pytest.mark.slow
 def test_one_cold_process_compiles_and_an_edited_callee_is_noticed(package):
     assert calls(package, 3) == [(2, 0), (2, 0), (2, 1)]
     write(package / "hpcsel/kernels/inner.py", CALLEE.format(5))
     assert calls(package) == [(6, 1)]
 
 
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("import hpcsel.kernels.inner as other", "other.amount"),
+        ("import math, hpcsel.kernels.inner", "hpcsel.kernels.inner.amount"),
+        ("from hpcsel.kernels import (\n    inner as other,  # (why)\n)", "other.amount"),
+        ("from . import inner", "inner.amount"),
+        ("from ..kernels.inner import *", "amount"),
+        ("if True:\n    from hpcsel.kernels.inner \\\n import amount", "amount"),
+    ],
+)
+def test_every_form_of_import_is_followed(package, monkeypatch, statement, name):
+    monkeypatch.setattr(cache, "_PACKAGE", package / "hpcsel")
+    source = f'"""Prose\nfrom here, which we import."""\n{statement}\nf = {name}'
+    imported = cache._read(write(package / "hpcsel/kernels/outer.py", source))[1]
+    assert imported == [package / "hpcsel/kernels/inner.py"]
+
+
+def test_a_suspended_compiler_keeps_nobody_waiting_for_long(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_LONGEST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(cache.KernelCache, "_path", lambda *_: tmp_path / "one.kernel")
+    with (tmp_path / "one.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert kernel(lambda x: x + 1)(1) == 2
+
+
+@pytest.mark.slow
 def test_a_truncated_file_is_replaced(package):
     calls(package)
     (path,) = (package / "cache").glob("*.kernel")
@@ -60,6 +88,7 @@ def test_a_truncated_file_is_replaced(package):
     assert calls(package) + calls(package) == [(2, 1), (2, 0)]
 
 
+@pytest.mark.slow
 def test_an_unwritable_home_falls_back_to_a_temporary_folder(package):
     blocked = str(write(package / "file", "") / "below")
     names = "HPCSEL_CACHE_DIR", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"
@@ -68,6 +97,7 @@ def test_an_unwritable_home_falls_back_to_a_temporary_folder(package):
     assert not list((package / "hpcsel").rglob("*.kernel"))
 
 
+@pytest.mark.slow
 def test_only_kernels_that_no_version_has_used_for_a_month_are_removed(package):
     def pass_days(days):
         for path in folder.iterdir():
