@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 
 def draft_beside(path: Path) -> Path:
@@ -22,3 +23,10 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def new_text_file(path: str | Path) -> Iterator[TextIO]:
+    """`replacing` for UTF-8 text, whose line ends are written as they are."""
+    with replacing(Path(path)) as draft, draft.open("x", encoding="utf-8", newline="") as file:
+        yield file

@@ -13,8 +13,8 @@ from urllib.parse import quote
 import numpy as np
 
 from hpcsel.core.errors import InputError
+from hpcsel.core.files import new_text_file
 from hpcsel.core.types import Floats, Json
-from hpcsel.formats.text_files import new_text_file
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcsel.formats.text_files import new_text_file
+from hpcsel.core.files import new_text_file
 
 if TYPE_CHECKING:
     import pandas as pd

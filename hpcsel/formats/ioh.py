@@ -3,8 +3,6 @@
 import json
 import math
 import re
-import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,12 +15,11 @@ from pydantic import ConfigDict, TypeAdapter
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats, Ints, Json
-from hpcsel.formats.text_files import writing
 
 FORMAT_VERSION = "0.3.18"  # readers tell the JSON layout from older ones by ioh's version
 FIRST_FREE_ID = 1001
 LAST_ID = 65_535  # iohinspector holds ids in 16 bits
-_OWNER_FILE = "exported_by_hpcsel.txt"
+_OWNER_FILE = "exported_by_hpcsel.txt"  # keeps two studies out of one algorithm's folder
 # They write a float's shortest exact digits several times as fast as `repr` and `json` do.
 _PAIRS = TypeAdapter(list[tuple[int, float]], config=ConfigDict(ser_json_inf_nan="constants"))
 _SCENARIO = TypeAdapter(dict[str, Any])
@@ -59,21 +56,17 @@ class IohBatch:
     configuration: str = ""
 
 
-def write_ioh(folder: str | Path, batches: Iterable[IohBatch], *, suite: str = "hpcsel") -> None:
-    """Write a subfolder an algorithm, in place of an earlier export of the same `suite`."""
-    folder = Path(folder)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as staging:
-            export = _Export(Path(staging), suite)
-            for batch in batches:
-                export.add(batch)
-            export.publish(folder)
+def write_ioh(folder: Path, batches: Iterable[IohBatch], *, suite: str = "hpcsel") -> None:
+    """Write a subfolder per algorithm into the empty `folder`."""
+    export = _Export(folder, suite)
+    for batch in batches:
+        export.add(batch)
+    export.finish()
 
 
 class _Export:
-    def __init__(self, staging: Path, suite: str) -> None:
-        self.staging = staging
+    def __init__(self, root: Path, suite: str) -> None:
+        self.root = root
         self.suite = suite
         self.owner = f"hpcsel replaces this folder when it exports {suite!a} again.\n".encode()
         self.folders: dict[str, Path] = {}
@@ -90,7 +83,7 @@ class _Export:
         for function, runs in by_function.items():
             problem = batch.problems[runs[0]]
             number = self._function_id(problem)
-            stem = f"f{number}_{_file_name(function)}"
+            stem = f"f{number}_{file_name(function)}"
             data = f"data_{stem}/IOHprofiler_f{number}_DIM{batch.dimension}.dat"
             (folder / data).parent.mkdir(exist_ok=True)
             with (folder / data).open("xb") as file:
@@ -112,32 +105,19 @@ class _Export:
                 file.write(start.encode() + b"\n" + _SCENARIO.dump_json(scenario))
             self.summaries.add(path)
 
-    def publish(self, folder: Path) -> None:
+    def finish(self) -> None:
         if not self.summaries:
             raise InputError("there are no runs to export")
         for path in self.summaries:
             with path.open("ab") as file:
                 file.write(b"\n]}\n")
-        earlier = [
-            owner.parent
-            for owner in folder.glob(f"*/{_OWNER_FILE}")
-            if owner.read_bytes() == self.owner
-        ]
-        for staged in self.folders.values():
-            target = folder / staged.name
-            if target.exists() and target not in earlier:
-                raise InputError(f"{target} exists and is not from this study; use another folder")
-        for stale in earlier:
-            shutil.rmtree(stale)
-        for staged in self.folders.values():
-            staged.rename(folder / staged.name)
 
     def _folder(self, algorithm: str) -> Path:
         if algorithm not in self.folders:
             taken = {path.name.casefold() for path in self.folders.values()}
-            stem = _file_name(algorithm)
+            stem = file_name(algorithm)
             names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-            path = self.staging / next(name for name in names if name.casefold() not in taken)
+            path = self.root / next(name for name in names if name.casefold() not in taken)
             path.mkdir()
             (path / _OWNER_FILE).write_bytes(self.owner)
             self.folders[algorithm] = path
@@ -155,7 +135,7 @@ class _Export:
         return self.function_ids[problem.function]
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9-]+", "_", name)[:80].strip("_-") or "unnamed"
 
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.core.paths import expanded
+from hpcsel.core.output_folder import OutputFolder
 from hpcsel.formats.aslib import write_aslib
 from hpcsel.formats.csv_files import write_csv, write_csv_chunks
-from hpcsel.formats.ioh import IohBatch, IohProblem, write_ioh
+from hpcsel.formats.ioh import IohBatch, IohProblem, file_name, write_ioh
 from hpcsel.learning.ranking.evaluation import default_study_split
 from hpcsel.learning.splits import SplitError, fold_numbers, make_folds
 from hpcsel.study.manifest import RUNS, TaskEntry
@@ -35,18 +36,26 @@ def export(
     writers = {"csv": _csv, "aslib": _aslib, "ioh": _ioh}
     if format not in writers:
         raise InputError(unknown("format", format, writers))
-    observer, folder = observer or Observer(), expanded(out)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"the export needs a folder, and {folder} is a file")
+    observer = observer or Observer()
     opened = open_study(study, store)
+    folder = _checked_folder(opened, out, format)
     ledger = opened.ledger(partial=partial)
     if not ledger.complete:
         observer.note(ledger.describe_missing())
-    folder.mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), folder.writing() as draft:
         warnings.filterwarnings("ignore", ".* are missing or damaged")
-        for note in writers[format](opened, folder, partial):
+        for note in writers[format](opened, draft, partial):
             observer.note(note)
+    return folder.path
+
+
+def _checked_folder(opened: StoredStudy, out: PathLike, format: str) -> OutputFolder:
+    kind, names = format, ["*"]
+    if format == "ioh":  # several studies may lie side by side, to be read together
+        kind += f"-{xxhash.xxh64_hexdigest(opened.manifest.name.encode())}"
+        names = [f"{file_name(task.label)}/*" for task in opened.manifest.of_kind(RUNS)]
+    folder = OutputFolder(out, kind)
+    folder.check(*names)
     return folder
 
 

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcsel.core.errors import HpcselError
 from hpcsel.formats import csv_files
 from hpcsel.formats.csv_files import guard, unguard, write_csv, write_csv_chunks
 from hpcsel.formats.tables.problem_tables import read_features_and_performance
@@ -71,8 +70,3 @@ def test_an_interrupted_export_keeps_the_old_file(saved):
         write_csv_chunks(frames(), path)
     assert list(path.parent.iterdir()) == [path]
     assert path.read_text() == "old"
-
-
-def test_a_file_in_place_of_the_folder(saved):
-    with pytest.raises(HpcselError, match="cannot write"):
-        write_csv(pd.DataFrame({"a": [1]}), saved("old") / "t.csv")

@@ -95,13 +95,6 @@ def test_runs_stay_apart_without_a_first_checkpoint_or_a_finite_value(tmp_path):
     assert runs["last_y"].tolist() == [np.inf, 1, 1]
 
 
-def test_only_an_earlier_export_of_the_study_is_replaced(tmp_path):
-    write_ioh(tmp_path, [random_batch([SPHERE], algorithm="ES")], suite="other")
-    write_ioh(tmp_path, [random_batch([SPHERE], algorithm=name) for name in ("DE", "GA")])
-    write_ioh(tmp_path, [random_batch([SPHERE])])
-    assert (tmp_path / "DE/data_f1_Sphere/IOHprofiler_f1_DIM2.dat").read_text().count("raw_y") == 1
-    with pytest.raises(InputError, match="not from this study"):
-        write_ioh(tmp_path, [random_batch([SPHERE], algorithm="ES")])
+def test_an_export_needs_runs(tmp_path):
     with pytest.raises(InputError, match="no runs"):
         write_ioh(tmp_path, [])
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["DE", "ES"]
