@@ -1,17 +1,15 @@
-"""The kinds of value in a study file, and turning pydantic's errors into one message."""
+"""The kinds of value in a study file."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from hpcsel.core import validation
 from hpcsel.core.checks import whole_number
-from hpcsel.core.errors import InputError, unknown
 
 MAX_PROBLEMS = 2_000_000
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Section(BaseModel):
@@ -77,37 +75,5 @@ Switch = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
 
 
-def validated(model: type[Model], given: Any, homes: Mapping[str, str]) -> Model:
-    """`given` as a `model`. `homes` says where the keys of other sections belong."""
-    if not isinstance(given, dict):
-        raise InputError(f"it must be a table of keys, not {given!r}")
-    for key in given:
-        if key not in model.model_fields and model.model_config.get("extra") == "forbid":
-            if key in homes:
-                raise InputError(f"the key {key!r} belongs {homes[key]}")
-            raise InputError(unknown("key", key, model.model_fields))
-    try:
-        return model.model_validate(given)
-    except ValidationError as errors:
-        error = errors.errors()[0]
-    key = next(iter(error["loc"]), None)
-    if error["type"] == "missing" and len(error["loc"]) == 1:
-        raise InputError(f"the key {key!r} is missing")
-    if error["type"] == "value_error":
-        problem = str(error["ctx"]["error"])
-    elif error["type"] == "literal_error":
-        choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
-        problem = unknown("value", error["input"], choices)
-    elif error["type"] in ("too_short", "string_too_short") and not error["input"]:
-        problem = "it is empty" if len(error["loc"]) < 3 else f"a {error['loc'][-1]} is empty"
-    elif error["type"] == "too_long":
-        problem = f"it may have at most {error['ctx']['max_length']:,} items"
-    elif error["type"] == "string_pattern_mismatch":
-        problem = f"{error['input']!r} has a tab, a line break or another control character"
-    elif error["type"] == "missing":
-        problem = f"{error['input']!r} is incomplete: it lacks {error['loc'][-1]!r}"
-    else:
-        problem = f"{error['msg'].replace('Input should', 'it must')}, not {error['input']!r}"
-    if key is not None:
-        problem = f"{key} {problem[3:]}" if problem.startswith("it ") else f"{key}: {problem}"
-    raise InputError(problem)
+def validated(schema: Any, given: Any, homes: Any) -> Any:
+    return validation.validated(schema, given, homes=homes)
