@@ -4,12 +4,12 @@ import sys
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from hpcsel.cluster.packing import Packer, Unpacker
 from hpcsel.cluster.schedule import Schedule, Work
 from hpcsel.cluster.signals import Stop
-from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit, backlog
+from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit, backlog, close_all, wait_for
 from hpcsel.cluster.world import POLL_SECONDS, World
 from hpcsel.core.errors import HpcselError
 
@@ -25,101 +25,113 @@ Finished = list[tuple[Unit, Outcome]]
 def serve(world: World, supervisor: Supervisor, stop: Stop) -> None:
     """What every rank but 0 does until it is dismissed."""
     heard = spoke = time.monotonic()
+    unpacker = Unpacker()
     try:
         while True:
-            outcomes = supervisor.collect(POLL_SECONDS)
+            wait_for([supervisor], POLL_SECONDS)
+            outcomes = supervisor.collect()
             now = time.monotonic()
             if stop.reason:
                 # The signal may have hit a user's simulator too, so trust nothing after it.
                 outcomes = []
-                supervisor.close()
+                supervisor.drop_work()
             if outcomes or now - spoke > (0.1 if stop.reason else _HEARTBEAT_SECONDS):
                 world.send(0, outcomes, stop.reason, False)
                 spoke = now
-            for _, (units,) in world.receive():
+            for _, (packed,) in world.receive():
                 heard = now
-                if units is None:
+                if packed is None:
                     world.send(0, [], None, True)
                     return
-                if units and not stop.reason:
+                if (units := unpacker.unpack(packed)) and not stop.reason:
                     supervisor.submit(units)
             if now - heard > _ROOT_SILENCE_SECONDS:
                 raise HpcselError("rank 0 no longer answers")
     except Exception as error:
         message = error if isinstance(error, HpcselError) else traceback.format_exc()
         print(f"error: rank {world.rank}: {message}", file=sys.stderr, flush=True)
-        supervisor.close()
+        supervisor.drop_work()
         world.abort()
     finally:
-        supervisor.close()
+        close_all([supervisor])
 
 
 class Pool:
-    """Rank 0's side."""
+    """Rank 0's side. It has a queue for each worker: its own first, then one per other rank."""
 
-    def __init__(self, world: World, supervisor: Supervisor, stop: Stop) -> None:
-        self._world, self._supervisor, self._stop = world, supervisor, stop
-        self._queues: list[deque[Unit]] = [deque() for _ in range(world.size)]
+    def __init__(self, world: World, supervisors: Sequence[Supervisor], stop: Stop) -> None:
+        self._world, self._supervisors, self._stop = world, supervisors, stop
+        self._queues: list[deque[Unit]] = [
+            deque() for _ in range(len(supervisors) + world.size - 1)
+        ]
         self._serving = set(range(1, world.size))
+        self._packers = {rank: Packer() for rank in self._serving}
         self._silence = dict.fromkeys(self._serving, 0.0)
         self._listened = self._spoke = time.monotonic()
 
     def compute(self, work: Work, unit_seconds: float) -> Iterator[Finished]:
-        """Yield what has finished, many times a second, until all is done or a stop is asked."""
+        """Yield what has finished, many times a second, until all is done or a stop is asked.
+
+        After a stop it waits for nobody: some launchers kill within a second of their TERM.
+        """
         schedule = Schedule(work, unit_seconds)
         while (schedule.items_left or any(self._queues)) and not self._stop.reason:
             self._deal(schedule)
-            yield self._settle(self._gather(), schedule)
-        if self._stop.reason:
-            yield [pair for pair in self.dismiss() if pair[1].error is None]
+            finished = self._gather()
+            if self._stop.reason:  # the signal may be what made a unit fail
+                finished = [pair for pair in finished if pair[1].error is None]
+            yield self._settle(finished, schedule)
 
-    def dismiss(self) -> Finished:
-        """Let the other ranks go, and give their last results. Later work is rank 0's alone."""
+    def dismiss(self) -> None:
+        """End the workers and let the other ranks go. Later work is rank 0's alone."""
         for rank in self._serving:
             self._world.send(rank, None)
-        self._supervisor.close()
-        finished: Finished = []
+        close_all(self._supervisors)
         deadline = time.monotonic() + (_PARTING_SECONDS if self._stop.reason else SILENCE_SECONDS)
         while self._serving and time.monotonic() < deadline:
-            finished += self._gather()
+            self._gather()
         self._serving.clear()
-        self._queues = [deque()]
-        return finished
+        self._queues = [deque() for _ in self._supervisors]
 
     @property
     def lost_ranks(self) -> list[int]:
         return [rank for rank, seconds in self._silence.items() if seconds > SILENCE_SECONDS]
 
+    def _place_of(self, rank: int) -> int:
+        return len(self._supervisors) + rank - 1
+
     def _deal(self, schedule: Schedule) -> None:
         parcels: list[list[Unit]] = [[] for _ in self._queues]
 
-        def give(rank: int) -> Unit:
+        def give(place: int) -> Unit:
             unit = schedule.next_unit()
-            parcels[rank].append(unit)
-            self._queues[rank].append(unit)
+            parcels[place].append(unit)
+            self._queues[place].append(unit)
             return unit
 
-        for rank, queue in enumerate(self._queues):
+        for place, queue in enumerate(self._queues):
             if not queue and schedule.items_left:
-                give(rank)
-        for rank, queue in enumerate(self._queues):
+                give(place)
+        for place, queue in enumerate(self._queues):
             seconds, items = backlog(queue), sum(unit.size for unit in queue)
             wanted = 2 * _BACKLOG_SECONDS if seconds < _BACKLOG_SECONDS else 0
-            # Near the end the queues shrink, so that no rank is left with a long one.
+            # Near the end the queues shrink, so that no worker is left with a long one.
             while seconds < wanted and schedule.items_left > 3 * (len(self._queues) - 1) * items:
-                unit = give(rank)
+                unit = give(place)
                 seconds, items = seconds + unit.seconds, items + unit.size
-        if parcels[0]:
-            self._supervisor.submit(parcels[0])
+        for supervisor, parcel in zip(self._supervisors, parcels, strict=False):
+            if parcel:
+                supervisor.submit(parcel)
         beat = time.monotonic() - self._spoke > _HEARTBEAT_SECONDS
         self._spoke = time.monotonic() if beat else self._spoke
         for rank in self._serving:
-            if parcels[rank] or beat:
-                self._world.send(rank, parcels[rank])
+            if (parcel := parcels[self._place_of(rank)]) or beat:
+                self._world.send(rank, self._packers[rank].pack(parcel))
 
     def _gather(self) -> Finished:
-        own = self._supervisor.collect(POLL_SECONDS, min(map(backlog, self._queues)))
-        arrived: list[tuple[int, Any]] = [] if self._stop.reason else [(0, own)]
+        wait_for(self._supervisors, POLL_SECONDS, min(map(backlog, self._queues)))
+        own = [supervisor.collect() for supervisor in self._supervisors]
+        arrived = [] if self._stop.reason else list(enumerate(own))
         # Only time spent listening counts, not a slow commit of our own.
         now = time.monotonic()
         for rank in self._serving:
@@ -128,7 +140,7 @@ class Pool:
         for rank, (outcomes, reason, leaving) in self._world.receive():
             self._silence[rank] = 0.0
             if rank in self._serving:
-                arrived.append((rank, outcomes))
+                arrived.append((self._place_of(rank), outcomes))
             if reason:
                 self._stop.request(reason)
             if leaving:
@@ -136,7 +148,7 @@ class Pool:
         if lost := self._serving.intersection(self.lost_ranks):
             self._serving -= lost
             self._stop.request(f"the loss of rank {min(lost)}")
-        return [(self._queues[r].popleft(), one) for r, outcomes in arrived for one in outcomes]
+        return [(self._queues[at].popleft(), one) for at, outcomes in arrived for one in outcomes]
 
     @staticmethod
     def _settle(finished: Finished, schedule: Schedule) -> Finished:

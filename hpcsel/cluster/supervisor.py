@@ -1,4 +1,4 @@
-"""A rank's hold on its worker process: feeding it, timing it, and replacing it when it dies."""
+"""A rank's hold on a worker process: feeding it, timing it, and replacing it when it dies."""
 
 import math
 import os
@@ -17,12 +17,13 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from hpcsel.cluster import worker
+from hpcsel.cluster.packing import Packer
 from hpcsel.cluster.signals import STOP_SIGNALS
 from hpcsel.core.errors import HpcselError
 
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 # With these, a user's code that imports mpi4py would try to join the job.
-_LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "HYDRA_")
+_LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "PRTE_", "HYDRA_", "SLURM_STEP")
 # With the rank's search path, so that both import the same hpcsel.
 _START = (
     "import sys; sys.path[:] = sys.argv[3:]; "
@@ -47,11 +48,42 @@ class Outcome(NamedTuple):
     value: Any
     error: str | None
     seconds: float
+    timed_out: bool = False
 
 
 def backlog(units: Sequence[Unit]) -> float:
     """The expected seconds of the units that wait behind the first."""
     return sum(unit.seconds for unit in islice(units, 1, None))
+
+
+def wait_for(supervisors: Sequence["Supervisor"], seconds: float, slack: float = math.inf) -> None:
+    """Sleep until a worker has something to collect, or for about `seconds`.
+
+    Waking for each unit would take time from the workers, so it sleeps for longer while they
+    all have a backlog, and the caller has `slack` seconds.
+    """
+    running = [one for one in supervisors if one.pipe is not None]
+    if running:
+        time.sleep(min(slack / 5, *(one.nap_seconds() for one in running)))
+    _readable([one.pipe for one in running], seconds)
+
+
+def close_all(supervisors: Sequence["Supervisor"]) -> None:
+    """End the workers and whatever they started. Idle ones may first run their exit handlers."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    try:
+        for leaving in [one for one in supervisors if one.ask_to_exit()]:
+            _readable([leaving.pipe], max(0.0, deadline - time.monotonic()))
+    finally:
+        for one in supervisors:
+            one.drop_work()
+
+
+def _readable(pipes: Sequence[Any], seconds: float) -> bool:
+    poll = select.poll()
+    for pipe in pipes:
+        poll.register(pipe, select.POLLIN)
+    return bool(poll.poll(1000 * seconds))
 
 
 class Supervisor:
@@ -65,6 +97,7 @@ class Supervisor:
         self._entry, self._timeout = entry, unit_timeout
         self._units: deque[Unit] = deque()
         self._process: subprocess.Popen[bytes] | None = None
+        self.pipe: Any = None  # to the worker, while there is one
         self._ready = False
         self._since = 0.0  # when the unit in hand began, moved on by pauses
         self._paused_at: float | None = None
@@ -92,39 +125,35 @@ class Supervisor:
                 )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        self._pipe = Connection(ours.detach())
-        self._readable = select.poll()
-        self._readable.register(self._pipe, select.POLLIN)
+        self.pipe, self._packer = Connection(ours.detach()), Packer()
         self._ready, self._paused_at = False, time.monotonic()
         self._since = self._paused_at
-        self._send(self._units)
+        self._send_units(self._units)
 
     def submit(self, units: list[Unit]) -> None:
         self.start()
         if not self._units:
             self._since = self._paused_at or time.monotonic()
         self._units += units
-        self._send(units)
+        self._send_units(units)
 
-    def collect(self, wait: float, slack: float = math.inf) -> list[Outcome]:
-        """What has finished, after waiting about `wait` seconds for anything.
+    def nap_seconds(self) -> float:
+        """For how long the worker surely needs no attention."""
+        if not math.isfinite(queued := backlog(self._units)):
+            return 0.0
+        return min(_LONGEST_NAP_SECONDS, queued / 5, _PIPE_BYTES / self._bytes_a_second)
 
-        Waking for each unit would take time from the worker, so it sleeps for longer while
-        the worker has a backlog, and the caller has `slack` seconds.
-        """
+    def collect(self) -> list[Outcome]:
+        """What has finished by now."""
         if self._process is None:
-            time.sleep(wait)
             return []
-        if math.isfinite(queued := backlog(self._units)):
-            until_full = _PIPE_BYTES / self._bytes_a_second
-            time.sleep(min(_LONGEST_NAP_SECONDS, queued / 5, slack / 5, until_full))
         outcomes: list[Outcome] = []
         received = 1
-        while self._readable.poll(0 if outcomes else 1000 * wait):
+        while _readable([self.pipe], 0):
             try:
-                message = self._pipe.recv_bytes()
+                message = self.pipe.recv_bytes()
             except (EOFError, OSError):
-                return outcomes + self._replace(None)
+                return outcomes + self._replace()
             received += len(message) + _BYTES_A_MESSAGE
             kind, content, seconds = pickle.loads(message)
             now = time.monotonic()
@@ -144,24 +173,28 @@ class Supervisor:
             self._bytes_a_second = received / max(now - self._collected_at, 1e-6)
             self._collected_at = now
         if self._process.poll() is not None:  # a process that it forked keeps the pipe open
-            return outcomes + self._replace(None)
+            return outcomes + self._replace()
         running = self._units and self._paused_at is None
         if running and self._timeout and time.monotonic() - self._since > self._timeout:
-            outcomes += self._replace(f"it ran past the unit timeout of {self._timeout:g} s")
+            outcomes += self._replace(timed_out=True)
         return outcomes
 
-    def close(self) -> None:
-        """End the worker and whatever it started. An idle one may first run its exit handlers."""
-        if self._process is not None and self._ready and not self._units:
-            with suppress(OSError):
-                self._pipe.send([None])
-                self._readable.poll(1000 * _EXIT_SECONDS)
+    def ask_to_exit(self) -> bool:
+        """Whether the worker was idle, and so has been asked."""
+        if idle := self._process is not None and self._ready and not self._units:
+            self._send([None])
+        return idle
+
+    def drop_work(self) -> None:
         self._units.clear()
         self._kill()
 
-    def _send(self, units: Iterable[Unit]) -> None:
+    def _send_units(self, units: Iterable[Unit]) -> None:
+        self._send([(unit.job, unit.first, unit.size) for unit in units])
+
+    def _send(self, messages: list[Any]) -> None:
         with suppress(OSError):  # `collect` deals with a dead worker
-            self._pipe.send([(unit.job, unit.first, unit.size) for unit in units])
+            self.pipe.send_bytes(self._packer.pack(messages))
 
     def _kill(self) -> int:
         if self._process is None:
@@ -169,10 +202,11 @@ class Supervisor:
         process, self._process = self._process, None
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-        self._pipe.close()
+        self.pipe.close()
+        self.pipe = None
         return process.wait()
 
-    def _replace(self, error: str | None) -> list[Outcome]:
+    def _replace(self, *, timed_out: bool = False) -> list[Outcome]:
         """Fail the unit in hand, and give the others to a new worker."""
         status = self._kill()
         ending = f"exited with status {status}"
@@ -185,4 +219,8 @@ class Supervisor:
         self._units.popleft()
         if self._units:
             self.start()
-        return [Outcome(None, error or f"its process {ending}", 0.0)]
+        if timed_out:
+            return [
+                Outcome(None, f"it ran past the unit timeout of {self._timeout:g} s", 0.0, True)
+            ]
+        return [Outcome(None, f"its process {ending}", 0.0)]

@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from hpcsel.cluster.packing import Unpacker
 from hpcsel.cluster.signals import STOP_SIGNALS
 from hpcsel.core.errors import HpcselError
 
@@ -89,8 +90,9 @@ def _account_of(error: BaseException) -> str:
 
 
 def _listen(parent: Connection, inbox: queue.SimpleQueue[Any]) -> None:
+    unpacker = Unpacker()
     with suppress(EOFError, OSError):
         while True:
-            for message in parent.recv():
+            for message in unpacker.unpack(parent.recv_bytes()):
                 inbox.put(message)
     os.killpg(0, signal.SIGKILL)  # the rank is gone; 0 is the group that this process leads

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from hpcsel.cluster.pool import Pool, serve
 from hpcsel.cluster.shards import Shard
 from hpcsel.cluster.signals import catching_signals
-from hpcsel.cluster.supervisor import Supervisor
+from hpcsel.cluster.supervisor import Supervisor, close_all
 from hpcsel.cluster.world import World
+from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.run.provenance import cpu_type
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from hpcsel.workflow.run.session import RunOutcome
 
 WORKER_ENTRY = "hpcsel.study.units:start"
+_MAX_WORKERS = 1000
 
 
 def run(
     study: Path | str,
     store: Path | str = "store",
     *,
+    workers: int = 1,
     shard: str | None = None,
     evaluate: bool = True,
     commit_every: float = 30.0,
@@ -33,25 +36,45 @@ def run(
     observer: Observer | None = None,
     exiting: bool = False,
 ) -> "RunOutcome | None":
-    """Run a study file. Times are in seconds, and `shard` is "I/N".
+    """Compute what the store lacks of a study, then merge, train, evaluate and report.
 
-    Under `mpirun` every rank must call it, and all but rank 0 get None. `exiting` promises that
-    the program ends after this call, so that MPI can end as soon as the computing does.
+    Under `mpirun` every rank must call it, and all but rank 0 get None.
+
+    Args:
+        study: the study, or its file.
+        store: the folder where results are kept.
+        workers: how many cores of this machine compute. It needs no MPI, and changes no result.
+        shard: "I/N" computes share I (from 0) of N, and neither merges nor evaluates.
+        evaluate: whether to go on after the merge.
+        commit_every: the seconds of work that a crash can cost.
+        max_time: the seconds after which it commits and raises `StoppedError`.
+        unit_timeout: the seconds after which a run or feature vector fails.
+        observer: what is told of the progress.
+        exiting: promises that the program ends after this call, so that MPI can end as soon as
+            the computing does.
+
+    Example:
+        outcome = hpcsel.run(hpcsel.init("quickstart"), "store", workers=4)
     """
     started = time.monotonic()
+    workers = whole_number("workers", workers, 1, _MAX_WORKERS)
     with catching_signals() as stop:
         world = World()
         cpus = tuple(sorted(set(world.gather(cpu_type()))))
-        supervisor = Supervisor(WORKER_ENTRY, unit_timeout)
-        supervisor.start()  # it imports while rank 0 plans
+        if world.size > 1 and workers > 1:
+            raise InputError("a launcher has started one process per core; leave out workers")
+        supervisors = [Supervisor(WORKER_ENTRY, unit_timeout) for _ in range(workers)]
         if world.rank > 0:
-            serve(world, supervisor, stop)
+            supervisors[0].start()
+            serve(world, supervisors[0], stop)
             world.finalize() if exiting else world.barrier()
             return None
         observer = observer or Observer()
-        pool = Pool(world, supervisor, stop)
+        pool = Pool(world, supervisors, stop)
         try:
             try:
+                for supervisor in supervisors:
+                    supervisor.start()  # it imports while rank 0 plans
                 from hpcsel.workflow.run.computing import Pace
                 from hpcsel.workflow.run.session import Session
 
@@ -74,7 +97,7 @@ def run(
             return session.finish(pool, cpus, evaluate, exiting)
         finally:
             stop.deadline = math.inf
-            supervisor.close()
+            close_all(supervisors)
             world.barrier()
 
 

@@ -36,7 +36,7 @@ def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) 
     slow = False
     supervisor = Supervisor(WORKER_ENTRY, _PATIENCE_SECONDS)
     with catching_signals() as stop:
-        pool = Pool(World(alone=True), supervisor, stop)
+        pool = Pool(World(alone=True), [supervisor], stop)
         for stage in in_stages(ledger, wanted, fronts):
             spans = _one_of_each_kind_in_turn(plan, stage)
             work = work_of(plan, spans, fronts)
@@ -47,7 +47,7 @@ def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) 
                         size = 0
                         for result in results_of(plan, spans, [(unit, outcome)]):
                             if isinstance(result, Failure):
-                                if "unit timeout" not in result.error:
+                                if not outcome.timed_out:
                                     raise HpcselError(f"the pilot failed:\n{result.error.strip()}")
                                 slow = True
                             else:
