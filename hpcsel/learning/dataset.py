@@ -14,6 +14,10 @@ from hpcsel.core.types import Bools, Floats
 if TYPE_CHECKING:
     import pandas as pd
 
+# The sets of features: of any study, of one with one objective, and of one with two.
+LANDSCAPE, PROBES = "landscape", "probes"
+SCALE_FREE, PROBE, ENCODER = "scale-free", "probe", "encoder"
+
 
 @dataclass(frozen=True)
 class RankingData:

@@ -38,6 +38,15 @@ def make_folds(split: str, problems: Columns, seed: int = 0) -> list[Fold]:
         raise SplitError(f"the split {split!r} {error}") from None
 
 
+def default_split(problems: Columns) -> str:
+    """The test set if there is one; else the strictest split that the columns allow."""
+    if "set" in problems and (np.asarray(problems["set"]) == "test").any():
+        return "holdout"
+    if "group" in problems:
+        return "leave-group-out"
+    return "leave-function-out" if "function" in problems else "10-fold"
+
+
 def fold_numbers(folds: list[Fold], problems: int) -> Ints:
     """For each problem the fold that tests it, from 1; 0 if none does."""
     numbers = np.zeros(problems, np.int64)
