@@ -1,11 +1,12 @@
-"""The records that pass between the study, the driver and the archive."""
+"""The records that pass between the parts of hpcsel."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hpcsel.core.types import Rows
+from hpcsel.core.types import Json, Rows
 
 # Which result a row is: the problem's key, and the number of the run or repeat.
 INDEX = np.dtype([("problem", "<u8"), ("number", "<u4"), ("seconds", "<f4")])
@@ -34,3 +35,19 @@ class Failure:
     problem: int
     number: int
     error: str
+
+
+class LabelledAlgorithm(str):
+    """An algorithm's label in a study. As text it is the label, and `optimize` can run it."""
+
+    name: str
+    parameters: Json
+    base: Path  # the folder that a user's file is relative to
+
+    def __new__(cls, label: str, name: str, parameters: Json, base: Path) -> Self:
+        self = super().__new__(cls, label)
+        self.name, self.parameters, self.base = name, parameters, base
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.name, self.parameters, self.base)
