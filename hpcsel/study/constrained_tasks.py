@@ -4,29 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
-from hpcsel.core.types import Json, Seeds
+from hpcsel.core.types import Json
 from hpcsel.features.constrained import encoder, images, landscape, probe, scale_free
-from hpcsel.features.constrained.sample import Sample
 from hpcsel.learning.classification.data import ENCODER, PROBE, SCALE_FREE
 from hpcsel.learning.classification.models import feature_sets
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.multi import fronts
-from hpcsel.optimizers.multi.nsga3 import NSGA3
-from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION
 from hpcsel.problems.constrained import Front
+from hpcsel.study.constrained_probing import PROBING_REVISION, probing_runs
 from hpcsel.study.manifest import FEATURES, FRONT, PROBES
 from hpcsel.study.spec import Study
-from hpcsel.study.tasks import Computed, Runs, Task, as_rows, sample_seeds
+from hpcsel.study.tasks import Computed, Runs, Task, as_rows, run_tasks, sample_seeds
 
 _PROBES_PER_DIM = 1000
-_PROBE_POPULATION = 40
 _FRONT_POINTS = 1000
 
 
 def _front_identity(study: Study) -> Json:
-    return {"revision": fronts.REVISION, "evaluations": study.settings.front_evaluations}
+    return {"revision": fronts.REVISION, "evaluations": study.front_evaluations}
 
 
 class FrontEstimate(Task):
@@ -52,6 +49,7 @@ def front_from_row(row: Any) -> Front:
 class ConstrainedRuns(Runs):
     """`best` and `trace` are I_CMOP, from which any labels can be made later."""
 
+    objectives = 2
     needs_front = True
 
     def __init__(self, study: Study, dim: int, label: str, optimizer: Optimizer) -> None:
@@ -77,7 +75,7 @@ class ConstrainedFeatures(Task):
     def __init__(self, study: Study, dim: int) -> None:
         settings = study.features
         self.count, self.needs_front = settings.repeats, settings.known_front
-        self._seed, self._samples_per_dim = study.settings.seed, settings.samples_per_dim
+        self._seed, self._samples_per_dim = study.seed, settings.samples_per_dim
         self.identity = {
             "constrained_features": landscape.REVISION,
             "images": images.REVISION,
@@ -106,14 +104,14 @@ class FurtherFeatures(Task):
 
     def __init__(self, study: Study, dim: int, probing: bool) -> None:
         settings = study.features
-        self.count, self._seed = settings.repeats, study.settings.seed
+        self.count, self._seed = settings.repeats, study.seed
         self._samples_per_dim = settings.samples_per_dim
         self._budget = probing * dim * (settings.probes_per_dim or _PROBES_PER_DIM)
         if self._budget > landscape.MAX_SAMPLES:
             raise InputError(f"probes_per_dim times dim must be at most {landscape.MAX_SAMPLES:,}")
         self.identity = {
             "scale_free_features": scale_free.REVISION,
-            "probe": [probe.REVISION, NSGA3.revision, self._budget] if probing else None,
+            "probe": [probe.REVISION, PROBING_REVISION, self._budget] if probing else None,
             "dim": dim,
             "seed": self._seed,
             "samples_per_dim": self._samples_per_dim,
@@ -132,19 +130,13 @@ class FurtherFeatures(Task):
         return [(list(found[0]), as_rows(values=[list(row.values()) for row in found]))]
 
 
-def probing_runs(problem: Any, seeds: Seeds, budget: int) -> list[Sample]:
-    """Every point of short runs of NSGA-III. No indicator is computed, so no front is needed."""
-    settings = NSGA3.model.model_validate({"pop_size": _PROBE_POPULATION})
-    search = NSGA3.search(problem, seeds, budget, settings)
-    generations = []
-    while search.used < budget:
-        count = search.advance()
-        generations.append(search.pool[:, :, :count].copy())
-    runs = np.concatenate(generations, axis=-1)
-    return [Sample(run[VARIABLES:], run[:2], run[VIOLATION], run[VIOLATION]) for run in runs]
+def constrained_tasks(study: Study, dim: int) -> list[Task]:
+    with about("[features]"):
+        features = [ConstrainedFeatures(study, dim), *_probe_tasks(study, dim)]
+    return [FrontEstimate(study, dim), *features, *run_tasks(ConstrainedRuns, study, dim)]
 
 
-def probe_tasks(study: Study, dim: int) -> list[Task]:
+def _probe_tasks(study: Study, dim: int) -> list[Task]:
     """Further features, if a model needs them."""
     wanted = feature_sets(study.evaluation.models)
     if ENCODER in wanted:

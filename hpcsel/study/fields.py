@@ -1,10 +1,19 @@
 """The kinds of value in a study file."""
 
+import itertools
 import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    SerializationInfo,
+)
 
 from hpcsel.core import validation
 from hpcsel.core.checks import whole_number
@@ -50,7 +59,7 @@ def ranges(minimum: int, maximum: int, *, named_all: bool = False) -> Any:
         if named_all and given == "all":
             return list(range(minimum, maximum + 1))
         numbers: list[int] = []
-        for item in given if isinstance(given, list) else [given]:
+        for item in listed(given):
             if not isinstance(item, str):
                 numbers.append(check(item))
                 continue
@@ -66,10 +75,24 @@ def ranges(minimum: int, maximum: int, *, named_all: bool = False) -> Any:
             raise ValueError("it is empty")
         return list(dict.fromkeys(numbers))
 
-    return BeforeValidator(expand)
+    both_ways = BeforeValidator(expand), PlainSerializer(_as_ranges)
+    return GetPydanticSchema(lambda kind, schema_of: schema_of(Annotated[kind, *both_ways]))
 
 
-OneOrMany = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+def _as_ranges(numbers: list[int], info: SerializationInfo) -> Any:
+    """Every unit of work carries its study, so a million instances must not be spelt out."""
+    if info.context != "short":
+        return numbers
+    rising = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    stretches = (list(pairs) for _, pairs in rising)
+    return ",".join(f"{pairs[0][1]}-{pairs[-1][1]}" for pairs in stretches)
+
+
+def listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
+
+
+OneOrMany = BeforeValidator(listed)
 Number = Annotated[float, Field(strict=True)]
 Switch = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]

@@ -6,62 +6,55 @@ import operator
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import key_of
 from hpcsel.core.loading import refuse_namesakes
 from hpcsel.core.paths import expanded
+from hpcsel.study.kinds import KINDS, StudyKind, kind_of
 from hpcsel.study.manifest import PROBLEM_COLUMNS, Manifest, TaskEntry
-from hpcsel.study.spec import Study, problems_table, read_study
-from hpcsel.study.tasks import Task, make_tasks
-
-# The keys that mean something only with this number of objectives.
-_KEYS_ONLY_FOR = {
-    1: ("groups", "scale_y"),
-    2: ("front_evaluations", "known_front", "levels", "reference"),
-}
+from hpcsel.study.portable import PortableStudy
+from hpcsel.study.spec import Study, StudyLike, problems_table
+from hpcsel.study.toml import read_study
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     study: Study
+    portable: PortableStudy
     manifest: Manifest
     choices: list[tuple[Any, ...]]  # for each problem, its values on its table's axes
     seconds: dict[str, float]  # by task: a rough cost of one result on a compiled problem
 
 
-def task_key(task: Task) -> str:
-    return f"{key_of([task.kind, task.identity]):016x}"
+def task_key(task: Any) -> str:
+    return task.key
 
 
-def read_plan(path: Path | str) -> Plan:
-    """Read and check a study file."""
-    study = read_study(path)
+def read_plan(study: StudyLike) -> Plan:
+    """Check a study, and list its work."""
+    read = read_study(study)
     # Importing a user's code may change the working folder, and with it where the store lies.
-    with about(str(path)), contextlib.chdir("."):
-        return make_plan(study)
+    with about(read.name if read is study else str(study)), contextlib.chdir("."):
+        return _make_plan(read)
 
 
-def make_plan(study: Study) -> Plan:
+def _make_plan(study: Study) -> Plan:
     problems, choices, objectives = _list_problems(study)
-    _refuse_idle_keys(study, objectives)
-    entries, seconds = [], {}
-    for dim in sorted(set(problems["dim"])):
-        for task in make_tasks(study, dim, objectives):
-            key = task_key(task)
-            entries.append(
-                TaskEntry(
-                    key, task.kind, task.label, dim, task.count, task.needs_front, task.identity
-                )
-            )
-            seconds[key] = task.seconds
-    manifest = Manifest(study.resolved(), objectives, problems, entries)
+    kind = kind_of(objectives)
+    _refuse_idle_keys(study, kind)
+    tasks = [(dim, t) for dim in sorted(set(problems["dim"])) for t in kind.tasks(study, dim)]
+    entries = [
+        TaskEntry(t.key, t.kind, t.label, dim, t.count, t.needs_front, t.identity)
+        for dim, t in tasks
+    ]
+    manifest = Manifest(study.model_dump(), objectives, problems, entries)
     with about("[evaluation]"):
-        _check_evaluation(study, manifest)
+        kind.check_evaluation(study, {name: manifest.columns[name] for name in PROBLEM_COLUMNS})
     _check_code(study)
-    return Plan(study, manifest, choices, seconds)
+    portable = PortableStudy(study.as_json(), study.base, objectives)
+    return Plan(study, portable, manifest, choices, {t.key: t.seconds for _, t in tasks})
 
 
 def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, ...]], int]:
@@ -69,7 +62,7 @@ def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, 
     listed: dict[int, tuple[Any, ...]] = {}  # the rows, by their keys
     objectives: set[int] = set()
     described = operator.attrgetter(*PROBLEM_COLUMNS[2:])
-    for table, suite in enumerate(study.suites):
+    for table, suite in enumerate(study.problems):
         with about(problems_table(table + 1)):
             for choice in itertools.product(*suite.axes()):
                 member = suite.member(study.base, *choice)
@@ -92,7 +85,7 @@ def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, 
 
 def _check_repeat(study: Study, row: tuple[Any, ...], name: str, table: int) -> None:
     """A problem listed twice counts once. `row` is its first listing."""
-    first, again = study.suites[row[-1]], study.suites[table]
+    first, again = study.problems[row[-1]], study.problems[table]
     if first.set != again.set:
         raise InputError(
             f"the problem {name} is in both the train and the test set; "
@@ -106,12 +99,15 @@ def _check_repeat(study: Study, row: tuple[Any, ...], name: str, table: int) -> 
         )
 
 
-def _refuse_idle_keys(study: Study, objectives: int) -> None:
-    sections = study.settings, study.features, study.evaluation
-    other, has = (2, "two objectives") if objectives == 1 else (1, "one objective")
-    for key in _KEYS_ONLY_FOR[other]:
-        if any(key in section.model_fields_set for section in sections):
-            raise InputError(f"{key} is for problems with {has}; leave it out")
+def _refuse_idle_keys(study: Study, kind: StudyKind) -> None:
+    given = {
+        key for part in (study, study.features, study.evaluation) for key in part.model_fields_set
+    }
+    for other in KINDS.values():
+        if idle := given.intersection(other.own_keys).difference(kind.own_keys):
+            raise InputError(
+                f"{min(idle)} is for problems with {other.problems_have}; leave it out"
+            )
 
 
 def _check_code(study: Study) -> None:
@@ -134,15 +130,3 @@ def _make_names_unique(names: list[str], keys: list[int], renamable: list[int]) 
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} different problems are named {name!r}; give each its own name")
-
-
-def _check_evaluation(study: Study, manifest: Manifest) -> None:
-    problems = {name: manifest.columns[name] for name in PROBLEM_COLUMNS}
-    if manifest.objectives == 1:
-        from hpcsel.learning.ranking.evaluation import check_ranking
-
-        check_ranking(study.evaluation, problems, study.base, study.settings.seed)
-    else:
-        from hpcsel.learning.classification.evaluation import check_classification
-
-        check_classification(study.evaluation, problems, study.base)

@@ -1,41 +1,31 @@
-"""Reading a study file, and checking all that can be checked without building its plan."""
+"""A study: its keys, and all the checks that need no plan."""
 
+import json
 import math
-import re
-import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from hpcsel.core.errors import InputError, about
-from hpcsel.core.paths import expanded, no_such_file
 from hpcsel.core.types import Json
+from hpcsel.core.validation import input_error, validated
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.study.fields import (
-    MAX_PROBLEMS,
-    OneOrMany,
-    Section,
-    Switch,
-    Text,
-    parse_float,
-    validated,
-    whole,
-)
+from hpcsel.study.fields import MAX_PROBLEMS, OneOrMany, Section, Switch, Text, listed, whole
 from hpcsel.study.suites.base import Suite
 from hpcsel.study.suites.registry import suite_class
 
 MAX_RESULTS = 200_000_000
-_MAX_FILE_BYTES = 10_000_000
-_SYNTAX_FIXES = {
-    "[\u201c\u201d\u2018\u2019]": 'replace curly quotes by straight ones (")',
-    "\u00a0": "replace no-break spaces by plain ones",
-    r"=\s*(True|False)\b": "write true and false in small letters",
-    r"=\s*\d+\s*-\s*\d": 'put a range in quotes, as in "1-24"',
-    r"\\": "write / in paths",
-}
 _Budget = Annotated[int, whole(1, 10**12)]
 _Count = Annotated[int, whole(1, 1_000_000)]
 
@@ -54,8 +44,12 @@ class Algorithm(Section):
 
     @property
     def depends_on(self) -> Sequence[str]:
-        given = self.parameters.get("depends_on", ())
-        return [given] if isinstance(given, str) else given
+        return listed(self.parameters.get("depends_on", []))
+
+
+_NamedAlgorithm = Annotated[
+    Algorithm, BeforeValidator(lambda a: a if isinstance(a, dict) else {"name": a})
+]
 
 
 class FeatureSettings(Section):
@@ -67,28 +61,12 @@ class FeatureSettings(Section):
     probes_per_dim: _Count | None = None
 
 
-class Settings(Section):
-    """The keys before the first table."""
+class StudyName(Section):
+    """The one key that finding a study's store needs."""
+
+    model_config = ConfigDict(extra="ignore")
 
     name: Text
-    seed: Annotated[int, whole(0, 2**64 - 1)] = 0
-    runs: _Count = 30
-    budget: _Budget | None = None
-    budget_per_dim: _Budget | None = None
-    checkpoints: Annotated[list[_Budget], Field(max_length=10_000), OneOrMany] | None = None
-    front_evaluations: _Budget | None = None
-    algorithms: Annotated[
-        list[
-            Annotated[
-                Algorithm, BeforeValidator(lambda a: a if isinstance(a, dict) else {"name": a})
-            ]
-        ],
-        Field(min_length=1),
-        OneOrMany,
-    ]
-    problems: Annotated[list[Any], Field(min_length=1), OneOrMany]
-    features: Any = Field(default={})
-    evaluation: Any = Field(default={})
 
     @field_validator("name")
     @classmethod
@@ -97,135 +75,120 @@ class Settings(Section):
             raise ValueError("it names files, so it must be short, with no / and no leading dot")
         return name
 
+
+class Study(StudyName):
+    """The keys of a study file as keywords, and its tables as dictionaries.
+
+    Files that it names are relative to the working folder at the time when it is made.
+
+    >>> problems = [{"suite": "bbob", "dim": 5, "instances": "1-5"}]
+    >>> Study(name="mine", budget=1000, algorithms=["GA", "DE"], problems=problems).runs
+    30
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    seed: Annotated[int, whole(0, 2**64 - 1)] = 0
+    runs: _Count = 30
+    budget: _Budget | None = None
+    budget_per_dim: _Budget | None = None
+    checkpoints: Annotated[list[_Budget], Field(max_length=10_000), OneOrMany] | None = None
+    front_evaluations: _Budget | None = None
+    algorithms: Annotated[list[_NamedAlgorithm], Field(min_length=1), OneOrMany]
+    problems: Annotated[list[SerializeAsAny[Suite]], Field(min_length=1)]
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
+
+    _base: Path = PrivateAttr(default_factory=Path.cwd)
+    _text: str = ""
+
+    def __init__(self, /, **keys: Any) -> None:
+        for key, schema in ("features", FeatureSettings), ("evaluation", EvaluationSettings):
+            if key in keys:
+                with about(f"[{key}]"):
+                    keys[key] = validated(schema, keys[key], homes=HOMES)
+        if "problems" in keys:
+            keys["problems"] = [_suite(*table) for table in enumerate(listed(keys["problems"]), 1)]
+        try:
+            super().__init__(**keys)
+        except ValidationError as errors:
+            raise input_error(Study, errors, homes=HOMES) from None
+
+    @classmethod
+    def from_keys(cls, keys: Json, base: Path, text: str = "") -> Self:
+        study = cls(**keys)
+        study._base, study._text = base, text
+        return study
+
     @model_validator(mode="after")
-    def _one_budget(self) -> Self:
+    def _within_limits(self) -> Self:
         if (self.budget is None) == (self.budget_per_dim is None):
             raise ValueError("give exactly one of the keys 'budget' and 'budget_per_dim'")
         if self.budget and max(self.checkpoints or [0]) > self.budget:
             raise ValueError(f"checkpoints must not pass the budget of {self.budget:,}")
+        problems = sum(math.prod(map(len, suite.axes())) for suite in self.problems)
+        results = problems * (self.runs * len(self.algorithms) + self.features.repeats)
+        if problems > MAX_PROBLEMS or results > MAX_RESULTS:
+            raise ValueError(
+                f"it has {problems:,} problems and {results:,} runs and feature vectors, past the "
+                f"limit of {MAX_PROBLEMS:,} and {MAX_RESULTS:,}; use fewer, or split the study"
+            )
         return self
+
+    @property
+    def base(self) -> Path:
+        """The folder that users' files are relative to."""
+        return self._base
+
+    @property
+    def text(self) -> str:
+        """What its file held when it was read. A study that was made in Python gives JSON."""
+        return self._text or self.as_json()
+
+    def as_json(self) -> str:
+        """The keys that were given."""
+        return json.dumps(self.model_dump(exclude_unset=True, context="short"), default=str)
 
     def budget_in(self, dim: int) -> int:
         return self.budget or (self.budget_per_dim or 0) * dim
 
+    def code(self) -> list[tuple[str, Sequence[str]]]:
+        """Every reference to a user's code, each with its `depends_on`."""
+        named = [(algorithm.name, algorithm.depends_on) for algorithm in self.algorithms]
+        named += [(group, ()) for group in self.features.groups or ()]
+        named += [(model.name, ()) for model in self.evaluation.models or ()]
+        own = [c for c in named if ":" in c[0] and not c[0].startswith(("pymoo:", "pflacco:"))]
+        return own + [reference for suite in self.problems for reference in suite.code()]
 
-_HOMES = {
-    **dict.fromkeys(Settings.model_fields, "at the top of the file, before the first [table]"),
+    @property
+    def suites(self) -> list[Suite]:
+        return self.problems
+
+
+# What functions take for a study: the study itself, or the path of its file.
+StudyLike = Study | Path | str
+
+HOMES = {
+    **dict.fromkeys(Study.model_fields, "at the top of the file, before the first [table]"),
     **dict.fromkeys(FeatureSettings.model_fields, "under [features]"),
     **dict.fromkeys(EvaluationSettings.model_fields, "under [evaluation]"),
     **dict.fromkeys(("suite", "set"), "under [[problems]]"),
 }
 
 
-@dataclass(frozen=True)
-class Study:
-    text: str
-    base: Path  # the folder that users' files are relative to
-    settings: Settings
-    features: FeatureSettings
-    suites: list[Suite]
-    evaluation: EvaluationSettings
-
-    def resolved(self) -> Json:
-        """The study with every default filled in."""
-        return self.settings.model_dump() | {
-            "features": self.features.model_dump(),
-            "problems": [suite.model_dump() for suite in self.suites],
-            "evaluation": self.evaluation.model_dump(),
-        }
-
-    def code(self) -> list[tuple[str, Sequence[str]]]:
-        """Every reference to a user's code, each with its `depends_on`."""
-        named = [(algorithm.name, algorithm.depends_on) for algorithm in self.settings.algorithms]
-        named += [(group, ()) for group in self.features.groups or ()]
-        named += [(model.name, ()) for model in self.evaluation.models or ()]
-        own = [c for c in named if ":" in c[0] and not c[0].startswith(("pymoo:", "pflacco:"))]
-        return own + [reference for suite in self.suites for reference in suite.code()]
-
-
-def read_study(path: Path | str) -> Study:
-    file = _study_file(path)
-    with about(str(path)):
-        return parse_study(_text_of(file), file.absolute().parent)
-
-
-def read_name(path: Path | str) -> str:
-    """The study's name, which needs neither its problems nor its user's code."""
-    file = _study_file(path)
-    with about(str(path)):
-        return _settings(_text_of(file)).name
-
-
-def parse_study(text: str, base: Path) -> Study:
-    settings = _settings(text)
-    with about("[features]"):
-        features = validated(FeatureSettings, settings.features, _HOMES)
-    with about("[evaluation]"):
-        evaluation = validated(EvaluationSettings, settings.evaluation, _HOMES)
-    suites = []
-    for number, table in enumerate(settings.problems, 1):
-        with about(problems_table(number)):
-            if not isinstance(table, dict) or "suite" not in table:
-                raise InputError("the key 'suite' is missing; add one such as suite = \"bbob\"")
-            words = {
-                key: str(table[key]).strip().lower() for key in ("suite", "set") if key in table
-            }
-            suites.append(validated(suite_class(words["suite"]), table | words, _HOMES))
-    problems = sum(math.prod(map(len, suite.axes())) for suite in suites)
-    results = problems * (settings.runs * len(settings.algorithms) + features.repeats)
-    if problems > MAX_PROBLEMS or results > MAX_RESULTS:
-        raise InputError(
-            f"it has {problems:,} problems and {results:,} runs and feature vectors, past the "
-            f"limit of {MAX_PROBLEMS:,} and {MAX_RESULTS:,}; use fewer, or split the study"
-        )
-    return Study(text, base, settings, features, suites, evaluation)
-
-
 def problems_table(number: int) -> str:
     return f"[[problems]] number {number}"
 
 
-def _study_file(given: Path | str) -> Path:
-    path = expanded(given)
-    if path.suffix == ".h5":
-        raise InputError(f"{path} names an archive, and this needs the study file")
-    if not path.is_file():
-        raise no_such_file("study file", path, ".toml", "`hpcsel init quickstart` writes one")
-    return path
+def _suite(number: int, table: Any) -> Suite:
+    with about(problems_table(number)):
+        if not isinstance(table, dict) or "suite" not in table:
+            raise InputError("the key 'suite' is missing; add one such as suite = \"bbob\"")
+        words = {key: str(table[key]).strip().lower() for key in ("suite", "set") if key in table}
+        return validated(suite_class(words["suite"]), table | words, homes=HOMES)
 
 
-def _text_of(file: Path) -> str:
-    if file.stat().st_size > _MAX_FILE_BYTES:
-        raise InputError("it is far too large to be a study file")
-    try:
-        return file.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text; save it again as UTF-8") from None
+def parse_study(text: str, base: Path) -> Study:
+    import tomllib
 
-
-def _settings(text: str) -> Settings:
-    try:
-        given = tomllib.loads(text, parse_float=parse_float)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"it is not valid TOML: {error}{_syntax_hint(text, error)}") from None
-    _refuse_misplaced_settings(given)
-    return validated(Settings, given, _HOMES)
-
-
-def _refuse_misplaced_settings(given: Json) -> None:
-    """A key written below a table belongs to that table, which TOML's users often miss."""
-    problems = given.get("problems")
-    tables = [given.get("features"), given.get("evaluation")]
-    for table in tables + (problems if isinstance(problems, list) else []):
-        for key in ("algorithms", "budget", "budget_per_dim"):
-            if isinstance(table, dict) and key in table:
-                raise InputError(f"the key {key!r} belongs {_HOMES[key]}")
-
-
-def _syntax_hint(text: str, error: Exception) -> str:
-    """The line at fault, and what is usually wrong with such a line."""
-    if not (place := re.search(r"at line (\d+)", str(error))):
-        return ""
-    line = text.split("\n")[int(place[1]) - 1].strip(" \t\r")
-    fixes = [fix for pattern, fix in _SYNTAX_FIXES.items() if re.search(pattern, line)]
-    return "; ".join([f" in `{line[:80]}`", *fixes[:1]])
+    return Study.from_keys(json.loads(text) if text[0] == "{" else tomllib.loads(text), base)

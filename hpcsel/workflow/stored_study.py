@@ -9,6 +9,9 @@ from hpcsel.archive.store import Store
 from hpcsel.core.errors import InputError, StoreError, unknown
 from hpcsel.core.paths import expanded, no_such_file
 from hpcsel.study.manifest import Manifest
+from hpcsel.study.plan import read_plan
+from hpcsel.study.spec import Study, StudyLike
+from hpcsel.study.toml import read_name
 from hpcsel.workflow.ledger import Ledger
 
 PathLike = Path | str
@@ -37,25 +40,24 @@ class StoredStudy:
         return ledger
 
 
-def open_study(study: PathLike, store: PathLike = "store") -> StoredStudy:
-    """`study` is a study file, or an archive, which stands for the study last run into it."""
-    path = Path(study)
-    if path.suffix == ".h5" or any(path.glob("*.h5")):  # for a store, the error names its archives
-        return open_archive(path)
-    from hpcsel.study.plan import read_plan
-
-    plan = read_plan(path)
+def open_study(study: StudyLike, store: PathLike = "store") -> StoredStudy:
+    """`study` may also be an archive, which stands for the study last run into it."""
+    # For a store, the error names its archives.
+    if not isinstance(study, Study) and (_is_archive(study) or any(Path(study).glob("*.h5"))):
+        return open_archive(Path(study))
+    plan = read_plan(study)
     return StoredStudy(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
 
 
-def open_store(study: PathLike, store: PathLike = "store") -> Store:
+def open_store(study: StudyLike, store: PathLike = "store") -> Store:
     """The same for the files alone, which needs no plan and no intact archive."""
-    path = Path(study)
-    if path.suffix == ".h5":
-        return Store(path.parent, path.stem)
-    from hpcsel.study.spec import read_name
+    if not isinstance(study, Study) and _is_archive(study):
+        return Store(Path(study).parent, Path(study).stem)
+    return Store(store, read_name(study))
 
-    return Store(store, read_name(path))
+
+def _is_archive(path: PathLike) -> bool:
+    return Path(path).suffix == ".h5"
 
 
 def open_archive(path: Path, study: int | str = -1) -> StoredStudy:

@@ -1,4 +1,4 @@
-from pathlib import Path
+import tomllib
 
 import numpy as np
 import pytest
@@ -6,9 +6,9 @@ import pytest
 import hpcsel
 from hpcsel.core.errors import InputError
 from hpcsel.study import probing
-from hpcsel.study.probe_task import probe_tasks
 from hpcsel.study.probing import probe
-from hpcsel.study.spec import parse_study
+from hpcsel.study.single_tasks import single_tasks
+from hpcsel.study.spec import Study
 from tests.support import SMALL
 
 
@@ -83,7 +83,7 @@ def tasks(features="", models='["robust"]'):
     text = SMALL.replace('["mean", "random"]', models).replace(
         "[features]", f"[features]\n{features}"
     )
-    return probe_tasks(parse_study(text, Path()), 2)
+    return [t for t in single_tasks(Study(**tomllib.loads(text)), 2) if t.kind == "probes"]
 
 
 def test_a_study_probes_only_for_robust_and_within_its_means():

@@ -120,7 +120,7 @@ def test_names_in_the_plan_are_those_of_the_built_problems(plan_of):
     plan = plan_of(SMALL + AFFINE + "clip = [1e-8, 100]\n" + OWN + others)
     built = [
         suite.build(plan.study.base, *choice).name
-        for suite in plan.study.suites
+        for suite in plan.study.problems
         for choice in itertools.product(*suite.axes())
     ]
     assert built == plan.manifest.problems["problem"]

@@ -1,0 +1,31 @@
+"""What differs between kinds of study.
+
+Reading results needs a kind too, so its methods import the kernels and models that they use.
+"""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.splits import Columns
+from hpcsel.study.spec import Study
+
+if TYPE_CHECKING:
+    from hpcsel.study.tasks import Task
+
+
+class StudyKind(ABC):
+    problems_have: str  # for messages
+    own_keys: tuple[str, ...]  # the keys of a study that every other kind refuses
+    run_columns: tuple[str, ...]  # what only this kind stores of a run
+
+    @abstractmethod
+    def tasks(self, study: Study, dim: int) -> "list[Task]":
+        """All that the study may compute for a problem with `dim` variables."""
+
+    @abstractmethod
+    def check_evaluation(self, study: Study, problems: Columns) -> None:
+        """Refuse, before any work is done, what the evaluation could not follow."""
+
+    def prepare_to_exit(self, settings: EvaluationSettings) -> None:  # noqa: B027
+        """Take short cuts that suit only a process which ends after the evaluation."""

@@ -1,0 +1,32 @@
+"""Studies with one objective, which rank the algorithms."""
+
+from typing import TYPE_CHECKING
+
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.splits import Columns
+from hpcsel.study.kinds.base import StudyKind
+from hpcsel.study.spec import Study
+
+if TYPE_CHECKING:
+    from hpcsel.study.tasks import Task
+
+
+class SingleKind(StudyKind):
+    problems_have = "one objective"
+    own_keys = ("groups", "scale_y")
+    run_columns = ("x", "found_at")
+
+    def tasks(self, study: Study, dim: int) -> "list[Task]":
+        from hpcsel.study.single_tasks import single_tasks
+
+        return single_tasks(study, dim)
+
+    def check_evaluation(self, study: Study, problems: Columns) -> None:
+        from hpcsel.learning.ranking.evaluation import check_ranking
+
+        check_ranking(study.evaluation, problems, study.base, study.seed)
+
+    def prepare_to_exit(self, settings: EvaluationSettings) -> None:
+        from hpcsel.learning.ranking.models.registry import import_quickly
+
+        import_quickly(settings)

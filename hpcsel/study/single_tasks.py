@@ -1,0 +1,108 @@
+"""The tasks of a study with one objective: features, probes and runs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hpcsel.core.errors import InputError, about
+from hpcsel.core.keys import stream_seeds
+from hpcsel.core.types import Json
+from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
+from hpcsel.kernels.sampling import lhs
+from hpcsel.learning.ranking.models.registry import needs_probes
+from hpcsel.study import probing
+from hpcsel.study.manifest import FEATURES, PROBES
+from hpcsel.study.spec import Study
+from hpcsel.study.tasks import Computed, Runs, Task, as_rows, run_tasks, sample_seeds
+
+
+class SingleRuns(Runs):
+    objectives = 1
+
+    def _particulars(self, problem: Any, result: Any, count: int) -> Json:
+        return {
+            "found_at": result.found_at,
+            "x": result.x,
+            "optimum": np.full(count, math.nan if problem.f_opt is None else problem.f_opt, float),
+            "maximize": np.full(count, problem.maximize, np.uint8),
+        }
+
+
+class Features(Task):
+    """Landscape features of a Latin hypercube sample."""
+
+    kind = label = FEATURES
+
+    def __init__(self, study: Study, dim: int) -> None:
+        settings = study.features
+        self.count, self._seed = settings.repeats, study.seed
+        self._points = settings.samples_per_dim * dim
+        groups = DEFAULT_GROUPS if settings.groups is None else settings.groups
+        self._set = make_feature_set(groups, settings.scale_y, study.base)
+        self._set.check(dim, self._points)
+        self.identity = {
+            "features": self._set.identity,
+            "dim": dim,
+            "seed": self._seed,
+            "points": self._points,
+        }
+        if self._set.compiled:
+            self.seconds = 1e-3 + 2e-10 * self._points**2 * dim
+
+    def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
+        def minimised(points: Any) -> Any:
+            return -problem(points) if problem.maximize else problem(points)
+
+        computed: list[Computed] = []
+        for seed in sample_seeds(self._seed, problem, first, count):
+            X = lhs(self._points, problem.lower, problem.upper, seed)
+            found = self._set.compute(
+                X, minimised(X), minimised, problem.lower, problem.upper, seed
+            )
+            # HDF5 has no arrays of length 0.
+            values = np.array([list(found.values()) or [math.nan]], float)
+            computed.append((list(found), as_rows(values=values)))
+        return computed
+
+
+class Probes(Task):
+    """Features from short probing runs, for the models that need them."""
+
+    kind = label = PROBES
+
+    def __init__(self, study: Study, dim: int) -> None:
+        settings, most = study.features, probing.most_evaluations(dim)
+        self.count, self._seed = settings.repeats, study.seed
+        # Whoever can afford only a small sample cannot afford long probes either.
+        self._budget = min(dim * min(settings.samples_per_dim, probing.MOST_BY_DEFAULT), most)
+        if settings.probes_per_dim is not None:
+            self._budget = dim * settings.probes_per_dim
+        if self._budget > most:
+            raise InputError(f"probes_per_dim must be at most {most // dim:,} in dimension {dim}")
+        self.identity = {
+            "probes": probing.revisions(),
+            "dim": dim,
+            "seed": self._seed,
+            "evaluations": self._budget,
+        }
+        self.seconds = 2e-3 + 1e-7 * self._budget * dim
+
+    def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
+        seeds = stream_seeds([self._seed, problem.name, "probes"], first, count).tolist()
+        found = [probing.probe(problem, self._budget, seed).features for seed in seeds]
+        return [(list(features), as_rows(values=[list(features.values())])) for features in found]
+
+
+def single_tasks(study: Study, dim: int) -> list[Task]:
+    with about("[features]"):
+        features = [Features(study, dim), *_probe_tasks(study, dim)]
+    return [*features, *run_tasks(SingleRuns, study, dim)]
+
+
+def _probe_tasks(study: Study, dim: int) -> list[Task]:
+    if needs_probes(study.evaluation):
+        return [Probes(study, dim)]
+    if study.features.probes_per_dim is not None:
+        raise InputError('probes_per_dim is for the model "robust"; add that, or leave this out')
+    return []
