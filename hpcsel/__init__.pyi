@@ -17,6 +17,7 @@ from .problems.cmop.generated import generated_cmop as generated_cmop
 from .problems.constrained import ConstrainedProblem as ConstrainedProblem
 from .problems.generated import generated as generated
 from .problems.user import Problem as Problem
+from .study.spec import Study as Study
 from .workflow.evaluate import evaluate as evaluate
 from .workflow.evaluate import evaluate_tables as evaluate_tables
 from .workflow.export import export as export

@@ -8,8 +8,8 @@ from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Json
 from hpcsel.features.constrained import encoder, images, landscape, probe, scale_free
-from hpcsel.learning.classification.data import ENCODER, PROBE, SCALE_FREE
-from hpcsel.learning.classification.models import feature_sets
+from hpcsel.learning.dataset import ENCODER, PROBE, SCALE_FREE
+from hpcsel.learning.planning import class_feature_sets
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.multi import fronts
 from hpcsel.problems.constrained import Front
@@ -138,7 +138,7 @@ def constrained_tasks(study: Study, dim: int) -> list[Task]:
 
 def _probe_tasks(study: Study, dim: int) -> list[Task]:
     """Further features, if a model needs them."""
-    wanted = feature_sets(study.evaluation.models)
+    wanted = class_feature_sets(study.evaluation)
     if ENCODER in wanted:
         encoder.require_encoder()
     if study.features.probes_per_dim and PROBE not in wanted:

@@ -1,6 +1,5 @@
 """The kinds of value in a study file."""
 
-import itertools
 import re
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -10,9 +9,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    GetPydanticSchema,
-    PlainSerializer,
-    SerializationInfo,
 )
 
 from hpcsel.core import validation
@@ -75,17 +71,7 @@ def ranges(minimum: int, maximum: int, *, named_all: bool = False) -> Any:
             raise ValueError("it is empty")
         return list(dict.fromkeys(numbers))
 
-    both_ways = BeforeValidator(expand), PlainSerializer(_as_ranges)
-    return GetPydanticSchema(lambda kind, schema_of: schema_of(Annotated[kind, *both_ways]))
-
-
-def _as_ranges(numbers: list[int], info: SerializationInfo) -> Any:
-    """Every unit of work carries its study, so a million instances must not be spelt out."""
-    if info.context != "short":
-        return numbers
-    rising = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    stretches = (list(pairs) for _, pairs in rising)
-    return ",".join(f"{pairs[0][1]}-{pairs[-1][1]}" for pairs in stretches)
+    return BeforeValidator(expand)
 
 
 def listed(given: Any) -> list[Any]:

@@ -61,7 +61,7 @@ def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, 
     choices, renamable = [], []
     listed: dict[int, tuple[Any, ...]] = {}  # the rows, by their keys
     objectives: set[int] = set()
-    described = operator.attrgetter(*PROBLEM_COLUMNS[2:])
+    described = operator.attrgetter(*PROBLEM_COLUMNS[2:], "standard_units")
     for table, suite in enumerate(study.problems):
         with about(problems_table(table + 1)):
             for choice in itertools.product(*suite.axes()):
@@ -77,7 +77,7 @@ def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, 
                 choices.append(choice)
             if len(objectives) > 1:
                 raise InputError("one study cannot mix problems with one and two objectives")
-    names = *PROBLEM_COLUMNS, "key", "table"
+    names = *PROBLEM_COLUMNS, "standard_units", "key", "table"
     problems = {name: [row[i] for row in listed.values()] for i, name in enumerate(names)}
     _make_names_unique(problems["problem"], problems["key"], renamable)
     return problems, choices, objectives.pop()

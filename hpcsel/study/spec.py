@@ -147,7 +147,7 @@ class Study(StudyName):
 
     def as_json(self) -> str:
         """The keys that were given."""
-        return json.dumps(self.model_dump(exclude_unset=True, context="short"), default=str)
+        return json.dumps(self.model_dump(exclude_unset=True), default=str)
 
     def budget_in(self, dim: int) -> int:
         return self.budget or (self.budget_per_dim or 0) * dim

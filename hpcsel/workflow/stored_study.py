@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from hpcsel.archive.merge import HISTORY
 from hpcsel.archive.store import Store
 from hpcsel.core.errors import InputError, StoreError, unknown
 from hpcsel.core.paths import expanded, no_such_file
+from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.manifest import Manifest
-from hpcsel.study.plan import read_plan
+from hpcsel.study.plan import Plan, read_plan
 from hpcsel.study.spec import Study, StudyLike
 from hpcsel.study.toml import read_name
 from hpcsel.workflow.ledger import Ledger
@@ -22,6 +23,12 @@ class StoredStudy:
     manifest: Manifest
     store: Store
     base: Path  # the folder that users' files are relative to
+    evaluation: EvaluationSettings | None = None  # with its models in memory; None for an archive
+
+    @classmethod
+    def of(cls, plan: Plan, store: PathLike) -> Self:
+        study = plan.study
+        return cls(plan.manifest, Store(store, study.name), study.base, study.evaluation)
 
     def ledger(self, *, partial: bool = True) -> Ledger:
         """What the store holds intact. Unless `partial`, that must be everything."""
@@ -46,7 +53,7 @@ def open_study(study: StudyLike, store: PathLike = "store") -> StoredStudy:
     if not isinstance(study, Study) and (_is_archive(study) or any(Path(study).glob("*.h5"))):
         return open_archive(Path(study))
     plan = read_plan(study)
-    return StoredStudy(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
+    return StoredStudy.of(plan, store)
 
 
 def open_store(study: StudyLike, store: PathLike = "store") -> Store:

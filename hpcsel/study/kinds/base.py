@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 class StudyKind(ABC):
     problems_have: str  # for messages
+    measure: str  # what the models learn, unless the study names another measure
     own_keys: tuple[str, ...]  # the keys of a study that every other kind refuses
     run_columns: tuple[str, ...]  # what only this kind stores of a run
 

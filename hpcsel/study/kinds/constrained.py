@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class ConstrainedKind(StudyKind):
     problems_have = "two objectives"
+    measure = "class"
     own_keys = ("front_evaluations", "known_front", "levels", "reference")
     run_columns = ("violation_scale", "distance_scale")
 
@@ -21,6 +22,6 @@ class ConstrainedKind(StudyKind):
         return constrained_tasks(study, dim)
 
     def check_evaluation(self, study: Study, problems: Columns) -> None:
-        from hpcsel.learning.classification.evaluation import check_classification
+        from hpcsel.learning.planning import check_classification
 
         check_classification(study.evaluation, problems, study.base)

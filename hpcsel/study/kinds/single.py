@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class SingleKind(StudyKind):
     problems_have = "one objective"
+    measure = "rank"
     own_keys = ("groups", "scale_y")
     run_columns = ("x", "found_at")
 
@@ -22,7 +23,7 @@ class SingleKind(StudyKind):
         return single_tasks(study, dim)
 
     def check_evaluation(self, study: Study, problems: Columns) -> None:
-        from hpcsel.learning.ranking.evaluation import check_ranking
+        from hpcsel.learning.planning import check_ranking
 
         check_ranking(study.evaluation, problems, study.base, study.seed)
 

@@ -24,6 +24,7 @@ class Member(NamedTuple):
     instance: int = 0
     alpha: float | None = None
     objectives: int = 1
+    standard_units: bool = True  # as `BoxProblem` has it
     renamable: bool = False  # whether a clash of names may be settled with a suffix
 
 

@@ -12,7 +12,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.loading import code_revision, load_object
 from hpcsel.core.types import Json
 from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.constrained import Constrained, ConstrainedProblem, from_pymoo
+from hpcsel.problems.constrained import ConstrainedProblem, from_pymoo
 from hpcsel.problems.foreign import as_problem, coco_problem
 from hpcsel.problems.user import Problem
 from hpcsel.study.fields import Number, OneOrMany, Switch, Text, ranges, whole
@@ -23,10 +23,6 @@ _MAX_DIM = 100_000
 _Dims = Annotated[list[int], ranges(1, _MAX_DIM)]
 _Tolerance = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
 _FUNCTION_KEYS = {"vectorized", "maximize", "f_opt", "objectives"}  # a problem object has its own
-
-
-def _objectives(problem: BoxProblem) -> int:
-    return 2 if isinstance(problem, Constrained) else 1
 
 
 class PythonSuite(Suite):
@@ -71,7 +67,8 @@ class PythonSuite(Suite):
             self.suite,
             problem.dim,
             self.name or self._family,
-            objectives=_objectives(problem),
+            objectives=problem.objectives,
+            standard_units=problem.standard_units,
             renamable=not self.name,
         )
 
@@ -169,7 +166,8 @@ class PymooSuite(Suite):
             self.suite,
             problem.dim,
             choice[1].lower(),
-            objectives=_objectives(problem),
+            objectives=problem.objectives,
+            standard_units=problem.standard_units,
             renamable=True,
         )
 
