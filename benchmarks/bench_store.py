@@ -16,8 +16,8 @@ from benchmarks.harness import Row
 from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
 from hpcsel.core.records import INDEX, Block, ResultTable
+from hpcsel.study.kinds import kind_of
 from hpcsel.study.plan import read_plan
-from hpcsel.study.tasks import make_tasks
 from hpcsel.workflow.run.computing import table_of
 
 PROBLEMS_A_SEGMENT = 800  # what two ranks compute between commits
@@ -29,10 +29,10 @@ def fill(study: Path, store: Store) -> None:
     manifest, base = plan.manifest, plan.study.base
     keys = np.sort(manifest.columns["key"])
     chosen = np.linspace(0, len(keys) - 1, 8).astype(int)
-    suites = [plan.study.suites[table] for table in manifest.columns["table"][chosen]]
+    suites = [plan.study.problems[table] for table in manifest.columns["table"][chosen]]
     problems = [s.build(base, *plan.choices[i]) for s, i in zip(suites, chosen, strict=True)]
     samples = []
-    for entry, task in zip(manifest.tasks, make_tasks(plan.study, 5, 1), strict=True):
+    for entry, task in zip(manifest.tasks, kind_of(1).tasks(plan.study, 5), strict=True):
         computed = [task.compute(problem, 0, entry.count)[0] for problem in problems]
         samples.append((entry, computed[0][0], np.array([rows for _, rows in computed])))
     for start in range(0, len(keys), PROBLEMS_A_SEGMENT):

@@ -17,10 +17,18 @@ WORKER_ENTRY = "hpcsel.study.units:start"  # what a worker process runs
 _USERS_SUITES = ("python",)
 
 
-class Job(NamedTuple):
-    """One task on one problem. It carries the study's text, which later edits cannot change."""
+class PortableStudy(NamedTuple):
+    """A study as workers get it, which later edits cannot change."""
 
-    study: tuple[str, str, int]  # text, folder, number of objectives
+    json: str
+    base: str  # the folder that users' files are relative to
+    objectives: int
+
+
+class Job(NamedTuple):
+    """One task on one problem."""
+
+    study: PortableStudy
     table: int
     choice: tuple[Any, ...]
     problem_key: int

@@ -13,8 +13,7 @@ from hpcsel.core.keys import key_of
 from hpcsel.core.loading import refuse_namesakes
 from hpcsel.core.paths import expanded
 from hpcsel.study.kinds import KINDS, StudyKind, kind_of
-from hpcsel.study.manifest import PROBLEM_COLUMNS, Manifest, TaskEntry
-from hpcsel.study.portable import PortableStudy
+from hpcsel.study.manifest import PROBLEM_COLUMNS, Manifest, PortableStudy, TaskEntry
 from hpcsel.study.spec import Study, StudyLike, problems_table
 from hpcsel.study.toml import read_study
 
@@ -26,10 +25,6 @@ class Plan:
     manifest: Manifest
     choices: list[tuple[Any, ...]]  # for each problem, its values on its table's axes
     seconds: dict[str, float]  # by task: a rough cost of one result on a compiled problem
-
-
-def task_key(task: Any) -> str:
-    return task.key
 
 
 def read_plan(study: StudyLike) -> Plan:
@@ -53,7 +48,7 @@ def _make_plan(study: Study) -> Plan:
     with about("[evaluation]"):
         kind.check_evaluation(study, {name: manifest.columns[name] for name in PROBLEM_COLUMNS})
     _check_code(study)
-    portable = PortableStudy(study.as_json(), study.base, objectives)
+    portable = PortableStudy(study.as_json(), str(study.base), objectives)
     return Plan(study, portable, manifest, choices, {t.key: t.seconds for _, t in tasks})
 
 

@@ -160,10 +160,6 @@ class Study(StudyName):
         own = [c for c in named if ":" in c[0] and not c[0].startswith(("pymoo:", "pflacco:"))]
         return own + [reference for suite in self.problems for reference in suite.code()]
 
-    @property
-    def suites(self) -> list[Suite]:
-        return self.problems
-
 
 # What functions take for a study: the study itself, or the path of its file.
 StudyLike = Study | Path | str
@@ -186,9 +182,3 @@ def _suite(number: int, table: Any) -> Suite:
             raise InputError("the key 'suite' is missing; add one such as suite = \"bbob\"")
         words = {key: str(table[key]).strip().lower() for key in ("suite", "set") if key in table}
         return validated(suite_class(words["suite"]), table | words, homes=HOMES)
-
-
-def parse_study(text: str, base: Path) -> Study:
-    import tomllib
-
-    return Study.from_keys(json.loads(text) if text[0] == "{" else tomllib.loads(text), base)

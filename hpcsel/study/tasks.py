@@ -107,12 +107,6 @@ def run_tasks(runs: type[Runs], study: Study, dim: int) -> list[Task]:
     return tasks
 
 
-def make_tasks(study: Study, dim: int, objectives: int) -> list[Task]:
-    from hpcsel.study.kinds import kind_of
-
-    return kind_of(objectives).tasks(study, dim)
-
-
 def _labels(algorithms: list[Algorithm]) -> list[str]:
     """Their names, with the parameters where a name is used more than once."""
     uses = Counter(algorithm.name for algorithm in algorithms if not algorithm.label)

@@ -1,6 +1,7 @@
 """What a worker process does with a unit of work."""
 
 import functools
+import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -9,10 +10,10 @@ from typing import Any
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
 from hpcsel.kernels import cache
-from hpcsel.study.manifest import Job
-from hpcsel.study.plan import task_key
-from hpcsel.study.spec import parse_study
-from hpcsel.study.tasks import Computed, Task, make_tasks
+from hpcsel.study.kinds import kind_of
+from hpcsel.study.manifest import Job, PortableStudy
+from hpcsel.study.spec import Study
+from hpcsel.study.tasks import Computed, Task
 
 _EDITED = "its code, or a file in depends_on, changed after this run began; run again"
 
@@ -34,18 +35,20 @@ def prepare(job: Job, first: int, count: int) -> Callable[[], list[Computed]]:
     return functools.partial(task.compute, problem, first, count)
 
 
-_study = functools.cache(lambda text, base, _: parse_study(text, Path(base)))
+@functools.cache
+def _study(portable: PortableStudy) -> Study:
+    return Study.from_keys(json.loads(portable.json), Path(portable.base))
 
 
 @functools.cache
-def _tasks(study: tuple[str, str, int], dim: int) -> dict[str, Task]:
-    return {task_key(task): task for task in make_tasks(_study(*study), dim, study[2])}
+def _tasks(study: PortableStudy, dim: int) -> dict[str, Task]:
+    return {task.key: task for task in kind_of(study.objectives).tasks(_study(study), dim)}
 
 
 @functools.lru_cache(maxsize=64)
-def _problem(study: tuple[str, str, int], table: int, choice: tuple[Any, ...], key: int) -> Any:
-    parsed = _study(*study)
-    suite = parsed.suites[table]
+def _problem(study: PortableStudy, table: int, choice: tuple[Any, ...], key: int) -> Any:
+    parsed = _study(study)
+    suite = parsed.problems[table]
     problem = suite.build(parsed.base, *choice)
     if key_of(suite.member(parsed.base, *choice).identity) != key:
         raise HpcselError(_EDITED)

@@ -49,14 +49,13 @@ class Tally:
 
 
 def work_of(plan: Plan, spans: Spans, fronts: dict[int, Any]) -> Work:
-    manifest, suites = plan.manifest, plan.study.suites
-    study = plan.study.text, str(plan.study.base), manifest.objectives
+    manifest, suites = plan.manifest, plan.study.problems
     keys, tables = manifest.problems["key"], manifest.problems["table"]
 
     def job(span: int) -> Job:
         task, i = manifest.tasks[spans.task[span]], spans.problem[span]
         front = fronts[keys[i]] if task.needs_front else None
-        return Job(study, tables[i], plan.choices[i], keys[i], task.key, front)
+        return Job(plan.portable, tables[i], plan.choices[i], keys[i], task.key, front)
 
     kinds = spans.task * len(suites) + manifest.columns["table"][spans.problem]
     guesses = [

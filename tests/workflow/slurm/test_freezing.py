@@ -18,4 +18,4 @@ def test_frozen_code_keeps_its_keys_and_reaches_unlisted_files_of_the_study(tmp_
     write(own, "edited")
     frozen = read_plan(frozen_path(folder, study))
     assert frozen.manifest.problems["key"] == plan.manifest.problems["key"]
-    assert frozen.study.suites[1].build(frozen.study.base, None)([[1.0]]).tolist() == [4.0]
+    assert frozen.study.problems[1].build(frozen.study.base, None)([[1.0]]).tolist() == [4.0]
