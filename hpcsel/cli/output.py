@@ -56,6 +56,9 @@ class Terminal(Observer):
     def note(self, message: str) -> None:
         say(message)
 
+    def announce(self, message: str) -> None:
+        say(message)
+
     def advance(self, activity: str, done: int, total: int, failed: int = 0) -> None:
         now, interactive = time.monotonic(), sys.stderr.isatty()
         if activity != self._latest[0]:

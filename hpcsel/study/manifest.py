@@ -94,6 +94,12 @@ class Manifest:
         return self.versions[key][0] if key in self.versions else key
 
     @cached_property
+    def problem_names(self) -> dict[int, str]:
+        """By the keys under which their results and failures are stored."""
+        listed = zip(self.problems["key"], self.problems["problem"], strict=True)
+        return {stored: name for key, name in listed for stored in self.versions.get(key, [key])}
+
+    @cached_property
     def users_own(self) -> Bools:
         """Which problems are users' functions."""
         return np.isin(self.columns["suite"], _USERS_SUITES)

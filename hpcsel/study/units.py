@@ -7,13 +7,18 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
 from hpcsel.kernels import cache
+from hpcsel.problems.base import BoxProblem
+from hpcsel.study.behaviour import InconsistentError, is_checked
+from hpcsel.study.behaviour_checks import Examination, Guard, examine
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import Job, PortableStudy
 from hpcsel.study.spec import Study
-from hpcsel.study.tasks import Computed, Task
+from hpcsel.study.tasks import Task
 
 _EDITED = "its code, or a file in depends_on, changed after this run began; run again"
 
@@ -23,8 +28,10 @@ def start(pause_clock: Callable[[], AbstractContextManager[Any]]) -> Callable[..
     return prepare
 
 
-def prepare(job: Job, first: int, count: int) -> Callable[[], list[Computed]]:
-    problem = _problem(job.study, job.table, job.choice, job.problem_key)
+def prepare(job: Job | Examination, first: int, count: int) -> Callable[[], Any]:
+    if isinstance(job, Examination):
+        return _reporting(examine, _problem_of(job.job), job.versions)
+    problem = _problem_of(job)
     task = _tasks(job.study, problem.dim).get(job.task_key)
     if task is None:
         raise HpcselError(_EDITED)
@@ -32,7 +39,31 @@ def prepare(job: Job, first: int, count: int) -> Callable[[], list[Computed]]:
         from hpcsel.study.constrained_tasks import front_from_row
 
         problem.front = front_from_row(job.front)
-    return functools.partial(task.compute, problem, first, count)
+    if job.fingerprint is None or problem.compiled or not is_checked(problem):
+        return functools.partial(task.compute, problem, first, count)
+    guard = _guard(problem, job.fingerprint.tobytes(), len(job.fingerprint))
+    return _reporting(guard.computed, lambda watched: task.compute(watched, first, count))
+
+
+def _reporting(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """An exception fails one unit. This one must stop the study, so it travels as a result."""
+
+    def call() -> Any:
+        try:
+            return function(*arguments)
+        except InconsistentError as error:
+            return error
+
+    return call
+
+
+@functools.lru_cache(maxsize=64)
+def _guard(problem: BoxProblem, fingerprint: bytes, points: int) -> Guard:
+    return Guard(problem, np.frombuffer(fingerprint).reshape(points, -1))
+
+
+def _problem_of(job: Job) -> Any:
+    return _problem(job.study, job.table, job.choice, job.problem_key)
 
 
 @functools.cache

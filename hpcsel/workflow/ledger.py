@@ -33,6 +33,7 @@ class Ledger:
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
+        self.values_checked = True
         self.done = {
             task: np.zeros((len(manifest.members(task)), task.count), bool)
             for task in manifest.tasks
@@ -54,7 +55,7 @@ class Ledger:
             task = manifest.by_key[block.table.task]
             return bool(share[task][manifest.locate(task, block.ids)[1:]].any())
 
-        check_values = not skim or store.size() <= _SKIM_ABOVE_BYTES
+        ledger.values_checked = check_values = not skim or store.size() <= _SKIM_ABOVE_BYTES
         for block in store.blocks(manifest.by_key, in_share if share else check_values):
             ledger.mark(block)
         return ledger
@@ -104,6 +105,13 @@ class Ledger:
 
     def share(self, shard: Shard) -> dict[TaskEntry, Bools]:
         return {task: self.shard_numbers(task, shard.of) == shard.number for task in self.done}
+
+    def problems_in(self, masks: Masks) -> Bools:
+        """Which of the manifest's problems have a result in `masks`."""
+        found = np.zeros(len(self.manifest.problems["key"]), bool)
+        for task, mask in masks.items():
+            found[self.manifest.members(task)] |= mask.any(axis=1)
+        return found
 
     def spans(self, wanted: Masks) -> Spans:
         """In the order of the problems' keys: a fair sample, with a problem's tasks together."""

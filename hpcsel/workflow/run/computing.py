@@ -4,7 +4,7 @@ import functools
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,8 +15,9 @@ from hpcsel.cluster.pool import Finished, Pool
 from hpcsel.cluster.schedule import Work
 from hpcsel.cluster.shards import Shard
 from hpcsel.core.records import INDEX, Block, Failure, ResultTable
-from hpcsel.core.types import Json
-from hpcsel.study.manifest import FRONT, RUNS, Job, TaskEntry
+from hpcsel.core.types import Floats, Json
+from hpcsel.study.behaviour import InconsistentError
+from hpcsel.study.manifest import FRONT, RUNS, Job, Manifest, TaskEntry
 from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans, count, counted_under
 from hpcsel.workflow.observer import Observer
@@ -48,14 +49,25 @@ class Tally:
     failed: set[tuple[object, int, int]] = field(default_factory=set)
 
 
-def work_of(plan: Plan, spans: Spans, fronts: dict[int, Any]) -> Work:
+def job_of(
+    plan: Plan, i: int, task_key: str = "", front: Any = None, fingerprint: Floats | None = None
+) -> Job:
+    """For the problem at position `i`."""
+    table, key = plan.manifest.problems["table"][i], plan.manifest.problems["key"][i]
+    return Job(plan.portable, table, plan.choices[i], key, task_key, front, fingerprint)
+
+
+def work_of(
+    plan: Plan, spans: Spans, fronts: dict[int, Any], fingerprints: Mapping[int, Floats] = {}
+) -> Work:
+    """Units on a problem with a fingerprint are checked against it."""
     manifest, suites = plan.manifest, plan.study.problems
-    keys, tables = manifest.problems["key"], manifest.problems["table"]
+    keys = manifest.problems["key"]
 
     def job(span: int) -> Job:
         task, i = manifest.tasks[spans.task[span]], spans.problem[span]
         front = fronts[keys[i]] if task.needs_front else None
-        return Job(plan.portable, tables[i], plan.choices[i], keys[i], task.key, front)
+        return job_of(plan, i, task.key, front, fingerprints.get(keys[i]))
 
     kinds = spans.task * len(suites) + manifest.columns["table"][spans.problem]
     guesses = [
@@ -77,7 +89,9 @@ def table_of(task: TaskEntry, names: tuple[str, ...] | None) -> ResultTable:
 def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block | Failure]:
     for unit, outcome in finished:
         task = plan.manifest.tasks[spans.task[unit.span]]
-        problem, first = unit.job.problem_key, unit.first
+        problem, first = plan.manifest.stored_key(unit.job.problem_key), unit.first
+        if isinstance(outcome.value, InconsistentError):
+            raise outcome.value
         if outcome.error is not None:
             yield Failure(task.key, problem, first, outcome.error)
             continue
@@ -92,11 +106,15 @@ def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block |
 def stored_fronts(ledger: Ledger, store: Store) -> dict[int, Any]:
     """The row of each problem's front, by the problem's key."""
     tasks = {task.key for task in ledger.manifest.of_kind(FRONT)}
-    return {
-        int(key): row
-        for block in (store.blocks(tasks) if tasks else ())
-        for key, row in zip(block.ids["problem"], block.values, strict=True)
-    }
+    blocks = store.blocks(tasks) if tasks else ()
+    return {key: row for block in blocks for key, row in _fronts_in(ledger.manifest, block)}
+
+
+def _fronts_in(manifest: Manifest, block: Block) -> Iterator[tuple[int, Any]]:
+    task = manifest.by_key[block.table.task]
+    ours, places, _ = manifest.locate(task, block.ids)
+    keys = manifest.columns["key"][manifest.members(task)[places]]
+    return zip(keys.tolist(), block.values[ours], strict=True)
 
 
 def in_stages(ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Iterator[Spans]:
@@ -107,13 +125,11 @@ def in_stages(ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Iterator
         keys = manifest.columns["key"][manifest.members(task)].tolist()
         return np.array([[key not in fronts] for key in keys])
 
-    first = {}
-    for front in manifest.of_kind(FRONT):
-        users = [
-            m for t, m in wanted.items() if t.dim == front.dim and (t.needs_front or t is front)
-        ]
-        first[front] = np.hstack(users).any(axis=1, keepdims=True) & lacking(front)
-    yield ledger.spans(first)
+    needed = ledger.problems_in(
+        {t: m for t, m in wanted.items() if t.needs_front or t.kind == FRONT}
+    )
+    tasks = manifest.of_kind(FRONT)
+    yield ledger.spans({t: needed[manifest.members(t), None] & lacking(t) for t in tasks})
     later = {task: mask for task, mask in wanted.items() if task.kind != FRONT}
     yield ledger.spans({t: m & ~lacking(t) if t.needs_front else m for t, m in later.items()})
 
@@ -153,7 +169,7 @@ def compute(
                         continue
                     tally.stored_any = True
                     if plan.manifest.by_key[result.table.task].kind == FRONT:
-                        fronts[int(result.ids["problem"][0])] = result.values[0]
+                        fronts.update(_fronts_in(plan.manifest, result))
                         continue
                     settled += len(result.ids)
                     if "invalid" in result.values.dtype.fields:

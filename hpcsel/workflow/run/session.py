@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hpcsel.archive.store import Store
 from hpcsel.cluster import slurm
 from hpcsel.cluster.pool import Pool
 from hpcsel.cluster.shards import Shard
 from hpcsel.cluster.signals import TIME_LIMIT, Stop
 from hpcsel.core.errors import HpcselError
 from hpcsel.study.plan import read_plan
+from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.evaluate import Evaluation, evaluate_stored
 from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.maintain import merge_opened
@@ -29,7 +29,7 @@ class RunOutcome:
 class Session:
     def __init__(
         self,
-        study: PathLike,
+        study: StudyLike,
         store: PathLike,
         shard: Shard | None,
         pace: Pace,
@@ -38,7 +38,7 @@ class Session:
     ) -> None:
         self._shard, self._pace, self._stop, self._observer = shard, pace, stop, observer
         self._plan = plan = read_plan(study)
-        self._opened = StoredStudy(plan.manifest, Store(store, plan.manifest.name), plan.study.base)
+        self._opened = StoredStudy.of(plan, store)
         self._earlier_failures = self._opened.store.failure_files()
         self._computed = 0
 
@@ -63,7 +63,7 @@ class Session:
             )
 
     def finish(
-        self, pool: Pool, cpus: tuple[str, ...], evaluate: bool, exiting: bool
+        self, pool: Pool, cpus: tuple[str, ...], evaluate: bool, exiting: bool = False
     ) -> RunOutcome:
         stop, store = self._stop, self._opened.store
         if self._tally.unfinished:
@@ -86,10 +86,6 @@ class Session:
         if not evaluate:
             return RunOutcome(self._computed, store.archive)
         with stop.at_once():
-            if exiting and self._plan.manifest.objectives == 1:
-                from hpcsel.learning.ranking.models.registry import import_quickly
-
-                import_quickly(self._plan.study.evaluation)
             evaluation = evaluate_stored(self._opened, self._ledger, self._observer)
         return RunOutcome(self._computed, store.archive, evaluation)
 
