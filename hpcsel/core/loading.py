@@ -1,30 +1,34 @@
 """Users' code, named as `FILE.py:NAME` or `package.module:NAME`: loading it, and its revision."""
 
-import ast
 import functools
-import hashlib
 import importlib
+import importlib.metadata
 import importlib.util
-import os
 import sys
-import time
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout, suppress
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.imports import imported_names
 from hpcsel.core.keys import key_of
+from hpcsel.core.local_modules import (
+    LIBRARY_FOLDERS,
+    digest,
+    forget_outdated,
+    is_library_file,
+    local_modules,
+    module_files,
+    with_imports,
+)
 from hpcsel.core.paths import expanded
 
 # A folder of this name mirrors the file system's root, with copies of a submitted study's files.
 FROZEN_ROOT = "frozen-root"
-_SETTLED_SECONDS = 3  # a file's times may not show an edit that follows another more closely
-
-# The file and content that each local module had when a user's file last imported it.
-_imported: dict[str, tuple[Path, str]] = {}
+_distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 def load_object(reference: str, base: Path) -> Any:
@@ -32,12 +36,7 @@ def load_object(reference: str, base: Path) -> Any:
     where, name = _split(reference)
     try:
         with redirect_stdout(sys.stderr):  # what it prints is no part of a command's result
-            if where.endswith(".py"):
-                path = _source_file(reference, base)
-                module = _import_file(path, code_revision(reference, base))
-            else:
-                _search_in(base)
-                module = importlib.import_module(where)
+            module = _current_module(reference, base)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -55,12 +54,10 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
     """The file that `reference` names, the local modules it imports, and `depends_on`."""
     where, _ = _split(reference)
     source = _source_file(reference, base)
-    root = source.parent
-    if not where.endswith(".py"):
-        root = source.parents[where.count(".") + (source.name == "__init__.py")]
+    root = _root_of(where, source)
     # An installed package's own modules count; the libraries beside it do not.
-    only = where.partition(".")[0] if root.name in ("site-packages", "dist-packages") else None
-    files = _with_imports(source, root, only)
+    only = where.partition(".")[0] if root.name in LIBRARY_FOLDERS else None
+    files = with_imports(source, root, only)
     for name in [depends_on] if isinstance(depends_on, str) else depends_on:
         path = _resolved(name, base)
         if not path.exists():
@@ -71,7 +68,22 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
 
 def code_revision(reference: str, base: Path, depends_on: Sequence[str] = ()) -> str:
     """A hash of the content of `code_files`. It does not depend on where they lie."""
-    return f"{key_of([_digest(path) for path in code_files(reference, base, depends_on)]):016x}"
+    return f"{key_of([digest(path) for path in code_files(reference, base, depends_on)]):016x}"
+
+
+def imported_libraries(references: Sequence[str], base: Path) -> dict[str, str]:
+    """The version of each installed library that the code behind `references` imports."""
+    modules = set()
+    for reference in dict.fromkeys(references):
+        where, _ = _split(reference)
+        modules.add("" if where.endswith(".py") else where.partition(".")[0])
+        for file in code_files(reference, base):
+            if file.suffix == ".py":
+                names = imported_names(file.read_bytes())
+                modules.update(parts[0] for level, parts in names if not level)
+    modules -= {"", "hpcsel", *sys.stdlib_module_names}
+    libraries = {name for module in modules for name in _distributions().get(module, ())}
+    return {name: importlib.metadata.version(name) for name in sorted(libraries)}
 
 
 def refuse_namesakes(references: Sequence[str], base: Path) -> None:
@@ -79,8 +91,8 @@ def refuse_namesakes(references: Sequence[str], base: Path) -> None:
     in_files = [reference for reference in references if _split(reference)[0].endswith(".py")]
     known: dict[str, Path] = {}
     for source in dict.fromkeys(_source_file(reference, base) for reference in in_files):
-        for name, path in _local_modules(source).items():
-            if _digest(known.setdefault(name, path)) != _digest(path):
+        for name, path in local_modules(source, source.parent).items():
+            if digest(known.setdefault(name, path)) != digest(path):
                 raise InputError(
                     f"{known[name]} and {path} differ, and both are imported as {name!r}; "
                     "Python can hold only one of them, so rename the other"
@@ -123,7 +135,10 @@ def _source_file(reference: str, base: Path) -> Path:
         if not path.is_file():
             raise InputError(f"{reference}: there is no file {path}")
         return path
-    _search_in(base)
+    _search_in(base.absolute())
+    # A module of this name from another folder may be imported already.
+    if beside := module_files(base.absolute().joinpath(*where.split("."))):
+        return beside[0]
     try:
         spec = importlib.util.find_spec(where)
     except (ImportError, ValueError):
@@ -133,86 +148,37 @@ def _source_file(reference: str, base: Path) -> Path:
     return Path(spec.origin)
 
 
-def _digest(path: Path) -> str:
-    """Many problems may share one file, so it is read again only if it may have changed."""
-    found = path.stat()
-    if time.time() - found.st_ctime < _SETTLED_SECONDS:
-        return _stamped_digest.__wrapped__(path)
-    return _stamped_digest(path, found.st_ino, found.st_size, found.st_ctime_ns)
+def _root_of(where: str, source: Path) -> Path:
+    """The folder in which its imports are looked for."""
+    if where.endswith(".py"):
+        return source.parent
+    return source.parents[where.count(".") + (source.name == "__init__.py")]
 
 
-@functools.cache
-def _stamped_digest(path: Path, *stamp: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _current_module(reference: str, base: Path) -> ModuleType:
+    """The module as its files are now, whatever this interpreter imported before."""
+    where, _ = _split(reference)
+    if where.endswith(".py"):
+        source = _source_file(reference, base)
+        if forget_outdated(local_modules(source, source.parent)):
+            _import_file.cache_clear()
+        return _import_file(source, code_revision(reference, base))
+    try:
+        source = _source_file(reference, base)
+    except InputError:  # a module without a file, or none: the import says which
+        importlib.invalidate_caches()
+        return importlib.import_module(where)
+    is_own = not is_library_file(source) and where != "__main__"
+    if is_own and forget_outdated({where: source} | local_modules(source, _root_of(where, source))):
+        _import_file.cache_clear()
+    return importlib.import_module(where)
 
 
 @functools.cache
 def _import_file(path: Path, revision: str) -> ModuleType:
     _search_in(path.parent)
-    _forget_outdated(_local_modules(path))
     module = ModuleType(f"{path.stem}_{revision}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module
-
-
-def _forget_outdated(modules: dict[str, Path]) -> None:
-    """Make the next import of `modules` run the code that their files hold now."""
-    current = {name: (path, _digest(path)) for name, path in modules.items()}
-    if any(_imported.get(name, state) != state for name, state in current.items()):
-        for name in current:
-            sys.modules.pop(name, None)
-    _imported.update(current)
-    for path in modules.values():
-        # Python takes a .pyc for current after an edit of equal length within one second.
-        compiled = Path(importlib.util.cache_from_source(str(path)))
-        with suppress(OSError):
-            if compiled.stat().st_mtime <= path.stat().st_mtime:
-                compiled.unlink()
-
-
-def _local_modules(source: Path) -> dict[str, Path]:
-    """What `source` imports from its folder, by name. A checkout of hpcsel there is left out."""
-    modules = {}
-    for path in _with_imports(source, source.parent)[1:]:
-        parts = Path(os.path.relpath(path, source.parent)).with_suffix("").parts
-        if parts[0] != "hpcsel":
-            modules[".".join(parts).removesuffix(".__init__")] = path
-    return modules
-
-
-def _with_imports(source: Path, root: Path, only: str | None = None) -> list[Path]:
-    """`source`, and the modules under `root` that it imports, directly or not."""
-    files = [source]
-    for file in files:  # grows while it is walked
-        if file.suffix == ".py":
-            files += [new for new in dict.fromkeys(_imports(file, root, only)) if new not in files]
-    return files
-
-
-def _imports(file: Path, root: Path, only: str | None) -> Iterator[Path]:
-    try:
-        imported = _imported_names(file.read_bytes())
-    except SyntaxError as error:
-        raise InputError(f"{file}, line {error.lineno}: {error.msg}") from None
-    for level, parts in imported:
-        folder = file.parents[level - 1] if level else root
-        if folder != root or only in (None, parts[0]):
-            for end in range(1, len(parts) + 1):
-                stem = folder.joinpath(*parts[:end])
-                yield from filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py")))
-
-
-@functools.lru_cache(maxsize=256)
-def _imported_names(source: bytes) -> list[tuple[int, list[str]]]:
-    """Each import's number of leading dots, and the parts of its name."""
-    imported = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            imported += [(0, alias.name.split(".")) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            package = node.module.split(".") if node.module else []
-            imported += [(node.level, [*package, alias.name]) for alias in node.names]
-    return imported
