@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Json
 from hpcsel.features.constrained import encoder, images, landscape, probe, scale_free
 from hpcsel.learning.dataset import ENCODER, PROBE, SCALE_FREE
-from hpcsel.learning.planning import class_feature_sets
+from hpcsel.learning.planning import class_checkpoints, class_feature_sets
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.multi import fronts
-from hpcsel.problems.constrained import Front
+from hpcsel.optimizers.multi.base import SCALE_SAMPLE
+from hpcsel.problems.constrained import ConstrainedProblem, Front
+from hpcsel.problems.fixed import free_part
 from hpcsel.study.constrained_probing import PROBING_REVISION, probing_runs
 from hpcsel.study.manifest import FEATURES, FRONT, PROBES
 from hpcsel.study.spec import Study
@@ -32,6 +35,10 @@ class FrontEstimate(Task):
 
     def __init__(self, study: Study, dim: int) -> None:
         self.identity = {"dim": dim, **_front_identity(study)}
+        self.calls = fronts.default_evaluations(ConstrainedProblem(abs, 0, 1, dim=dim))  # a user's
+        if study.front_evaluations is not None:
+            limits = fronts.LEAST_EVALUATIONS, fronts.MOST_EVALUATIONS
+            self.calls = whole_number("front_evaluations", study.front_evaluations, *limits)
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
         front = fronts.estimate_front(problem, self.identity["evaluations"])
@@ -56,6 +63,10 @@ class ConstrainedRuns(Runs):
         super().__init__(study, dim, label, optimizer)
         self.identity["front"] = _front_identity(study)
         self.seconds *= 10
+        self.calls = self._budget + SCALE_SAMPLE
+
+    def _needed_checkpoints(self) -> list[int]:
+        return class_checkpoints(self._budget)
 
     def _particulars(self, problem: Any, result: Any, count: int) -> Json:
         return {
@@ -76,6 +87,11 @@ class ConstrainedFeatures(Task):
         settings = study.features
         self.count, self.needs_front = settings.repeats, settings.known_front
         self._seed, self._samples_per_dim = study.seed, settings.samples_per_dim
+        points = self._samples_per_dim * dim
+        if points > landscape.MAX_SAMPLES:
+            raise InputError(f"samples_per_dim times dim must be at most {landscape.MAX_SAMPLES:,}")
+        # The sample, the walk with a third more points than neighbours at most, and the image.
+        self.calls = 2 * points + points // 3 + images.SIDE**2
         self.identity = {
             "constrained_features": landscape.REVISION,
             "images": images.REVISION,
@@ -91,8 +107,10 @@ class ConstrainedFeatures(Task):
         seeds = sample_seeds(self._seed, problem, first, count)
         found = [landscape.constrained_features(problem, seed, **options) for seed in seeds]
         columns: Json = {"values": [list(features.values()) for features in found]}
-        if problem.dim > 1:
+        if free_part(problem).dim > 1:
             columns["image"] = [images.sample_image(problem, seed) for seed in seeds]
+        elif problem.dim > 1:  # all rows of a task have one form
+            columns["image"] = np.full((count, *images.SHAPE), np.nan, np.float32)
         return [(list(landscape.FEATURE_NAMES), as_rows(**columns))]
 
 
@@ -109,6 +127,7 @@ class FurtherFeatures(Task):
         self._budget = probing * dim * (settings.probes_per_dim or _PROBES_PER_DIM)
         if self._budget > landscape.MAX_SAMPLES:
             raise InputError(f"probes_per_dim times dim must be at most {landscape.MAX_SAMPLES:,}")
+        self.calls = self._samples_per_dim * dim + self._budget
         self.identity = {
             "scale_free_features": scale_free.REVISION,
             "probe": [probe.REVISION, PROBING_REVISION, self._budget] if probing else None,
@@ -118,13 +137,14 @@ class FurtherFeatures(Task):
         }
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
+        whole, problem = problem, free_part(problem)
         seeds, per_dim = sample_seeds(self._seed, problem, first, count), self._samples_per_dim
         spreads = [landscape.spread_sample(problem, seed, per_dim) for seed in seeds]
         spreads = [scale_free.in_unit_box(spread, problem) for spread in spreads]
         found = [scale_free.features_of(spread) for spread in spreads]
         if self._budget:
             streams = stream_seeds([self._seed, problem.name, "probe"], first, count)
-            runs = probing_runs(problem, streams, self._budget)
+            runs = probing_runs(problem, streams, self._budget * problem.dim // whole.dim)
             for features, run, spread in zip(found, runs, spreads, strict=True):
                 features |= probe.probe_features(scale_free.in_unit_box(run, problem), spread)
         return [(list(found[0]), as_rows(values=[list(row.values()) for row in found]))]
@@ -132,7 +152,11 @@ class FurtherFeatures(Task):
 
 def constrained_tasks(study: Study, dim: int) -> list[Task]:
     with about("[features]"):
-        features = [ConstrainedFeatures(study, dim), *_probe_tasks(study, dim)]
+        features = (
+            [ConstrainedFeatures(study, dim), *_probe_tasks(study, dim)]
+            if study.features.repeats
+            else []
+        )
     return [FrontEstimate(study, dim), *features, *run_tasks(ConstrainedRuns, study, dim)]
 
 

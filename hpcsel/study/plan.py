@@ -13,7 +13,7 @@ from hpcsel.core.keys import key_of
 from hpcsel.core.loading import refuse_namesakes
 from hpcsel.core.paths import expanded
 from hpcsel.study.kinds import KINDS, StudyKind, kind_of
-from hpcsel.study.manifest import PROBLEM_COLUMNS, Manifest, PortableStudy, TaskEntry
+from hpcsel.study.manifest import PROBES, PROBLEM_COLUMNS, Manifest, PortableStudy
 from hpcsel.study.spec import Study, StudyLike, problems_table
 from hpcsel.study.toml import read_study
 
@@ -25,6 +25,7 @@ class Plan:
     manifest: Manifest
     choices: list[tuple[Any, ...]]  # for each problem, its values on its table's axes
     seconds: dict[str, float]  # by task: a rough cost of one result on a compiled problem
+    calls: dict[str, int | None]  # by task: `Task.calls`
 
 
 def read_plan(study: StudyLike) -> Plan:
@@ -39,17 +40,24 @@ def _make_plan(study: Study) -> Plan:
     problems, choices, objectives = _list_problems(study)
     kind = kind_of(objectives)
     _refuse_idle_keys(study, kind)
-    tasks = [(dim, t) for dim in sorted(set(problems["dim"])) for t in kind.tasks(study, dim)]
-    entries = [
-        TaskEntry(t.key, t.kind, t.label, dim, t.count, t.needs_front, t.identity)
-        for dim, t in tasks
+    present = set(zip(problems["dim"], problems["standard_units"], strict=True))
+    tasks = [
+        (dim, task)
+        for dim in sorted(set(problems["dim"]))
+        for task in kind.tasks(study, dim)
+        if task.standard_units is None or (dim, task.standard_units) in present
     ]
-    manifest = Manifest(study.model_dump(), objectives, problems, entries)
+    manifest = Manifest(study.model_dump(), objectives, problems, [])
+    columns = {name: manifest.columns[name] for name in PROBLEM_COLUMNS}
     with about("[evaluation]"):
-        kind.check_evaluation(study, {name: manifest.columns[name] for name in PROBLEM_COLUMNS})
+        kind.check_evaluation(study, columns)
+    if any(task.kind == PROBES for _, task in tasks) and not kind.uses_probes(study, columns):
+        tasks = [(dim, task) for dim, task in tasks if task.kind != PROBES]
+    manifest.tasks.extend(task.entry(dim) for dim, task in tasks)
     _check_code(study)
     portable = PortableStudy(study.as_json(), str(study.base), objectives)
-    return Plan(study, portable, manifest, choices, {t.key: t.seconds for _, t in tasks})
+    seconds, calls = {t.key: t.seconds for _, t in tasks}, {t.key: t.calls for _, t in tasks}
+    return Plan(study, portable, manifest, choices, seconds, calls)
 
 
 def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, ...]], int]:

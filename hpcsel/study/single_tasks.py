@@ -9,8 +9,10 @@ from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Json
 from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
+from hpcsel.features.pflacco_groups import PREFIX
 from hpcsel.kernels.sampling import lhs
 from hpcsel.learning.ranking.models.registry import needs_probes
+from hpcsel.problems.fixed import free_part
 from hpcsel.study import probing
 from hpcsel.study.manifest import FEATURES, PROBES
 from hpcsel.study.spec import Study
@@ -37,7 +39,7 @@ class Features(Task):
     def __init__(self, study: Study, dim: int) -> None:
         settings = study.features
         self.count, self._seed = settings.repeats, study.seed
-        self._points = settings.samples_per_dim * dim
+        self._per_dim, self._points = settings.samples_per_dim, settings.samples_per_dim * dim
         groups = DEFAULT_GROUPS if settings.groups is None else settings.groups
         self._set = make_feature_set(groups, settings.scale_y, study.base)
         self._set.check(dim, self._points)
@@ -47,16 +49,20 @@ class Features(Task):
             "seed": self._seed,
             "points": self._points,
         }
+        # Some of pflacco's groups evaluate further points, as many as their searches need.
+        self.calls = None if any(group.startswith(PREFIX) for group in groups) else self._points
         if self._set.compiled:
             self.seconds = 1e-3 + 2e-10 * self._points**2 * dim
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
+        problem = free_part(problem)
+
         def minimised(points: Any) -> Any:
             return -problem(points) if problem.maximize else problem(points)
 
         computed: list[Computed] = []
         for seed in sample_seeds(self._seed, problem, first, count):
-            X = lhs(self._points, problem.lower, problem.upper, seed)
+            X = lhs(self._per_dim * problem.dim, problem.lower, problem.upper, seed)
             found = self._set.compute(
                 X, minimised(X), minimised, problem.lower, problem.upper, seed
             )
@@ -86,17 +92,22 @@ class Probes(Task):
             "seed": self._seed,
             "evaluations": self._budget,
         }
+        self.calls = self._budget
         self.seconds = 2e-3 + 1e-7 * self._budget * dim
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
         seeds = stream_seeds([self._seed, problem.name, "probes"], first, count).tolist()
-        found = [probing.probe(problem, self._budget, seed).features for seed in seeds]
+        free = free_part(problem)
+        budget = self._budget * free.dim // problem.dim
+        found = [probing.probe(free, budget, seed).features for seed in seeds]
         return [(list(features), as_rows(values=[list(features.values())])) for features in found]
 
 
 def single_tasks(study: Study, dim: int) -> list[Task]:
     with about("[features]"):
-        features = [Features(study, dim), *_probe_tasks(study, dim)]
+        features = (
+            [Features(study, dim), *_probe_tasks(study, dim)] if study.features.repeats else []
+        )
     return [*features, *run_tasks(SingleRuns, study, dim)]
 
 

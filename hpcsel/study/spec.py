@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -48,16 +48,16 @@ class Algorithm(Section):
 
 
 _NamedAlgorithm = Annotated[
-    Algorithm, BeforeValidator(lambda a: a if isinstance(a, dict) else {"name": a})
+    Algorithm, BeforeValidator(lambda a: a if isinstance(a, dict | Algorithm) else {"name": a})
 ]
 
 
 class FeatureSettings(Section):
     samples_per_dim: _Count = 1000
-    repeats: _Count = 1
+    repeats: Annotated[int, whole(0, 1_000_000)] = 1
     scale_y: Switch = True
     groups: Annotated[list[Text], OneOrMany] | None = None
-    known_front: Switch = True
+    known_front: Switch = False
     probes_per_dim: _Count | None = None
 
 
@@ -100,6 +100,7 @@ class Study(StudyName):
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
 
     _base: Path = PrivateAttr(default_factory=Path.cwd)
+    _file: Path | None = None
     _text: str = ""
 
     def __init__(self, /, **keys: Any) -> None:
@@ -115,9 +116,9 @@ class Study(StudyName):
             raise input_error(Study, errors, homes=HOMES) from None
 
     @classmethod
-    def from_keys(cls, keys: Json, base: Path, text: str = "") -> Self:
+    def from_keys(cls, keys: Json, base: Path, file: Path | None = None, text: str = "") -> Self:
         study = cls(**keys)
-        study._base, study._text = base, text
+        study._base, study._file, study._text = base, file, text
         return study
 
     @model_validator(mode="after")
@@ -141,6 +142,11 @@ class Study(StudyName):
         return self._base
 
     @property
+    def file(self) -> Path | None:
+        """None if it was made in Python."""
+        return self._file
+
+    @property
     def text(self) -> str:
         """What its file held when it was read. A study that was made in Python gives JSON."""
         return self._text or self.as_json()
@@ -148,6 +154,11 @@ class Study(StudyName):
     def as_json(self) -> str:
         """The keys that were given."""
         return json.dumps(self.model_dump(exclude_unset=True), default=str)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A study with the keys in `update` replaced, and checked like any other."""
+        given = {key: getattr(self, key) for key in self.model_fields_set}
+        return self.from_keys(given | dict(update or {}), self.base)
 
     def budget_in(self, dim: int) -> int:
         return self.budget or (self.budget_per_dim or 0) * dim
@@ -177,6 +188,8 @@ def problems_table(number: int) -> str:
 
 
 def _suite(number: int, table: Any) -> Suite:
+    if isinstance(table, Suite):
+        return table
     with about(problems_table(number)):
         if not isinstance(table, dict) or "suite" not in table:
             raise InputError("the key 'suite' is missing; add one such as suite = \"bbob\"")

@@ -1,5 +1,6 @@
 """What a study computes for each problem of one dimension, and how one unit is computed."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -12,7 +13,7 @@ from hpcsel.core.keys import key_of, stream_seeds
 from hpcsel.core.types import Json, Rows
 from hpcsel.optimizers.base import Optimizer, run_seeds
 from hpcsel.optimizers.registry import make_optimizer
-from hpcsel.study.manifest import RUNS
+from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.study.spec import Algorithm, Study
 
 # Names for the columns of the field `values`, if it has one, and the rows.
@@ -25,11 +26,17 @@ class Task(ABC):
     count: int  # runs or repeats a problem
     identity: Json  # with the problem and the run's number, all that determines a result
     seconds: float = math.inf  # a rough cost of one, on a compiled problem
+    calls: int | None  # of the problem, at most, per result; None if nobody can tell
     needs_front: bool = False
+    standard_units: bool | None = None  # if set, it is only for problems with, or without, them
 
     @property
     def key(self) -> str:
         return f"{key_of([self.kind, self.identity]):016x}"
+
+    def entry(self, dim: int) -> TaskEntry:
+        described = self.label, dim, self.count, self.needs_front, self.identity
+        return TaskEntry(self.key, self.kind, *described, self.standard_units)
 
     @abstractmethod
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
@@ -55,14 +62,13 @@ class Runs(Task):
         optimizer.check_objectives(self.objectives)
         self.label, self.count = label, study.runs
         self._optimizer, self._seed = optimizer, study.seed
-        self._budget = study.budget_in(dim)
+        self.calls = self._budget = study.budget_in(dim)
         optimizer.check(dim, self._budget)
         self._checkpoints = optimizer.default_checkpoints(self._budget)
         if study.checkpoints is not None:
             # With a budget for each dimension, the later ones may suit only the larger problems.
-            self._checkpoints = np.unique(
-                np.minimum([*study.checkpoints, self._budget], self._budget)
-            )
+            wanted = [*study.checkpoints, *self._needed_checkpoints(), self._budget]
+            self._checkpoints = np.unique(np.minimum(wanted, self._budget))
         self.identity = {
             "algorithm": optimizer.name,
             "parameters": optimizer.parameters,
@@ -83,6 +89,20 @@ class Runs(Task):
         }
         return [(None, as_rows(**shared, **self._particulars(problem, result, count)))]
 
+    def by_units(self) -> list[Task]:
+        """Itself, or two tasks if the algorithm runs otherwise on a function in its own units."""
+        revision = getattr(self._optimizer, "revision_in_own_units", None)
+        if revision is None:
+            return [self]
+        standard, own = copy.copy(self), copy.copy(self)
+        standard.standard_units, own.standard_units = True, False
+        own.identity = self.identity | {"revision_in_own_units": revision}
+        return [standard, own]
+
+    def _needed_checkpoints(self) -> list[int]:
+        """Those that the evaluation reads, whichever the study lists."""
+        return []
+
     @abstractmethod
     def _particulars(self, problem: Any, result: Any, count: int) -> Json:
         """The columns that depend on the kind of study."""
@@ -93,7 +113,7 @@ def sample_seeds(seed: int, problem: Any, first: int, count: int) -> list[int]:
 
 
 def run_tasks(runs: type[Runs], study: Study, dim: int) -> list[Task]:
-    tasks: list[Task] = []
+    tasks: list[Runs] = []
     with about("algorithms"):
         for label, algorithm in zip(_labels(study.algorithms), study.algorithms, strict=True):
             optimizer = make_optimizer(algorithm.name, algorithm.parameters, study.base)
@@ -104,7 +124,7 @@ def run_tasks(runs: type[Runs], study: Study, dim: int) -> list[Task]:
                 if other.label == label:
                     raise InputError(f"two are called {label!r}; give each its own label")
             tasks.append(task)
-    return tasks
+    return [task for both in tasks for task in both.by_units()]
 
 
 def _labels(algorithms: list[Algorithm]) -> list[str]:

@@ -29,7 +29,7 @@ def read_study(study: StudyLike) -> Study:
     file = _study_file(study)
     with about(str(study)):
         text = _text_of(file)
-        return Study.from_keys(_keys(text, file), file.absolute().parent, text)
+        return Study.from_keys(_keys(text, file), file.absolute().parent, file.absolute(), text)
 
 
 def read_name(study: StudyLike) -> str:

@@ -24,11 +24,14 @@ class StoredStudy:
     store: Store
     base: Path  # the folder that users' files are relative to
     evaluation: EvaluationSettings | None = None  # with its models in memory; None for an archive
+    file: Path | None = None  # None for an archive, and for a study made in Python
 
     @classmethod
     def of(cls, plan: Plan, store: PathLike) -> Self:
         study = plan.study
-        return cls(plan.manifest, Store(store, study.name), study.base, study.evaluation)
+        return cls(
+            plan.manifest, Store(store, study.name), study.base, study.evaluation, study.file
+        )
 
     def ledger(self, *, partial: bool = True) -> Ledger:
         """What the store holds intact. Unless `partial`, that must be everything."""

@@ -28,5 +28,9 @@ class StudyKind(ABC):
     def check_evaluation(self, study: Study, problems: Columns) -> None:
         """Refuse, before any work is done, what the evaluation could not follow."""
 
+    @abstractmethod
+    def uses_probes(self, study: Study, problems: Columns) -> bool:
+        """Whether a model could use the probes among its tasks, with these problems."""
+
     def prepare_to_exit(self, settings: EvaluationSettings) -> None:  # noqa: B027
         """Take short cuts that suit only a process which ends after the evaluation."""

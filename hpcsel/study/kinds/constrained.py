@@ -25,3 +25,6 @@ class ConstrainedKind(StudyKind):
         from hpcsel.learning.planning import check_classification
 
         check_classification(study.evaluation, problems, study.base)
+
+    def uses_probes(self, study: Study, problems: Columns) -> bool:
+        return len(problems["problem"]) > 1

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class SingleKind(StudyKind):
     problems_have = "one objective"
     measure = "rank"
-    own_keys = ("groups", "scale_y")
+    own_keys = ("groups", "scale_y", "precision_floor", "missed_tie")
     run_columns = ("x", "found_at")
 
     def tasks(self, study: Study, dim: int) -> "list[Task]":
@@ -26,6 +26,13 @@ class SingleKind(StudyKind):
         from hpcsel.learning.planning import check_ranking
 
         check_ranking(study.evaluation, problems, study.base, study.seed)
+
+    def uses_probes(self, study: Study, problems: Columns) -> bool:
+        from hpcsel.learning.dataset import PROBES
+        from hpcsel.learning.planning import ranking_feature_sets
+
+        algorithms = len(study.algorithms)
+        return PROBES in ranking_feature_sets(study.evaluation, problems, algorithms, study.seed)
 
     def prepare_to_exit(self, settings: EvaluationSettings) -> None:
         from hpcsel.learning.ranking.models.registry import import_quickly
