@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hpcsel.formats import csv_files
 from hpcsel.formats.csv_files import guard, unguard, write_csv, write_csv_chunks
-from hpcsel.formats.tables.problem_tables import read_features_and_performance
+from hpcsel.formats.tables.problem_tables import read_problem_tables
 
 NAMES = [
     *("=SUM(A1)", "<b>", "a; b", "a,b", "+x", "-x", "@x", "'=x", "'x", 'say "x"', "a\nb", "a\tb"),
@@ -37,7 +37,7 @@ def test_names_and_every_bit_come_back(tmp_path):
     write_csv(frame, tmp_path / "t.csv")
     write_csv(frame[["problem"]].assign(DE=1.5), tmp_path / "p.csv")
 
-    table, *_ = read_features_and_performance(tmp_path / "t.csv", tmp_path / "p.csv")
+    table = read_problem_tables(tmp_path / "t.csv", tmp_path / "p.csv").features
     assert list(table.index) == list(table.columns) == NAMES
     np.testing.assert_array_equal(table.to_numpy(), values)
     with (tmp_path / "t.csv").open(encoding="utf-8", newline="") as file:

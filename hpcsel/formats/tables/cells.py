@@ -3,28 +3,18 @@
 import re
 
 # As R, pandas, spreadsheets (in a few languages), databases and people spell it.
-_MISSING = frozenset(
+MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "missing", "?", ".", "-", "--"}
     | {"\N{EN DASH}", "\N{EM DASH}", "\\n", "#n/a", "#nv", "#n/d", "#n/b"}
     | {"#div/0!", "#num!", "#value!"}
 )
+OTHER_MARK = {".": ",", ",": "."}
 _INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0*)?")
-_RESPELL = str.maketrans(
-    {
-        "\N{MINUS SIGN}": "-",
-        "\N{EN DASH}": "-",
-        "\N{INFINITY}": "inf",
-        "\N{NO-BREAK SPACE}": " ",
-        "\N{NARROW NO-BREAK SPACE}": " ",
-        "\N{THIN SPACE}": " ",
-        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-    }
-)
-
-
-def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    return re.compile(
+# Typographers' minus signs, spaces and apostrophe.
+_RESPELL = str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '") | {ord("∞"): "inf"}
+_NUMBER = {
+    decimal: re.compile(
         rf"(?P<sign>[+-]?)(?=[{decimal}]?[0-9])"
         rf"(?P<whole>[1-9][0-9]{{0,2}}(?P<gap>[{thousands}' ])[0-9]{{3}}((?P=gap)[0-9]{{3}})*"
         r"|[0-9]*)"
@@ -32,34 +22,31 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
         rf"([{decimal}](?P<fraction>[0-9]{'*' if decimal == '.' else '+'}))?"
         r"([eEdD](?P<exponent>[+-]?[0-9]{1,4}))?(?P<percent> ?%)?"
     )
-
-
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+    for decimal, thousands in OTHER_MARK.items()
+}
 
 
 def number(cell: str, decimal: str) -> float | None:
     """The correctly rounded value of `cell` with this decimal mark, or None if it has none."""
-    cell = cell.translate(_RESPELL)
-    if _INFINITE.fullmatch(cell):
-        return float(cell)
-    found = _NUMBER[decimal].fullmatch(cell)
-    if found is None:
-        return None
+    cell = cell if cell.isascii() else cell.translate(_RESPELL)
+    if (found := _NUMBER[decimal].fullmatch(cell)) is None:
+        return float(cell) if _INFINITE.fullmatch(cell) else None
     whole = found["whole"].replace(found["gap"] or " ", "")
     exponent = int(found["exponent"] or 0) - (2 if found["percent"] else 0)
     return float(f"{found['sign']}{whole}.{found['fraction'] or 0}e{exponent}")
+
+
+def needs_mark(cell: str, mark: str) -> bool:
+    """Whether the cell is a number with this decimal mark, and with no other."""
+    return mark in cell and number(cell, OTHER_MARK[mark]) is None and is_number(cell)
 
 
 def is_number(cell: str) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
 
 
-def is_missing(cell: str) -> bool:
-    return cell.casefold() in _MISSING
-
-
 def is_text(cell: str) -> bool:
-    return not (is_missing(cell) or is_number(cell))
+    return not (cell.casefold() in MISSING or is_number(cell))
 
 
 def whole_numbers(cells: list[str]) -> list[int] | None:
@@ -74,6 +61,7 @@ def words(title: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", title.casefold()))
 
 
-def shown(cell: str) -> str:
-    """A cell as a message quotes it."""
-    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
+def shown(*cells: str) -> str:
+    """Cells as a message quotes them: the first five, shortened."""
+    quoted = [repr(cell if len(cell) <= 40 else cell[:37] + "...") for cell in cells[:5]]
+    return ", ".join(quoted) + (f" and {len(cells) - 5:,} more" if len(cells) > 5 else "")

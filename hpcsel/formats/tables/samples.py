@@ -9,8 +9,9 @@ import numpy as np
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.formats.tables.cells import is_text, shown, whole_numbers, words
-from hpcsel.formats.tables.numeric_columns import read_numbers
-from hpcsel.formats.tables.sheet import Column, Sheet, read_sheet
+from hpcsel.formats.tables.sheet import Column, Sheet
+from hpcsel.formats.tables.sources import file_sheet
+from hpcsel.formats.tables.totals import without_totals
 
 # Titles, as `words` gives them. The second kind may also be a variable, such as "mach number".
 _INDEX_TITLE = re.compile(
@@ -25,7 +26,7 @@ _FEWEST_COUNTED_ROWS = 5  # fewer count 1, 2, 3 by chance
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleFile:
     X: Floats  # (points, variables)
     y: Floats
     variables: list[str]
@@ -33,9 +34,9 @@ class Sample:
     notes: list[str]  # sentences on what was set aside
 
 
-def read_sample(path: str | Path, objective: str | None = None) -> Sample:
+def read_sample(path: str | Path, objective: str | None = None) -> SampleFile:
     """Read a sample. The objective is the column named, else `y`, else the last one."""
-    sheet = read_sheet(path)
+    sheet = without_totals(file_sheet(path, with_pandas=False))
     notes = list(sheet.notes)
     target = _objective_column(sheet, objective)
     variables = []
@@ -48,7 +49,7 @@ def read_sample(path: str | Path, objective: str | None = None) -> Sample:
             variables.append(column)
     if not variables:
         raise InputError(
-            f"{sheet.path} has no variable beside the objective in {target}; "
+            f"{sheet.source} has no variable beside the objective in {target}; "
             "columns are separated by commas, semicolons or tabs"
         )
     if sheet.has_header:
@@ -57,24 +58,26 @@ def read_sample(path: str | Path, objective: str | None = None) -> Sample:
         notes.append(f"No column is named y, so the objective is {target}.")
 
     columns = [*variables, target]
-    values = read_numbers(sheet, columns, missing_allowed=False)
+    values = sheet.numbers(columns, missing_allowed=False)
     if np.isinf(values).any():
         row, i = np.argwhere(np.isinf(values))[0]
         cell = shown(columns[i].cells[row])
         raise sheet.error(row, columns[i], f"{cell} is not finite; give a number or delete the row")
     names = [column.title or f"x{i}" for i, column in enumerate(variables, 1)]
-    return Sample(values[:, :-1].copy(), values[:, -1].copy(), names, target.title or "y", notes)
+    return SampleFile(
+        values[:, :-1].copy(), values[:, -1].copy(), names, target.title or "y", notes
+    )
 
 
 def _objective_column(sheet: Sheet, title: str | None) -> Column:
     if title is not None:
         if not sheet.has_header:
-            raise InputError(f"{sheet.path} has no header, so no column is named {title!r}")
+            raise InputError(f"{sheet.source} has no header, so no column is named {title!r}")
         return sheet.require(title)
     named_y = [column for column in sheet.columns if _Y_TITLE.fullmatch(column.title)]
     if len(named_y) > 1:
         raise InputError(
-            f"{sheet.path}: {named_y[0]} and {named_y[1]} could both be the objective; rename one"
+            f"{sheet.source}: {named_y[0]} and {named_y[1]} could both be the objective; rename one"
         )
     if named_y:
         return named_y[0]

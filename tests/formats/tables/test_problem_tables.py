@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcsel.core.errors import InputError
-from hpcsel.formats.tables.problem_tables import read_features_and_performance
+from hpcsel.formats.tables.problem_tables import read_problem_tables
 from hpcsel.formats.tables.samples import read_sample
 
 FEATURES = "problem,f.a,f.b\np1,0.5,1\np2,NA,2\np3,1.5,\n"
@@ -23,9 +23,8 @@ def read(saved):
     def both(features=FEATURES, performance=PERFORMANCE, group_column=None, **options):
         notes = []
         paths = saved(features, "f.csv"), saved(performance, "p.csv")
-        return *read_features_and_performance(
-            *paths, group_column, note=notes.append, **options
-        ), notes
+        t = read_problem_tables(*paths, group_column, note=notes.append, **options)
+        return t.features, t.performance, t.groups, notes
 
     return both
 
@@ -157,7 +156,7 @@ def test_refusals(read, change, message):
 
 def test_notes_are_warnings_by_default(saved):
     with pytest.warns(UserWarning, match="Row 1"):
-        read_features_and_performance(saved("My features\n" + FEATURES), saved(PERFORMANCE, "p"))
+        read_problem_tables(saved("My features\n" + FEATURES), saved(PERFORMANCE, "p"))
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -172,7 +171,7 @@ def test_damaged_files_are_read_or_refused(tmp_path_factory, text, edits):
     path.write_text(text)
     for reader in (
         lambda: read_sample(path).X,
-        lambda: read_features_and_performance(path, path, note=print)[1].to_numpy(),
+        lambda: read_problem_tables(path, path, note=print).performance.to_numpy(),
     ):
         try:
             assert not np.isnan(reader()).any()
