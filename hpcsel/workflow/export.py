@@ -14,9 +14,10 @@ from hpcsel.core.output_folder import OutputFolder
 from hpcsel.formats.aslib import write_aslib
 from hpcsel.formats.csv_files import write_csv, write_csv_chunks
 from hpcsel.formats.ioh import IohBatch, IohProblem, file_name, write_ioh
-from hpcsel.learning.ranking.evaluation import default_study_split
-from hpcsel.learning.splits import SplitError, fold_numbers, make_folds
+from hpcsel.learning.splits import SplitError, default_split, fold_numbers, make_folds
+from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import RUNS, TaskEntry
+from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.results.arrays import ResultArrays, stored
 from hpcsel.workflow.results.tables import DEFAULT_COLUMNS, Results
@@ -24,7 +25,7 @@ from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_study
 
 
 def export(
-    study: PathLike,
+    study: StudyLike,
     out: PathLike,
     *,
     format: str = "csv",
@@ -32,7 +33,7 @@ def export(
     partial: bool = False,
     observer: Observer | None = None,
 ) -> Path:
-    """Write the results of `study`, a study file or an archive, into the folder `out`."""
+    """Write the results of `study`, a Study, its file or an archive, into the folder `out`."""
     writers = {"csv": _csv, "aslib": _aslib, "ioh": _ioh}
     if format not in writers:
         raise InputError(unknown("format", format, writers))
@@ -69,7 +70,7 @@ def _csv(opened: StoredStudy, folder: Path, partial: bool) -> list[str]:
 
 def _needs_directions(opened: StoredStudy) -> bool:
     """Whether some problem is maximised, and has no precision to be judged by."""
-    users = ResultArrays(opened, opened.manifest.columns["suite"] == "python", partial=True)
+    users = ResultArrays(opened, opened.manifest.users_own, partial=True)
     found, _ = users.runs({"so": lambda _, rows: rows["maximize"] * np.isnan(rows["optimum"])})
     return bool((found["so"] == 1).any())
 
@@ -95,7 +96,7 @@ def _aslib(opened: StoredStudy, folder: Path, partial: bool) -> list[str]:
 def _folds(results: Results) -> dict[str, int]:
     """The study's folds. ASlib tests every problem once, so a training set becomes a fold too."""
     problems, study = results.problems, results.study
-    default = default_study_split(problems)
+    default = default_split(problems)
     try:
         folds = make_folds(study["evaluation"]["split"] or default, problems, study["seed"])
     except SplitError:
@@ -117,8 +118,9 @@ def _ioh(opened: StoredStudy, folder: Path, partial: bool) -> list[str]:
 def _ioh_batches(opened: StoredStudy, partial: bool) -> Iterator[IohBatch]:
     manifest = opened.manifest
     fields = ["best", "evaluations", "trace", "optimum", "maximize"]
-    fields += ["x", "found_at"] if manifest.objectives == 1 else []
-    for task in manifest.of_kind(RUNS):
+    fields += kind_of(manifest.objectives).run_columns
+    # Benchmarks and users' functions have a task each, and one selection covers both.
+    for task in {(task.dim, task.label): task for task in manifest.of_kind(RUNS)}.values():
         selection = ResultArrays(
             opened, manifest.columns["dim"] == task.dim, [task.label], partial=partial
         )
