@@ -1,48 +1,101 @@
-"""The best-so-far record of many runs, and its conversion to a `Result`."""
+"""Each run's best value over time, and the `Result` that it gives."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcsel.core.types import Floats, Ints
-from hpcsel.optimizers.base import Result
+from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.kernels.jit import helper, kernel
+from hpcsel.optimizers.binding import bound
+
+_NEVER = np.array([np.iinfo(np.int64).max])
 
 
-class Record:
-    """The fields of `Result`, for values to minimise, with +inf for "nothing yet"."""
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One entry per run, in the problem's own sense: the best of a maximised f is its largest.
 
-    def __init__(self, runs: int, dim: int, checkpoints: Ints) -> None:
-        self.checkpoints = checkpoints
-        self.best = np.full(runs, np.inf)
-        self.x = np.full((runs, dim), np.nan)
-        self.trace = np.full((runs, len(checkpoints)), np.inf)
-        self.evaluations, self.found_at, self.invalid = np.zeros((3, runs), dtype=np.int64)
+    NaN and infinite values count as worst. Until a run has seen a finite value, its `best`,
+    `x` and `trace` are NaN, and its `found_at` is 0.
+    """
 
-    def add(self, run: int, columns: Floats, values: Floats) -> Floats:
-        """Count one run's next evaluations. Returns `values` with +inf for the invalid ones."""
-        finite = np.isfinite(values)
-        values = np.where(finite, values, np.inf)
-        before, after = self.evaluations[run], self.evaluations[run] + len(values)
-        start, stop = self.checkpoints.searchsorted((before, after), side="right")
-        for i in range(start, stop):
-            self.trace[run, i] = min(self.best[run], values[: self.checkpoints[i] - before].min())
-        least = values.argmin()
-        if values[least] < self.best[run]:
-            self.best[run], self.x[run] = values[least], columns[:, least]
-            self.found_at[run] = before + least + 1
-        self.evaluations[run] = after
-        self.invalid[run] += len(values) - np.count_nonzero(finite)
-        return values
+    best: Floats
+    x: Floats  # (runs, dim)
+    evaluations: Ints
+    found_at: Ints  # the evaluation that found the best, counted from 1
+    trace: Floats  # (runs, checkpoints): the best value within that many evaluations
+    invalid: Ints  # how many values were NaN or infinite
+    checkpoints: Ints
 
-    def result(self, maximize: bool) -> Result:
+
+class Progress(NamedTuple):
+    """The fields of `Result` for values to minimise, with +inf for "nothing yet"."""
+
+    best: Floats
+    x: Floats
+    trace: Floats
+    checkpoints: Ints  # and one more, which is never reached
+    evaluations: Ints
+    found_at: Ints
+    invalid: Ints
+    passed: Ints  # how many checkpoints lie before `found_at`; `trace` is filled that far
+
+
+@helper
+def improve(progress: Progress, run: Any, value: float) -> None:
+    """A run's latest evaluation gave a new best. Every improvement of any run passes here."""
+    while progress.checkpoints[progress.passed[run]] < progress.evaluations[run]:
+        progress.trace[run, progress.passed[run]] = progress.best[run]
+        progress.passed[run] += 1
+    progress.best[run], progress.found_at[run] = value, progress.evaluations[run]
+
+
+@kernel(allocates=False)
+def _add(progress: Progress, columns: Floats, values: Floats, owners: Ints, count: int) -> None:
+    for i in range(count):
+        run, value = np.uint64(owners[i]), values[i]  # unsigned, to spare the test for a sign
+        progress.evaluations[run] += 1
+        if not abs(value) < math.inf:
+            progress.invalid[run] += 1
+        elif value < progress.best[run]:
+            improve(progress, run, value)
+            for d in range(len(columns)):
+                progress.x[run, d] = columns[d, i]
+
+
+class Recorder:
+    def __init__(self, problem: Any, seeds: Seeds, checkpoints: Ints) -> None:
+        self.problem, self.checkpoints, runs = problem, checkpoints, len(seeds)
+        self.progress = Progress(
+            np.full(runs, np.inf),
+            np.full((runs, problem.dim), np.nan),
+            np.empty((runs, len(checkpoints))),
+            np.concatenate([checkpoints, _NEVER]),
+            *np.zeros((4, runs), dtype=np.int64),
+        )
+        self._add: Any = None
+
+    def add(self, batch: Any) -> None:
+        arrays = batch.columns, batch.values, batch.owners, batch.count
+        self._add = self._add or bound(_add, self.progress, then=arrays)
+        self._add(*arrays)
+
+    def trace(self) -> Floats:
+        passed = np.arange(len(self.checkpoints)) < self.progress.passed[:, None]
+        return np.where(passed, self.progress.trace, self.progress.best[:, None])
+
+    def result(self) -> Any:
         def reported(values: Floats) -> Floats:
-            return np.where(values < np.inf, -values if maximize else values, np.nan)
+            return np.where(values < np.inf, -values if self.problem.maximize else values, np.nan)
 
-        stopped_before = self.evaluations[:, None] < self.checkpoints
         return Result(
-            best=reported(self.best),
-            x=self.x,
-            evaluations=self.evaluations,
-            found_at=self.found_at,
-            trace=reported(np.where(stopped_before, self.best[:, None], self.trace)),
-            invalid=self.invalid,
+            best=reported(self.progress.best),
+            x=self.problem.restore(self.progress.x),
+            evaluations=self.progress.evaluations,
+            found_at=self.progress.found_at,
+            trace=reported(self.trace()),
+            invalid=self.progress.invalid,
             checkpoints=self.checkpoints,
         )

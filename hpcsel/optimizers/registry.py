@@ -1,15 +1,15 @@
 """From an algorithm's name and parameters to an optimiser."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.optimizers.base import Optimizer
+from hpcsel.optimizers.base import CompiledOptimizer, Optimizer
 
-# Each class is imported when first named, and built as `Class(name, parameters)`.
+# Each algorithm is a subclass of `Searches`, which is imported when first named.
 COMPILED = {
     "GA": "single.ga:GA",
     "PSO": "single.pso:PSO",
@@ -25,7 +25,9 @@ COMPILED = {
 def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Optimizer:
     """The optimiser that a study file or a call names. A user's file is relative to `base`."""
     if name in COMPILED:
-        return _load(COMPILED[name])(name, parameters)
+        is_multi = COMPILED[name].startswith("multi.")
+        kind = _load("multi.base:CompiledMultiOptimizer") if is_multi else CompiledOptimizer
+        return kind(name, parameters, _load(COMPILED[name]))
     if name.startswith("pymoo:"):
         multiobjective = _load("adapters.pymoo_classes:is_multiobjective")(name)
         adapter = (
@@ -36,7 +38,7 @@ def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Opti
         return _load(adapter)(name, parameters)
     if ":" in name:
         return _load("adapters.user:UserOptimizer").from_reference(name, parameters, base)
-    if meant := _spellings().get(_letters(name)):
+    if meant := next((known for known in _names() if _letters(known) == _letters(name)), None):
         raise InputError(f"unknown algorithm {name!r}; did you mean {meant!r}?")
     raise InputError(
         f"{unknown('algorithm', name, COMPILED)} (others are named pymoo:NAME or FILE.py:NAME)"
@@ -47,12 +49,13 @@ def _load(reference: str) -> Any:
     return resolve_name(f"hpcsel.optimizers.{reference}")
 
 
-def _spellings() -> dict[str, str]:
-    in_pymoo = _load("adapters.pymoo_classes:algorithm_modules")()
-    spellings = {_letters(name): f"pymoo:{name}" for name in in_pymoo}
-    return spellings | {_letters(name): name for name in COMPILED}
+def _names() -> Iterator[str]:
+    """Ours come first, since it takes seconds to import all of pymoo's."""
+    yield from COMPILED
+    yield from (f"pymoo:{name}" for name, _ in _load("adapters.pymoo_classes:algorithms")())
 
 
 def _letters(name: str) -> str:
     """What NSGA-II and nsga2, or Nelder-Mead and NelderMead, have in common."""
-    return re.sub(r"[\W_]", "", name).upper().replace("III", "3").replace("II", "2")
+    letters = re.sub(r"^pymoo:|[\W_]", "", name).upper()
+    return letters.replace("III", "3").replace("II", "2")

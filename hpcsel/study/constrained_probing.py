@@ -4,8 +4,9 @@ import numpy as np
 
 from hpcsel.core.types import Seeds
 from hpcsel.features.constrained.sample import Sample
+from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.nsga3 import NSGA3
-from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION
+from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION
 from hpcsel.problems.constrained import Constrained
 
 PROBING_REVISION = NSGA3.revision
@@ -14,10 +15,13 @@ _POPULATION = 40
 
 def probing_runs(problem: Constrained, seeds: Seeds, budget: int) -> list[Sample]:
     """Every point of short runs of NSGA-III. No indicator is computed, so no front is needed."""
-    search = NSGA3.search(problem, seeds, budget, NSGA3.model(pop_size=_POPULATION))
+    driver = Driver(problem, seeds, budget).begin(NSGA3, NSGA3.model(pop_size=_POPULATION))
     generations = []
-    while search.used < budget:
-        count = search.advance()
-        generations.append(search.pool[:, :, :count].copy())
-    runs = np.concatenate(generations, axis=-1)
-    return [Sample(run[VARIABLES:], run[:2], run[VIOLATION], run[VIOLATION]) for run in runs]
+    while batch := driver.ask():
+        batch.evaluate(driver.problem)
+        driver.tell()
+        generations.append(driver.searches.pool[:, :, : driver.searches.count].copy())
+    return [
+        Sample(driver.problem.restore(run[VARIABLES:].T).T, run[:2], run[VIOLATION], run[VIOLATION])
+        for run in np.concatenate(generations, axis=-1)
+    ]

@@ -77,7 +77,7 @@ def test_a_study_file_turns_gamma_off_with_false():
         ("DE", {"F": float("nan")}, "F must be a finite number"),
         ("DE", {"pop_size": True}, "pop_size must be a valid integer"),
         ("DE", {"pop_size": 10**9}, "pop_size must be less than or equal to 10000"),
-        ("DE", {"sampling": "sobol"}, "sampling must be 'random' or 'lhs'"),
+        ("DE", {"sampling": "sobol"}, "'sobol'; choose from random, lhs"),
         ("DE", {"variant": "rand"}, "such as 'DE/rand/1/bin'"),
         ("DE", {"variant": "DE/rand/2/bin", "pop_size": 5}, "at least 6"),
         ("ES", {"n_offsprings": 30}, "twice the pop_size"),

@@ -7,14 +7,16 @@ validates next to nothing. This module closes those three holes.
 import copy
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pymoo
+from pymoo.core.problem import Problem
 
 from hpcsel.core.errors import InputError
+from hpcsel.core.types import Floats
 from hpcsel.kernels.global_generators import seeded_globals
 from hpcsel.optimizers.adapters.pymoo_classes import (
     checked_keywords,
@@ -24,13 +26,31 @@ from hpcsel.optimizers.adapters.pymoo_classes import (
 )
 from hpcsel.optimizers.adapters.tracking import small_seed
 from hpcsel.optimizers.base import Optimizer
-from hpcsel.optimizers.settings import recorded
+from hpcsel.optimizers.parameters import recorded
+from hpcsel.problems.base import BoxProblem
 
 _MOST_IDLE_STEPS = 1000  # in a row without an evaluation, after which a run has ended
 _TRIAL_STEPS = 3
 
 
+class _ForPymoo(Problem):
+    """`function` gives the objectives of points (n, dim) as rows, and then their violation."""
+
+    def __init__(self, problem: BoxProblem, function: Callable[[Floats], Floats]) -> None:
+        sizes = {"n_obj": problem.objectives, "n_ieq_constr": min(1, problem.n_constraints)}
+        super().__init__(n_var=problem.dim, xl=problem.lower, xu=problem.upper, **sizes)
+        self._function = function
+
+    def _evaluate(self, x: Floats, out: dict[str, Any], *_: Any, **__: Any) -> None:
+        values = np.atleast_2d(self._function(x))
+        out["F"] = values[: self.n_obj].T
+        if self.n_ieq_constr:
+            out["G"] = values[self.n_obj :].T
+
+
 class PymooOptimizer(Optimizer):
+    most_steps = math.inf
+
     def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
         self.name, self.revision = name, pymoo.__version__
         self.algorithm_class = find_class(name)
@@ -56,8 +76,10 @@ class PymooOptimizer(Optimizer):
             raise InputError(f"{self.name} refuses {self.given}: {error}") from error
 
     def check(self, dim: int, budget: int) -> None:
+        trial = copy.copy(self)
+        trial.most_steps = _TRIAL_STEPS
         try:
-            self.try_on_spheres(dim, budget, _TRIAL_STEPS)
+            trial.run(self.spheres(dim), np.ones(1, np.uint64), budget, np.array([budget]))
         except Exception as error:
             raise InputError(
                 f"{self.name} cannot run with {self.given or 'its defaults'} in dimension {dim}: "
@@ -65,23 +87,23 @@ class PymooOptimizer(Optimizer):
             ) from error
 
     @abstractmethod
-    def try_on_spheres(self, dim: int, budget: int, most_steps: int) -> None:
-        """Start a run whose objectives are spheres."""
+    def spheres(self, dim: int) -> BoxProblem:
+        """A cheap problem to try the parameters on."""
 
     @contextmanager
-    def started(self, problem: Any, name: str, budget: int, seed: int) -> Iterator[Any]:
-        """A new instance, set up for a pymoo problem. All that it draws follows from `seed`."""
-        seed = small_seed(seed)
+    def started(self, problem: BoxProblem, function: Any, budget: int, seed: int) -> Iterator[Any]:
+        """A new instance, set up to call `function`. All that it draws follows from `seed`."""
+        seed, wrapped = small_seed(seed), _ForPymoo(problem, function)
         with seeded_globals(seed), _default_rng_seeded(seed):
             algorithm = self.build()
             try:
-                algorithm.setup(problem, termination=("n_eval", budget), seed=seed)
+                algorithm.setup(wrapped, termination=("n_eval", budget), seed=seed)
             except AssertionError as error:  # as MOEAD refuses constraints
-                raise InputError(f"{self.name} cannot run on {name}: {error}") from None
+                raise InputError(f"{self.name} cannot run on {problem.name}: {error}") from None
             yield algorithm
 
 
-def steps(algorithm: Any, most: float = math.inf) -> Iterator[bool]:
+def steps(algorithm: Any, most: float) -> Iterator[bool]:
     """Advance to the run's end. Says after each step whether it completed a generation."""
     taken = idle = 0
     while algorithm.has_next() and taken < most and idle < _MOST_IDLE_STEPS:

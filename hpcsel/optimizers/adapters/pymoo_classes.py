@@ -1,18 +1,18 @@
 """pymoo's algorithms by name, and their keywords, of which pymoo accepts any in silence."""
 
+import difflib
 import functools
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import import_module
-from pathlib import Path
-from pkgutil import resolve_name
+from pkgutil import iter_modules, resolve_name
 from typing import Any
 
-import pymoo
+from pymoo.core.algorithm import Algorithm
 
 from hpcsel.core.errors import InputError, unknown
-from hpcsel.optimizers.settings import (
+from hpcsel.optimizers.parameters import (
     Crossover,
     Mutation,
     int_if_whole,
@@ -22,8 +22,7 @@ from hpcsel.optimizers.settings import (
     validate,
 )
 
-_FOLDERS = ("soo/nonconvex", "moo")
-_ROOTS = {"Algorithm", "GeneticAlgorithm", "LocalSearch", "LoopwiseAlgorithm"}
+_PACKAGES = ("pymoo.algorithms.soo.nonconvex", "pymoo.algorithms.moo")
 _UNSUITED = {
     "BGA": "it searches bit strings, not a box",
     "Optuna": "it cannot be seeded; wrap Optuna in a function of your own, FILE.py:NAME",
@@ -32,7 +31,7 @@ _UNSUITED = {
 # hpcsel sets these itself, or would never show their effect.
 _RESERVED = {
     *("termination", "seed", "evaluator", "callback", "archive", "save_history"),
-    *("output", "display", "verbose", "return_least_infeasible"),
+    *("output", "display", "verbose", "return_least_infeasible", "termination_callback"),
 }
 # Every genetic algorithm accepts these, but only those that name them use them.
 _MATING = {"selection", "crossover", "mutation", "mating", "survival", "repair"}
@@ -40,42 +39,38 @@ _SAMPLINGS = {"random": "rnd:FloatRandomSampling", "lhs": "lhs:LHS"}
 _OPERATORS = {"crossover": (Crossover, "sbx:SBX"), "mutation": (Mutation, "pm:PM")}
 
 
+def algorithms(like: str = "") -> Iterator[tuple[str, Any]]:
+    """Names and classes. Imports are slow, so modules with a name `like` the given come first."""
+    likeness = {
+        f"{package}.{found.name}": difflib.SequenceMatcher(a=found.name, b=like.lower()).ratio()
+        for package in _PACKAGES
+        for found in iter_modules(import_module(package).__path__)
+    }
+    for module in sorted(likeness, key=lambda module: -likeness[module]):
+        try:
+            classes = inspect.getmembers(import_module(module), inspect.isclass)
+        except Exception as error:  # pymoo raises a bare Exception for a missing dependency
+            if likeness[module] == 1:
+                raise InputError(f"pymoo:{like} cannot be imported: {error}") from error
+            continue
+        yield from ((n, c) for n, c in classes if c.__module__ == module and Algorithm in c.__mro__)
+
+
 @functools.cache
-def algorithm_modules() -> dict[str, str]:
-    """Each algorithm's module. The sources are only read: importing them all takes seconds."""
-    classes = {}
-    for folder in _FOLDERS:
-        for file in sorted(Path(pymoo.__file__).parent.glob(f"algorithms/{folder}/*.py")):
-            module = f"pymoo.algorithms.{folder.replace('/', '.')}.{file.stem}"
-            for name, base in re.findall(r"^class (\w+)\((\w+)", file.read_text("utf-8"), re.M):
-                classes[name] = module, base
-
-    def is_algorithm(name: str) -> bool:
-        return name in _ROOTS or (name in classes and is_algorithm(classes[name][1]))
-
-    return {name: module for name, (module, _) in classes.items() if is_algorithm(name)}
-
-
-def _module_of(name: str) -> str:
-    short, modules = name.removeprefix("pymoo:"), algorithm_modules()
+def find_class(name: str) -> Any:
+    """The class that `pymoo:NAME` names."""
+    short = name.removeprefix("pymoo:")
     if short in _UNSUITED:
         raise InputError(f"{name} cannot run here: {_UNSUITED[short]}")
-    if short not in modules:
-        raise InputError(unknown("pymoo algorithm", short, sorted(modules.keys() - _UNSUITED)))
-    return modules[short]
+    if found := next((found for known, found in algorithms(short) if known == short), None):
+        return found
+    raise InputError(
+        unknown("pymoo algorithm", short, sorted(dict(algorithms()).keys() - _UNSUITED))
+    )
 
 
 def is_multiobjective(name: str) -> bool:
-    return ".moo." in _module_of(name)
-
-
-def find_class(name: str) -> Any:
-    """The class that `pymoo:NAME` names."""
-    module = _module_of(name)
-    try:
-        return getattr(import_module(module), name.removeprefix("pymoo:"))
-    except Exception as error:  # pymoo raises a bare Exception for a missing dependency
-        raise InputError(f"{name} cannot be imported: {error}") from error
+    return ".moo." in find_class(name).__module__
 
 
 def keyword_defaults(algorithm_class: Any) -> dict[str, Any]:
@@ -103,7 +98,7 @@ def keyword_defaults(algorithm_class: Any) -> dict[str, Any]:
 def _checked(name: str, key: str, value: Any, default: Any) -> Any:
     """`value` in its one recorded form, if it is of the default's kind."""
     if key in _OPERATORS:
-        return validate(_OPERATORS[key][0], f"{name} {key}", value).model_dump()
+        return validate(_OPERATORS[key][0], f"{name} {key}", value).as_data()
     if key == "sampling":
         if str(value).lower() not in _SAMPLINGS:
             raise InputError(f"{name}: {unknown('sampling', value, _SAMPLINGS)}")

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from hpcsel.core.types import Bools, Floats, Ints, Seeds
+from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.global_generators import seeded_globals
-from hpcsel.optimizers.base import Optimizer, Result
-from hpcsel.optimizers.recorder import Record
+from hpcsel.optimizers.base import Optimizer
+from hpcsel.optimizers.driver import Driver
 from hpcsel.problems.base import SingleObjective
 
 _STUBBORN_CALLS = 1000  # after a run's end, which suggest a loop that will never return
@@ -25,20 +25,18 @@ class TrackedProblem(SingleObjective):
     Points are clipped to the box. NaN and infinite values come back as +inf.
     """
 
-    def __init__(self, problem: SingleObjective, budget: int, record: Record, run: int) -> None:
-        self.name = problem.name
-        self.lower, self.upper = problem.lower.copy(), problem.upper.copy()
+    def __init__(self, driver: Driver) -> None:
+        self.name, self._driver, self._late_calls = driver.problem.name, driver, 0
+        self.lower, self.upper = driver.problem.lower.copy(), driver.problem.upper.copy()
         self.failure: Exception | None = None
-        self._problem, self._budget, self._record, self._run = problem, budget, record, run
-        self._late_calls = 0
 
     @property
     def evaluations(self) -> int:
-        return int(self._record.evaluations[self._run])
+        return int(self._driver.recorder.progress.evaluations[0])
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
-        left = self._budget - self.evaluations
-        if not left or self.failure:
+        driver = self._driver
+        if not driver.left[0] or self.failure:
             self._late_calls += 1
             if self._late_calls == _STUBBORN_CALLS:
                 warnings.warn(
@@ -47,19 +45,19 @@ class TrackedProblem(SingleObjective):
                     stacklevel=3,
                 )
             raise RunEnded
-        counted = np.flatnonzero(wanted[:count])[:left]
-        if not counted.size:
+        if not (chosen := wanted[:count].nonzero()[0]).size:
             return
-        problem = self._problem
-        np.clip(columns, problem.lower[:, None], problem.upper[:, None], out=columns)
+        batch = driver.grant(columns.take(chosen, axis=1))
         try:
-            problem.evaluate(columns, int(counted[-1]) + 1, wanted, values)
+            batch.evaluate(driver.problem)
         except Exception as error:  # kept, because the optimiser might swallow it
             self.failure = error
             raise RunEnded from error
-        values[counted] = self._record.add(self._run, columns[:, counted], values[counted])
-        if counted.size == left:
+        driver.recorder.add(batch)
+        if not driver.left[0]:
             raise RunEnded
+        found = batch.values[: batch.count]
+        values[chosen] = np.where(np.isfinite(found), found, np.inf)
 
 
 def small_seed(seed: int) -> int:
@@ -74,12 +72,9 @@ class TrackedOptimizer(Optimizer):
     def solve(self, problem: TrackedProblem, budget: int, seed: int) -> None:
         """Make one run."""
 
-    def run(self, problem: SingleObjective, seeds: Seeds, budget: int, checkpoints: Ints) -> Result:
-        record = Record(len(seeds), problem.dim, checkpoints)
-        for run, seed in enumerate(map(small_seed, seeds)):
-            tracked = TrackedProblem(problem, budget, record, run)
-            with seeded_globals(seed), suppress(RunEnded):
-                self.solve(tracked, budget, seed)
-            if tracked.failure:
-                raise tracked.failure
-        return record.result(problem.maximize)
+    def drive(self, driver: Driver) -> None:
+        tracked, seed = TrackedProblem(driver), small_seed(driver.seeds[0])
+        with seeded_globals(seed), suppress(RunEnded):
+            self.solve(tracked, driver.budget, seed)
+        if tracked.failure:
+            raise tracked.failure

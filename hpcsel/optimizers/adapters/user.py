@@ -9,7 +9,7 @@ from typing import Any, Self
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.loading import code_revision, load_object
 from hpcsel.optimizers.adapters.tracking import TrackedOptimizer, TrackedProblem
-from hpcsel.optimizers.settings import is_json, like_default, plain, recorded
+from hpcsel.optimizers.parameters import is_json, like_default, plain, recorded
 
 
 class UserOptimizer(TrackedOptimizer):

@@ -1,6 +1,5 @@
 """The children of NSGA-III and C-TAEA: tournaments, SBX, mutation, and no duplicates."""
 
-from abc import abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,11 +19,11 @@ from hpcsel.kernels.simd import (
     store,
     where,
 )
-from hpcsel.optimizers.multi.base import MultiSettings
-from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, Search
+from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION, PoolParameters, PoolSearches
 from hpcsel.optimizers.operators.variates import draw_two
 from hpcsel.optimizers.operators.variation import mutation_rate, polynomial_mutation, sbx
-from hpcsel.optimizers.settings import Crossover, Eta, Mutation, Probability
+from hpcsel.optimizers.parameters import Crossover, Eta, Mutation, Probability
+from hpcsel.optimizers.searches import Batch
 from hpcsel.problems.constrained import Constrained
 
 _MOST_ROUNDS = 100  # of mating again for duplicates; the last round's are accepted
@@ -35,7 +34,8 @@ class CloseCrossover(Crossover):
     eta: Eta = 30.0
 
 
-class GeneticSettings(MultiSettings):
+class GeneticParameters(PoolParameters):
+    always_keyed = "archive pop_size crossover mutation eliminate_duplicates"
     crossover: CloseCrossover = CloseCrossover()
     mutation: Mutation = Mutation()
     eliminate_duplicates: bool = True
@@ -200,21 +200,21 @@ def _breed(
                 break
 
 
-class GeneticSearch(Search):
+class GeneticSearches(PoolSearches):
     """Generations of children, of which a subclass says who survives."""
 
-    two_archives = False
+    model, two_archives = GeneticParameters, False
 
-    def __init__(self, problem: Constrained, seeds: Seeds, budget: int, settings: Any) -> None:
-        super().__init__(problem, seeds, budget, settings)
-        crossover, mutation, width = settings.crossover, settings.mutation, self.width
+    def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
+        super().__init__(problem, seeds, left, parameters)
+        crossover, mutation, width = parameters.crossover, parameters.mutation, self.width
         # The chance that a pair's first and second parent are of the population, not the archive.
         self.sources = np.ones((self.runs, 2))
         self._recipe = _Recipe(
             self.size,
             width,
             self.two_archives,
-            _MOST_ROUNDS if settings.eliminate_duplicates else 1,
+            _MOST_ROUNDS if parameters.eliminate_duplicates else 1,
             *(crossover.prob, crossover.prob_var, crossover.eta),
             *(mutation.prob, mutation_rate(problem.dim, mutation.prob_var), mutation.eta),
         )
@@ -228,15 +228,7 @@ class GeneticSearch(Search):
             seen=np.zeros(1 << (12 * width).bit_length(), dtype=np.uint64),
         )
 
-    def start(self, count: int) -> None:
-        self.survive(count, 0)
-
-    def generation(self, count: int) -> None:
+    def breed(self, count: int) -> Batch:
         state = self.pool, self.streams, self.sources, self.box
         _breed(*state, count, self._recipe, self._scratch, self.batch.columns)
-        self.batch.evaluate(count, self.pool)
-        self.survive(count, self.size)
-
-    @abstractmethod
-    def survive(self, count: int, held: int) -> None:
-        """Choose the population from `count` children and its `held` members."""
+        return self.batch

@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from hpcsel.core.types import Bools, Floats, Seeds
+from hpcsel.core.types import Bools, Floats, Ints, Seeds
 from hpcsel.indicators.dominance import merge_sorted, sort_pairs
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import LANES, load, maximum, store, to_int, where
 from hpcsel.optimizers.multi import survival
-from hpcsel.optimizers.multi.base import MultiOptimizer
-from hpcsel.optimizers.multi.breeding import GeneticSearch, GeneticSettings
+from hpcsel.optimizers.multi.breeding import GeneticSearches
 from hpcsel.optimizers.multi.crowding import Crowd, thin
-from hpcsel.optimizers.multi.search import VIOLATION
+from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.optimizers.multi.survival import Lists
 from hpcsel.problems.constrained import Constrained
 
@@ -158,11 +157,11 @@ def _survive(
         _choose_sources(members, size, lists, sources[run])
 
 
-class _Search(GeneticSearch):
-    two_archives = True
+class CTAEA(GeneticSearches):
+    pymoo_name, two_archives = "CTAEA", True
 
-    def __init__(self, problem: Constrained, seeds: Seeds, budget: int, settings: Any) -> None:
-        super().__init__(problem, seeds, budget, settings)
+    def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
+        super().__init__(problem, seeds, left, parameters)
         slots = 3 * self.width
         self._ideals = np.full((self.runs, 2), np.inf)
         self._scratch_lists = survival.scratch(Lists, slots), survival.scratch(Crowd, slots)
@@ -171,7 +170,3 @@ class _Search(GeneticSearch):
     def survive(self, count: int, held: int) -> None:
         state = self.pool, self._ideals, self.sources
         _survive(*state, self.size, count, held, *self._scratch_lists, self.survived, self._diverse)
-
-
-class CTAEA(MultiOptimizer):
-    model, search, revision, pymoo_name = GeneticSettings, _Search, 1, "CTAEA"

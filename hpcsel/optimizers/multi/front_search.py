@@ -9,9 +9,10 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.indicators.dominance import staircase
+from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.ctaea import CTAEA
 from hpcsel.optimizers.multi.nsga3 import NSGA3
-from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, evaluated
+from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION, evaluated
 from hpcsel.problems.constrained import Constrained
 
 GAP = 0.005  # a longer step between normalised neighbours separates two pieces of a front
@@ -118,15 +119,13 @@ class FrontSearch:
         runs = max(1, min(8, evaluations // (20_000 * self.problem.dim)))
         budget = evaluations // (2 * runs)
         for algorithm in NSGA3, CTAEA:
-            settings = algorithm.model(
-                pop_size=min(100, max(8, budget // (100 * self.problem.dim)))
+            size = min(100, max(8, budget // (100 * self.problem.dim)))
+            driver = Driver(
+                self.problem, self.rng.integers(2**64, size=runs, dtype=np.uint64), budget
             )
-            seeds = self.rng.integers(2**64, size=runs, dtype=np.uint64)
-            search = algorithm.search(self.problem, seeds, budget, settings)
-            while search.used < budget:
-                search.advance()
+            driver.begin(algorithm, algorithm.model(pop_size=size)).finish()
             self.spent += runs * budget
-            self._add(np.hstack(list(search.population)))
+            self._add(np.hstack(list(driver.searches.population)))
 
     def _leaders(self, cells: int) -> Floats:
         """The front's ends, and its most advanced point in each of `cells` strips."""

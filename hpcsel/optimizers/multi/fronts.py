@@ -17,7 +17,7 @@ from hpcsel.optimizers.multi.front_search import (
     step_lengths,
     without_tails,
 )
-from hpcsel.optimizers.multi.search import VIOLATION
+from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.problems.constrained import Constrained, Front
 
 REVISION = 1

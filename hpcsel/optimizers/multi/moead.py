@@ -4,13 +4,13 @@ A child may replace members before the next is made, so a batch is one child of 
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from hpcsel.core.types import Floats, Ints, Seeds
-from hpcsel.kernels.jit import helper, kernel, specialised
+from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import fill_uniform, integer
 from hpcsel.kernels.simd import (
     LANES,
@@ -22,30 +22,48 @@ from hpcsel.kernels.simd import (
     load,
     maximum,
     minimum,
-    padded,
     store,
     to_float,
     to_int,
     where,
 )
-from hpcsel.optimizers.multi.base import MultiOptimizer, MultiSettings
+from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.multi.breeding import deal
-from hpcsel.optimizers.multi.search import VARIABLES, VIOLATION, Search, judge
-from hpcsel.optimizers.operators.lanes import count_lanes
+from hpcsel.optimizers.multi.pool import (
+    VARIABLES,
+    VIOLATION,
+    Generation,
+    PoolParameters,
+    PoolSearches,
+    judge,
+)
+from hpcsel.optimizers.operators.lanes import list_lanes
 from hpcsel.optimizers.operators.variates import draw_two
 from hpcsel.optimizers.operators.variation import clip, polynomial_mutation
-from hpcsel.optimizers.settings import Count, Mutation, Probability
+from hpcsel.optimizers.parameters import Count, Mutation, Probability
+from hpcsel.optimizers.searches import Batch
 from hpcsel.problems.constrained import Constrained
 
 _LEAST_WEIGHT = 1e-4  # stands for 0
-# For each mask of lanes: the lanes that are set, then the others.
-_SET_LANES = np.argsort(-(np.arange(2**LANES)[:, None] >> np.arange(LANES) & 1), kind="stable")
-
-# A call for every child makes each argument count, so state is packed into few arrays.
-# Rows of `state`, one column a run. Rows 0 and 1 are the ideal point.
-_WORST_VIOLATION, _EPSILON, _INVALID, _MATES_START, _MATES_STOP = range(2, 7)
+# Rows of `state`, one column per run. Rows 0 and 1 are the ideal point.
+_WORST_VIOLATION, _EPSILON, _MATES_START, _MATES_STOP = range(2, 6)
 # Elements of `recipe`.
 _NEIGHBOURS, _DELTA, _REPLACEMENTS, _F, _CR, _MUTATION, _RATE, _ETA = range(8)
+
+
+class _Subproblems(NamedTuple):
+    """A call for every child makes each field count, so they are few."""
+
+    pool: Floats
+    state: Floats
+    streams: Seeds
+    visits: Ints  # the order in which each run's members get a child
+    origins: Ints  # which of this generation's children each member is; the last row is scratch
+    weights: Floats
+    recipe: Floats
+    box: Floats
+    columns: Floats
+    values: Floats
 
 
 class EveryChildMutation(Mutation):
@@ -54,7 +72,11 @@ class EveryChildMutation(Mutation):
     prob: Probability = 1.0
 
 
-class MOEADSettings(MultiSettings):
+class MOEADParameters(PoolParameters):
+    always_keyed = (
+        "archive pop_size n_neighbors prob_neighbor_mating n_replacements F CR mutation "
+        "tau alpha Tc theta"
+    )
     n_neighbors: Annotated[Count, Field(ge=2)] = 30  # T; at most the whole population
     prob_neighbor_mating: Probability = 0.9  # delta
     n_replacements: Count = 2  # nr
@@ -75,16 +97,8 @@ def _shuffle(streams: Seeds, draws: Floats, deck: Ints, visits: Ints) -> None:
 
 
 @helper
-def _ask(
-    child: int,
-    pool: Floats,
-    state: Floats,
-    streams: Seeds,
-    visits: Ints,
-    recipe: Floats,
-    box: Floats,
-    columns: Floats,
-) -> None:
+def _make_child(moead: _Subproblems, child: int) -> None:
+    pool, state, streams, visits, _, _, recipe, box, columns, _ = moead
     runs, rows, slots = pool.shape
     size, dim, neighbours = visits.shape[1], box.shape[1], recipe[_NEIGHBOURS]
     for i in range(0, runs, LANES):
@@ -143,38 +157,21 @@ def _list_beaten(
             ~by_value & (other > violation)
         )
         wins &= lane_numbers() < stop - j
-        store(beaten, count, load(_SET_LANES, (lane_bits(wins), 0)) + j)
-        count += count_lanes(wins)
+        count += list_lanes(beaten, count, wins, j)
     return count
 
 
 @kernel(allocates=False)
-def _step(
-    child: int,
-    count: int,
-    pool: Floats,
-    state: Floats,
-    streams: Seeds,
-    visits: Ints,
-    owners: Ints,
-    weights: Floats,
-    recipe: Floats,
-    box: Floats,
-    columns: Floats,
-    values: Floats,
-) -> None:
-    """Place the evaluated `child` of each run (none if -1), and make the next of `count`.
-
-    `owners` says which of this generation's children each member is; its last row is scratch.
-    """
-    runs, width, beaten = pool.shape[0], pool.shape[2] // 3, owners[-1]
+def _step(moead: _Subproblems, count: int, child: int) -> None:
+    """Place the evaluated `child` of each run (none if -1), and make the next of `count`."""
+    pool, state, streams, _, origins, weights, recipe, box, columns, values = moead
+    runs, width, beaten = pool.shape[0], pool.shape[2] // 3, origins[-1]
     for i in range(0, runs if child >= 0 else 0, LANES):
         first, second, violation = judge(values, i)
         store(state, (0, i), minimum(load(state, (0, i)), first))
         store(state, (1, i), minimum(load(state, (1, i)), second))
         valid, worst = violation < math.inf, load(state, (_WORST_VIOLATION, i))
         store(state, (_WORST_VIOLATION, i), where(valid, maximum(worst, violation), worst))
-        store(state, (_INVALID, i), load(state, (_INVALID, i)) + where(valid, 0.0, 1.0))
         for run in range(i, min(i + LANES, runs)):
             members = pool[run]
             members[0, child], members[1, child] = lane(first, run - i), lane(second, run - i)
@@ -184,75 +181,81 @@ def _step(
             for k in range(min(losers, int(recipe[_REPLACEMENTS]))):
                 choice = k + integer(streams, run, losers - k)
                 loser, beaten[choice] = beaten[choice], beaten[k]
-                owners[run, loser] = child
+                origins[run, loser] = child
                 for row in range(VARIABLES):
                     members[row, width + loser] = members[row, child]
                 for d in range(box.shape[1]):
                     members[VARIABLES + d, width + loser] = columns[d, run]
     if child + 1 < count:
-        _ask(child + 1, pool, state, streams, visits, recipe, box, columns)
+        _make_child(moead, child + 1)
 
 
-class _Search(Search):
-    def __init__(self, problem: Constrained, seeds: Seeds, budget: int, settings: Any) -> None:
-        super().__init__(problem, seeds, budget, settings)
-        size, lanes, mutation = self.size, padded(self.runs), settings.mutation
-        self._state = aligned_zeros(_MATES_STOP + 1, lanes)
-        self._visits = np.zeros((self.runs, size), dtype=np.int64)
-        self._owners = np.zeros((self.runs + 1, size + LANES), dtype=np.int64)
-        shares = np.linspace(0, 1, size)
-        self._weights = np.zeros((2, size + LANES))
-        self._weights[:, :size] = shares, 1 - shares
-        self._weights[self._weights == 0] = _LEAST_WEIGHT
-        self._recipe = np.array(
-            [
-                *(min(settings.n_neighbors, size), settings.prob_neighbor_mating),
-                *(settings.n_replacements, settings.F, settings.CR, mutation.prob),
-                1 / problem.dim if mutation.prob_var is None else mutation.prob_var,
-                mutation.eta,
-            ]
+class MOEADIEpsilon(PoolSearches):
+    model = MOEADParameters
+
+    def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
+        super().__init__(problem, seeds, left, parameters)
+        size, mutation, shares = self.size, parameters.mutation, np.linspace(0, 1, self.size)
+        weights = np.pad([shares, 1 - shares], [(0, 0), (0, LANES)])
+        recipe = [
+            *(min(parameters.n_neighbors, size), parameters.prob_neighbor_mating),
+            *(parameters.n_replacements, parameters.F, parameters.CR, mutation.prob),
+            *(1 / self.dim if mutation.prob_var is None else mutation.prob_var, mutation.eta),
+        ]
+        self._children = Batch(problem, self.runs)  # one of each run
+        self._moead = _Subproblems(
+            pool=self.pool,
+            state=aligned_zeros(_MATES_STOP + 1, len(left)),
+            streams=np.zeros(len(left), dtype=np.uint64),
+            visits=np.zeros((self.runs, size), dtype=np.int64),
+            origins=np.zeros((self.runs + 1, size + LANES), dtype=np.int64),
+            weights=np.where(weights == 0, _LEAST_WEIGHT, weights),
+            recipe=np.array(recipe),
+            box=self.box,
+            columns=self._children.columns,
+            values=self._children.values,
         )
-        self._columns = aligned_zeros(problem.dim, lanes)
-        self._values = aligned_zeros(2 + problem.n_constraints, lanes)
+        self._state = self._moead.state[:, : self.runs]
+        self._step = bound(_step, self._moead, then=(0, 0))
+        self._child = self.count = 0  # how many of the generation's children are placed
 
-    def start(self, count: int) -> None:
-        members = self.pool[:, :, :count]
+    def survive(self, count: int, held: int) -> None:
+        """For the first generation only; later children take their places one by one."""
+        members, state = self.pool[:, :, :count], self._state
         self.pool[:, :, self.width : self.width + count] = members
-        self.streams = np.resize(self.streams, self._state.shape[1])
-        state = self._state[:, : self.runs]
+        self._moead.streams[:], self._child = np.resize(self.streams, len(self.left)), count
         state[:2] = members[:, :2].min(axis=2).T
         violations = np.sort(np.nan_to_num(members[:, VIOLATION], posinf=0))
         state[_WORST_VIOLATION] = violations[:, -1]
-        state[_EPSILON] = violations[:, -max(1, round(self.settings.theta * count))]
-        arrays = self.pool, self._state, self.streams, self._visits, self._owners, self._weights
-        self._arrays = *arrays, self._recipe, self.box, self._columns, self._values
-        self._step = specialised(_step, 0, 0, *self._arrays)
+        state[_EPSILON] = violations[:, -max(1, round(self.parameters.theta * count))]
 
     def _update_epsilon(self) -> None:
-        settings, state = self.settings, self._state[:, : self.runs]
-        if self.used // self.size >= round(settings.Tc * math.ceil(self.budget / self.size), 9):
+        parameters, state = self.parameters, self._state
+        if self.used // self.size >= round(parameters.Tc * math.ceil(self.budget / self.size), 9):
             state[_EPSILON] = 0
             return
-        scarce = (self.population[:, VIOLATION] == 0).mean(axis=1) < settings.alpha
-        tighter, looser = state[_EPSILON] * (1 - settings.tau), state[_WORST_VIOLATION]
-        state[_EPSILON] = np.where(scarce, tighter, looser * (1 + settings.tau))
+        scarce = (self.population[:, VIOLATION] == 0).mean(axis=1) < parameters.alpha
+        tighter, looser = state[_EPSILON] * (1 - parameters.tau), state[_WORST_VIOLATION]
+        state[_EPSILON] = np.where(scarce, tighter, looser * (1 + parameters.tau))
 
-    def generation(self, count: int) -> None:
+    def breed(self, count: int) -> Batch:
+        moead, self._child = self._moead, 0
         self._update_epsilon()
-        _shuffle(self.streams, np.empty(self.size), np.empty_like(self._visits[0]), self._visits)
-        self._owners[:] = self.width  # no child
-        runs, columns, values = self.runs, self._columns, self._values
-        step, arguments = self._step, (count, *self._arrays)
-        evaluate, wanted = self.problem.evaluate, np.ones(columns.shape[1], dtype=np.bool_)
-        step(-1, *arguments)
-        for child in range(count):
-            evaluate(columns, runs, wanted, values)
-            step(child, *arguments)
+        _shuffle(moead.streams, np.empty(self.size), np.empty_like(moead.visits[0]), moead.visits)
+        moead.origins[:] = self.width  # no child
+        self._step(count, -1)
+        return self._children
+
+    def ask(self) -> Batch | None:
+        return self._children if self._child < self.count else super().ask()
+
+    def tell(self) -> Generation | None:
+        if not self.used:
+            return super().tell()
+        self._step(self.count, self._child)
+        self._child += 1
+        if self._child < self.count:
+            return None
         self.survived[:] = False
-        np.put_along_axis(self.survived, self._owners[:-1], True, axis=1)
-        self.batch.invalid += self._state[_INVALID, :runs].astype(np.int64)
-        self._state[_INVALID] = 0
-
-
-class MOEADIEpsilon(MultiOptimizer):
-    model, search, revision = MOEADSettings, _Search, 1
+        np.put_along_axis(self.survived, self._moead.origins[:-1], True, axis=1)
+        return self.end_generation()

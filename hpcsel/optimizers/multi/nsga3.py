@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hpcsel.core.types import Bools, Floats, Seeds
+from hpcsel.core.types import Bools, Floats, Ints, Seeds
 from hpcsel.indicators.dominance import sort_pairs
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import fill_uniform, integer
 from hpcsel.kernels.simd import LANES, load, store, to_int
 from hpcsel.optimizers.multi import survival
-from hpcsel.optimizers.multi.base import MultiOptimizer
-from hpcsel.optimizers.multi.breeding import GeneticSearch, GeneticSettings
-from hpcsel.optimizers.multi.search import VIOLATION
+from hpcsel.optimizers.multi.breeding import GeneticSearches
+from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.optimizers.multi.survival import Lists
 from hpcsel.problems.constrained import Constrained
 
@@ -163,9 +162,11 @@ def _survive(
         survival.adopt(members, total, kept, width, lists)
 
 
-class _Search(GeneticSearch):
-    def __init__(self, problem: Constrained, seeds: Seeds, budget: int, settings: Any) -> None:
-        super().__init__(problem, seeds, budget, settings)
+class NSGA3(GeneticSearches):
+    pymoo_name = "NSGA3"
+
+    def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
+        super().__init__(problem, seeds, left, parameters)
         self._frames = np.full((self.runs, 4, 2), np.inf)
         self._frames[:, _WORST] = -np.inf
         self._lists = survival.scratch(Lists, 3 * self.width)
@@ -173,7 +174,3 @@ class _Search(GeneticSearch):
     def survive(self, count: int, held: int) -> None:
         state = self.pool, self.streams, self._frames
         _survive(*state, self.size, count, held, self._lists, self.survived)
-
-
-class NSGA3(MultiOptimizer):
-    model, search, revision, pymoo_name = GeneticSettings, _Search, 1, "NSGA3"

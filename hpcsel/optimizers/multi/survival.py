@@ -11,7 +11,7 @@ from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.indicators.dominance import merge_sorted, rank_sorted, sort_pairs
 from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import Lanes, floor, maximum, minimum, where
-from hpcsel.optimizers.multi.search import VIOLATION
+from hpcsel.optimizers.multi.pool import VIOLATION
 
 
 class Lists(NamedTuple):

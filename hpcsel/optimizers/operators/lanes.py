@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.kernels.jit import helper
+from hpcsel.kernels.jit import allow_debugging, helper
 from hpcsel.kernels.simd import (
     FLOATS,
     LANES,
@@ -25,6 +25,9 @@ from hpcsel.kernels.simd import (
     load,
     store,
 )
+
+# For each mask of lanes: the lanes that are set, then the others.
+_SET_LANES = np.argsort(-(np.arange(2**LANES)[:, None] >> np.arange(LANES) & 1), kind="stable")
 
 
 def aligned_ints(*shape: int) -> Ints:
@@ -93,6 +96,13 @@ def count_lanes(mask: Lanes) -> int:
 
 
 @helper
+def list_lanes(target: Ints, at: int, mask: Lanes, first: int) -> int:
+    """List and count the lanes of `mask`, numbered from `first`. It writes a whole vector."""
+    store(target, at, load(_SET_LANES, (lane_bits(mask), 0)) + first)
+    return count_lanes(mask)
+
+
+@helper
 def largest_lane(integers: Lanes) -> int:
     largest = lane(integers, 0)
     for i in range(1, LANES):
@@ -112,3 +122,6 @@ def copy_rows(target: Floats, start: int, source: Floats, width: int) -> None:
     for d in range(len(source)):
         for at in range(0, width, LANES):
             store(target, (d, start + at), load(source, (d, at)))
+
+
+allow_debugging(globals())

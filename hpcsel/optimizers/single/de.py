@@ -1,13 +1,12 @@
 """Differential evolution, as pymoo's DE."""
 
-import functools
 import re
 from collections.abc import Callable
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.core.types import Floats, Ints
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -24,13 +23,13 @@ from hpcsel.kernels.simd import (
     to_int,
     where,
 )
+from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints
 from hpcsel.optimizers.operators.sorting import shuffle_rows, sorting_network
 from hpcsel.optimizers.operators.variates import draw, draw_two
 from hpcsel.optimizers.operators.variation import mutation_rate
-from hpcsel.optimizers.settings import Count, Probability, Sampling, Settings
-from hpcsel.optimizers.single.batch import Batch
-from hpcsel.optimizers.single.lockstep import LockStepOptimizer
+from hpcsel.optimizers.parameters import PopulationParameters, Probability, Sampling
+from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
 from hpcsel.optimizers.single.population import back_inside, best_offsets, keep_improved, mutate
 
 # The index is how many of a donor's parents are not drawn at random.
@@ -40,8 +39,8 @@ _MUTATION_ETA = 20.0
 _REDRAWS = 9
 
 
-class DESettings(Settings):
-    pop_size: Count = 20
+class DEParameters(PopulationParameters):
+    always_keyed = "pop_size sampling variant F CR prob_mut"
     sampling: Sampling = "random"
     variant: str = "DE/best/1/bin"
     F: Annotated[float, Field(ge=0, le=10)] = 0.5
@@ -65,21 +64,40 @@ class DESettings(Settings):
         return self
 
 
-class DE(LockStepOptimizer):
-    model, pymoo_name, revision = DESettings, "DE", 1
+class _Population(NamedTuple):
+    members: Floats
+    fitness: Floats
+    network: Ints
+    parents: Ints
+    work: Floats
+    integers: Ints
 
-    def start(self, batch: Batch) -> Callable[[], object]:
-        settings, width = self.settings, self.rows * LANES
-        fixed, parents, exponential = settings.scheme()
-        return functools.partial(
-            _step,
-            *(batch.points, batch.fitness, batch.streams, batch.box),
-            *(aligned_copy(batch.points), aligned_copy(batch.fitness)),
-            *(sorting_network(self.rows), aligned_ints(parents, width)),
-            *(aligned_zeros(4, batch.dim, width), aligned_ints(max(2 * width, batch.dim))),
-            *(fixed, exponential, settings.F, settings.CR),
-            *(settings.prob_mut, mutation_rate(batch.dim)),
+
+class _Recipe(NamedTuple):
+    fixed: int
+    exponential: bool
+    scale: float
+    cr: float
+    mutation_chance: float
+    mutation_rate: float
+
+
+class DE(LockStepSearches):
+    model, pymoo_name = DEParameters, "DE"
+
+    def make_step(self) -> Callable[[], object]:
+        given, dim, width = self.parameters, self.dim, self.width
+        fixed, parents, exponential = given.scheme()
+        population = _Population(
+            members=aligned_copy(self.trials.points),
+            fitness=aligned_copy(self.trials.fitness),
+            network=sorting_network(given.pop_size),
+            parents=aligned_ints(parents, width),
+            work=aligned_zeros(4, dim, width),
+            integers=aligned_ints(max(2 * width, dim)),
         )
+        recipe = _Recipe(fixed, exponential, given.F, given.CR, given.prob_mut, mutation_rate(dim))
+        return bound(_step, self.trials, population, recipe)
 
 
 @helper
@@ -115,19 +133,17 @@ def _choose_parents(parents: Ints, fixed: int, best: Lanes, network: Ints, state
 
 
 @helper
-def _choose_variables(
-    work: Floats, at: int, exponential: bool, cr: float, chance: float, rate: float, state: Lanes
-) -> Lanes:
+def _choose_variables(work: Floats, at: int, recipe: _Recipe, state: Lanes) -> Lanes:
     """Mark with numbers below 1 the variables to mutate (`work[0]`) and to cross (`work[3]`).
 
     The marks are uniform, and serve again for the mutation and for the repair of a donor.
     pymoo forces a variable only where chance chose none, unlike the textbook's j_rand.
     """
-    dim = work.shape[1]
+    dim, cr, rate = work.shape[1], recipe.cr, recipe.mutation_rate
     first, second, state = draw_two(state)
     forced_cross, forced_mutant = first * dim, second * dim
     first, second, state = draw_two(state)
-    mutates, start = first < chance, floor(second * dim)
+    mutates, start = first < recipe.mutation_chance, floor(second * dim)
     none_crossed, none_mutated, length = splat(0) == 0, mutates, splat(0.0)
     for d in range(dim):
         first, second, state = draw_two(state)
@@ -136,7 +152,7 @@ def _choose_variables(
         none_crossed = none_crossed & (first >= cr)
         none_mutated = none_mutated & (second >= rate)
         length = where((first < cr) & (length == d), length + 1.0, length)
-    if exponential:  # as many variables in a row as there were successes before a failure
+    if recipe.exponential:  # as many variables in a row as there were successes before a failure
         none_crossed = length == 0.0
         for d in range(dim):
             uniform, state = draw(state)
@@ -151,32 +167,16 @@ def _choose_variables(
 
 
 @kernel(allocates=False)
-def _step(
-    points: Floats,
-    fitness: Floats,
-    streams: Seeds,
-    box: Floats,
-    members: Floats,
-    member_fitness: Floats,
-    network: Ints,
-    parents: Ints,
-    work: Floats,
-    integers: Ints,
-    fixed: int,
-    exponential: bool,
-    scale: float,
-    cr: float,
-    mutation_chance: float,
-    rate: float,
-) -> None:
-    _, dim, width = points.shape
-    for block in range(len(points)):
-        trials, population, state = points[block], members[block], load(streams, (block, 0))
-        keep_improved(population, member_fitness[block], trials, fitness[block], integers)
-        best = best_offsets(member_fitness[block], width)
-        state = _choose_parents(parents, fixed, best, network, state)
+def _step(trials: Trials, de: _Population, recipe: _Recipe) -> None:
+    blocks, dim, width = trials.points.shape
+    parents, work, box = de.parents, de.work, trials.box
+    for block in range(blocks):
+        points, population = trials.points[block], de.members[block]
+        keep_improved(population, de.fitness[block], points, trials.fitness[block], de.integers)
+        best, state = best_offsets(de.fitness[block], width), load(trials.streams, (block, 0))
+        state = _choose_parents(parents, recipe.fixed, best, de.network, state)
         for at in range(0, width, LANES):
-            state = _choose_variables(work, at, exponential, cr, mutation_chance, rate, state)
+            state = _choose_variables(work, at, recipe, state)
         for at in range(0, width, LANES):
             base, plus, minus = (
                 load(parents, (0, at)),
@@ -190,8 +190,8 @@ def _step(
                     difference += gather(x, load(parents, (3, at)))
                     difference -= gather(x, load(parents, (4, at)))
                 mark = load(work, (3, d, at))
-                donor = fma(difference, scale, origin)
+                donor = fma(difference, recipe.scale, origin)
                 donor = back_inside(donor, origin, box[0, d], box[1, d], mark)
-                store(trials, (d, at), where(mark < 1.0, donor, load(x, at)))
-        mutate(trials, width, box, _MUTATION_ETA, work, integers)
-        store(streams, (block, 0), state)
+                store(points, (d, at), where(mark < 1.0, donor, load(x, at)))
+        mutate(points, width, box, _MUTATION_ETA, work, de.integers)
+        store(trials.streams, (block, 0), state)

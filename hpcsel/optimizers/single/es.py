@@ -1,13 +1,12 @@
 """A (mu, lambda) evolution strategy with self-adapted step sizes, as pymoo's ES."""
 
-import functools
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.core.types import Floats, Ints
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -24,18 +23,18 @@ from hpcsel.kernels.simd import (
     to_int,
     where,
 )
+from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import aligned_ints, copy_individual
 from hpcsel.optimizers.operators.sorting import sort_rows, sorting_network
 from hpcsel.optimizers.operators.variates import draw_normals, draw_two, fill_normals, rough_exp
-from hpcsel.optimizers.settings import MAX_POPULATION, Count, Sampling, Settings
-from hpcsel.optimizers.single.batch import Batch
-from hpcsel.optimizers.single.lockstep import LockStepOptimizer
+from hpcsel.optimizers.parameters import MAX_POPULATION, Count, PopulationParameters, Sampling
+from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
 
 _REDRAWN_PAIRS = 5  # of a variable that would leave the box
 
 
-class ESSettings(Settings):
-    pop_size: Count = 20
+class ESParameters(PopulationParameters):
+    always_keyed = "pop_size n_offsprings phi gamma sampling"
     n_offsprings: Count | None = None  # pop_size / rule
     rule: Annotated[float, Field(ge=1 / MAX_POPULATION, le=0.5)] = 1 / 7
     phi: Annotated[float, Field(ge=0, le=100)] = 1.0
@@ -62,34 +61,45 @@ class ESSettings(Settings):
             )
         return self
 
+    def as_data(self) -> dict[str, Any]:
+        data = super().as_data() | {"n_offsprings": self.children}
+        return {name: value for name, value in data.items() if name != "rule"}
 
-class ES(LockStepOptimizer):
-    model, pymoo_name, revision = ESSettings, "ES", 1
 
-    def __init__(self, name: str, parameters: Any) -> None:
-        super().__init__(name, parameters)
-        self.parameters["n_offsprings"] = self.rows
-        del self.parameters["rule"]
+class _Strategy(NamedTuple):
+    sigmas: Floats  # of each variable of each point
+    widest: Floats  # the largest sigma of each variable
+    network: Ints
+    order: Ints
+    parents: Floats  # their points, then their sigmas
+    work: Floats
+    shared_rate: float
+    own_rate: float
+    gamma: float  # NaN for no differential steps
 
-    @property
-    def rows(self) -> int:
-        return self.settings.children
 
-    def start(self, batch: Batch) -> Callable[[], object]:
-        settings, dim, width = self.settings, batch.dim, self.rows * LANES
-        widest = (batch.box[1] - batch.box[0]) / math.sqrt(dim)
-        sigmas = aligned_zeros(*batch.points.shape)
-        sigmas[...] = widest[:, None]
-        batch.asked[batch.asked > 0] = self.rows
-        return functools.partial(
-            _step,
-            *(batch.points, batch.fitness, batch.streams, batch.box, sigmas, widest),
-            *(sorting_network(self.rows, settings.pop_size), aligned_ints(width + LANES)),
-            aligned_zeros(2, dim, settings.pop_size * LANES),
-            aligned_zeros(5, width + LANES),
-            *(settings.phi / math.sqrt(2 * dim), settings.phi / math.sqrt(2 * math.sqrt(dim))),
-            math.nan if settings.gamma is None else settings.gamma,
+class ES(LockStepSearches):
+    model, pymoo_name = ESParameters, "ES"
+
+    @staticmethod
+    def rows(parameters: Any) -> int:
+        return parameters.children
+
+    def make_step(self) -> Callable[[], object]:
+        given, dim, width = self.parameters, self.dim, self.width
+        es = _Strategy(
+            sigmas=aligned_zeros(self.blocks, dim, width),
+            widest=(self.box[1] - self.box[0]) / math.sqrt(dim),
+            network=sorting_network(given.children, given.pop_size),
+            order=aligned_ints(width + LANES),
+            parents=aligned_zeros(2, dim, given.pop_size * LANES),
+            work=aligned_zeros(5, width + LANES),
+            shared_rate=given.phi / math.sqrt(2 * dim),
+            own_rate=given.phi / math.sqrt(2 * math.sqrt(dim)),
+            gamma=math.nan if given.gamma is None else given.gamma,
         )
+        es.sigmas[...] = (es.widest * min(1.0, self.first.step or 1.0))[:, None]
+        return bound(_step, self.trials, es)
 
 
 @helper
@@ -117,29 +127,17 @@ def _parent_offsets(uniform: Lanes, children: int, mu: int) -> Lanes:
 
 
 @kernel(allocates=False)
-def _step(
-    points: Floats,
-    fitness: Floats,
-    streams: Seeds,
-    box: Floats,
-    sigmas: Floats,
-    widest: Floats,
-    network: Ints,
-    order: Ints,
-    parents: Floats,
-    work: Floats,
-    shared_rate: float,
-    own_rate: float,
-    gamma: float,
-) -> None:
-    _, dim, width = points.shape
+def _step(trials: Trials, es: _Strategy) -> None:
+    points, fitness, _, streams, box = trials
+    sigmas, order, parents, work, gamma = es.sigmas, es.order, es.parents, es.work, es.gamma
+    dim, width = points.shape[1:]
     parent_width = parents.shape[2]
     mu, children = parent_width // LANES, width // LANES
     differential = 0 if math.isnan(gamma) else parent_width - LANES
     shared, own, steps, factors, mates = work[0], work[1], work[2], work[3], work[4]
     for block in range(len(points)):
         state = load(streams, (block, 0))
-        sort_rows(fitness[block], order, width, network)
+        sort_rows(fitness[block], order, width, es.network)
         for at in range(0, parent_width, LANES):
             copy_individual(parents[0], at, points[block], load(order, at))
             copy_individual(parents[1], at, sigmas[block], load(order, at))
@@ -149,7 +147,7 @@ def _step(
             x, sigma, lower, upper = parents[0, d], parents[1, d], box[0, d], box[1, d]
             state = fill_normals(own, steps, width, state)
             for at in range(0, width, LANES):
-                exponent = fma(load(own, at), own_rate, load(shared, at) * shared_rate)
+                exponent = fma(load(own, at), es.own_rate, load(shared, at) * es.shared_rate)
                 store(factors, at, rough_exp(exponent))
             # A step size is averaged with that of a random child's parent.
             for at in range(0, half, LANES):
@@ -164,7 +162,7 @@ def _step(
                 if at < differential:
                     child = fma(load(x, 0) - load(x, at + LANES), gamma, origin)
                 else:
-                    size = minimum(0.5 * (size + load(mates, at)) * load(factors, at), widest[d])
+                    size = minimum(0.5 * (size + load(mates, at)) * load(factors, at), es.widest[d])
                     child = fma(load(steps, at), size, origin)
                 child, state = _redraw_outside(child, origin, size, lower, upper, state)
                 store(points, (block, d, at), child)

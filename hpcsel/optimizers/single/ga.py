@@ -1,13 +1,12 @@
 """A (mu + lambda) genetic algorithm with SBX and polynomial mutation, as pymoo's GA."""
 
-import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.core.types import Floats, Ints
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import STEP, scramble
 from hpcsel.kernels.simd import (
@@ -21,6 +20,7 @@ from hpcsel.kernels.simd import (
     store,
     where,
 )
+from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import (
     aligned_copy,
     aligned_ints,
@@ -35,9 +35,8 @@ from hpcsel.optimizers.operators.lanes import (
 from hpcsel.optimizers.operators.sorting import shuffle_rows, sort_rows, sorting_network
 from hpcsel.optimizers.operators.variates import draw_two
 from hpcsel.optimizers.operators.variation import mutation_rate, sbx
-from hpcsel.optimizers.settings import Count, Crossover, Mutation, Sampling, Settings
-from hpcsel.optimizers.single.batch import Batch
-from hpcsel.optimizers.single.lockstep import LockStepOptimizer
+from hpcsel.optimizers.parameters import Count, Crossover, Mutation, PopulationParameters, Sampling
+from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
 from hpcsel.optimizers.single.population import fingerprint, is_among, mutate
 
 _ROUNDS = 100  # of breeding again for duplicates; a run that gets no child from them ends
@@ -46,50 +45,66 @@ _PAIR = 2 * LANES
 _LANE_BITS = LANES.bit_length() - 1
 
 
-class GASettings(Settings):
-    pop_size: Count = 20
+class GAParameters(PopulationParameters):
+    always_keyed = "pop_size n_offsprings sampling crossover mutation eliminate_duplicates"
     n_offsprings: Count | None = None  # pop_size
     sampling: Sampling = "random"
     crossover: Crossover = Crossover()
     mutation: Mutation = Mutation()
     eliminate_duplicates: bool = True
 
-
-class GA(LockStepOptimizer):
-    model, pymoo_name, revision = GASettings, "GA", 1
-
-    def __init__(self, name: str, parameters: Any) -> None:
-        super().__init__(name, parameters)
-        self.children = self.settings.n_offsprings or self.settings.pop_size
-        self.parameters["n_offsprings"] = self.children
-
     @property
-    def rows(self) -> int:
-        return max(self.settings.pop_size, self.children + 1)  # one takes what is rejected
+    def children(self) -> int:
+        return self.n_offsprings or self.pop_size
 
-    def start(self, batch: Batch) -> Callable[[], object]:
-        settings, dim, mu = self.settings, batch.dim, self.settings.pop_size
-        crossover, mutation = settings.crossover, settings.mutation
-        parents = aligned_copy(batch.points[..., : mu * LANES])
-        parent_fitness = aligned_copy(batch.fitness[:, : mu * LANES])
-        batch.fitness[...] = np.inf  # there are no children yet
-        width = (mu + self.children + 1) * LANES
-        return functools.partial(
-            _step,
-            *(batch.points, batch.fitness, batch.asked, batch.streams, batch.box),
-            *(parents, parent_fitness),
-            *(sorting_network(mu + self.children, mu), sorting_network(mu)),
-            *(aligned_zeros(6, dim, width), aligned_ints(3, max(2 * width, dim))),
-            np.array([crossover.prob, crossover.prob_var, crossover.eta]),
-            np.array([mutation.prob, mutation_rate(dim, mutation.prob_var), mutation.eta]),
-            *(self.children, settings.eliminate_duplicates),
+    def as_data(self) -> dict[str, Any]:
+        return super().as_data() | {"n_offsprings": self.children}
+
+
+class _Population(NamedTuple):
+    parents: Floats
+    fitness: Floats
+    survival_network: Ints
+    shuffle_network: Ints
+    work: Floats
+    integers: Ints
+    crossover: tuple[float, float, float]  # the chance of a pair, that of a variable, and eta
+    mutation: tuple[float, float, float]  # the same
+    children: int
+    unique: bool
+
+
+class GA(LockStepSearches):
+    model, pymoo_name = GAParameters, "GA"
+
+    @staticmethod
+    def rows(parameters: Any) -> int:
+        return max(parameters.pop_size, parameters.children + 1)  # one takes what is rejected
+
+    def make_step(self) -> Callable[[], object]:
+        given, dim, mu = self.parameters, self.dim, self.parameters.pop_size
+        crossover, mutation = given.crossover, given.mutation
+        width = (mu + given.children + 1) * LANES
+        ga = _Population(
+            parents=aligned_copy(self.trials.points[..., : mu * LANES]),
+            fitness=aligned_copy(self.trials.fitness[:, : mu * LANES]),
+            survival_network=sorting_network(mu + given.children, mu),
+            shuffle_network=sorting_network(mu),
+            work=aligned_zeros(6, dim, width),
+            integers=aligned_ints(3, max(2 * width, dim)),
+            crossover=(crossover.prob, crossover.prob_var, crossover.eta),
+            mutation=(mutation.prob, mutation_rate(dim, mutation.prob_var), mutation.eta),
+            children=given.children,
+            unique=given.eliminate_duplicates,
         )
+        self.trials.fitness[...] = np.inf  # there are no children yet
+        return bound(_step, self.trials, ga)
 
 
 @helper
 def _fork(state: Lanes, branch: int) -> Lanes:
     """A stream of its own for one pass, whose length depends on the other lanes."""
-    return scramble(state + STEP * np.uint64(branch))
+    return scramble(state + STEP * np.uint64(np.int64(branch)))
 
 
 @helper
@@ -117,13 +132,13 @@ def _cross(
     width: int,
     needed: Lanes,
     box: Floats,
-    crossover: Floats,
+    crossover: tuple[float, float, float],
     work: Floats,
     counts: Ints,
     state: Lanes,
 ) -> None:
     """SBX on neighbours in `brood`. The variables that cross are packed side by side first."""
-    chance, rate, eta = crossover[0], crossover[1], crossover[2]
+    chance, rate, eta = crossover
     for d in range(len(brood)):
         too_close = _TOO_CLOSE * (box[1, d] - box[0, d])
         mating_state, own_state, count = state, _fork(state, -1 - d), 0
@@ -172,38 +187,19 @@ def _choose_mutations(
 
 
 @kernel(allocates=False)
-def _step(
-    points: Floats,
-    fitness: Floats,
-    asked: Ints,
-    streams: Seeds,
-    box: Floats,
-    all_parents: Floats,
-    all_parent_fitness: Floats,
-    survival_network: Ints,
-    shuffle_network: Ints,
-    work: Floats,
-    integers: Ints,
-    crossover: Floats,
-    mutation: Floats,
-    n_children: int,
-    unique: bool,
-) -> None:
-    order, known, counts = integers[0], integers[1], integers[2]
-    brood, keys = work[4], work[5, 0]
-    parent_width, child_width = all_parents.shape[2], n_children * LANES
+def _step(trials: Trials, ga: _Population) -> None:
+    points, fitness, asked, streams, box = trials
+    order, known, counts = ga.integers[0], ga.integers[1], ga.integers[2]
+    work, brood, keys, mutation = ga.work, ga.work[4], ga.work[5, 0], ga.mutation
+    parent_width, child_width = ga.parents.shape[2], ga.children * LANES
     for block in range(len(points)):
-        children, parents, parent_fitness = (
-            points[block],
-            all_parents[block],
-            all_parent_fitness[block],
-        )
+        children, parents, parent_fitness = points[block], ga.parents[block], ga.fitness[block]
         # The best of parents and children survive; a parent wins a tie.
         copy_rows(brood, 0, parents, parent_width)
         copy_rows(brood, parent_width, children, child_width)
-        copy_rows(work[5, :1], 0, all_parent_fitness[block : block + 1], parent_width)
+        copy_rows(work[5, :1], 0, ga.fitness[block : block + 1], parent_width)
         copy_rows(work[5, :1], parent_width, fitness[block : block + 1], child_width)
-        sort_rows(keys, order, parent_width + child_width, survival_network)
+        sort_rows(keys, order, parent_width + child_width, ga.survival_network)
         for at in range(0, parent_width, LANES):
             copy_individual(parents, at, brood, load(order, at))
             store(parent_fitness, at, load(keys, at))
@@ -219,8 +215,8 @@ def _step(
             if not width:
                 break
             forks = _fork(state, 3 * attempt), _fork(state, 3 * attempt + 1)
-            _select(parents, parent_fitness, brood, width, shuffle_network, order, forks[0])
-            _cross(brood, width, needed, box, crossover, work, counts, forks[1])
+            _select(parents, parent_fitness, brood, width, ga.shuffle_network, order, forks[0])
+            _cross(brood, width, needed, box, ga.crossover, work, counts, forks[1])
             marking = _fork(state, 3 * attempt + 2)
             _choose_mutations(work[0], width, needed, mutation[0], mutation[1], marking)
             mutate(brood, width, box, mutation[2], work, counts)
@@ -228,7 +224,7 @@ def _step(
             for at in range(0, width, LANES):
                 digest = fingerprint(brood, at)
                 fresh = (needed > at // _PAIR * _PAIR) & (born < wanted)
-                if unique:
+                if ga.unique:
                     span = min(known_width + at, parent_width + child_width)
                     fresh = fresh & ~is_among(digest, known, span)
                 slots = where(fresh, born, child_width) + lane_numbers()

@@ -1,69 +1,199 @@
-"""The loop that drives the compiled single-objective algorithms."""
+"""Searches that advance in lock step, with one run in each lane of a vector.
 
+Runs lie in blocks of `LANES`. An algorithm is a first population and a step kernel, which reads
+the `fitness` of its `points`, and writes the next points and how many of them are `asked` for.
+"""
+
+import math
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcsel.core.errors import InputError
-from hpcsel.core.types import Ints, Seeds
-from hpcsel.kernels.simd import LANES
-from hpcsel.optimizers.base import Result
-from hpcsel.optimizers.recorder import Record
-from hpcsel.optimizers.settings import CompiledOptimizer
-from hpcsel.optimizers.single.batch import Batch
-from hpcsel.problems.base import SingleObjective
+from hpcsel.core.types import Bools, Floats, Ints, Seeds
+from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.random import scramble, uniform
+from hpcsel.kernels.sampling import fill_lhs
+from hpcsel.kernels.simd import (
+    LANES,
+    Lanes,
+    aligned_zeros,
+    lane_bits,
+    load,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from hpcsel.optimizers.binding import bound
+from hpcsel.optimizers.operators.lanes import (
+    aligned_ints,
+    compress,
+    count_lanes,
+    expand,
+    largest_lane,
+    list_lanes,
+)
+from hpcsel.optimizers.searches import Batch, Searches, Start
+from hpcsel.optimizers.single.population import squared_distance
 
-# A group of runs is large enough to hide Python's share, and small enough to stay in the cache.
-_MOST_BLOCKS = 8
-_GROUP_NUMBERS = 2**17
-_MOST_NUMBERS = 2**27  # in one array of one block: 1 GB
+_LHS_TRIES = 20  # of which pymoo keeps the one with the largest least distance
 
 
-class LockStepOptimizer(CompiledOptimizer):
-    """An algorithm as a first population, and a step from one generation to the next."""
+class Trials(NamedTuple):
+    points: Floats  # (blocks, dim, rows * LANES)
+    fitness: Floats  # (blocks, rows * LANES); +inf if invalid or not asked for
+    asked: Ints  # (blocks, LANES); 0 once a search has ended
+    streams: Seeds  # (blocks, LANES)
+    box: Floats
 
-    @property
-    def first_population(self) -> tuple[int, str]:
-        """Its size and its sampling."""
-        return self.settings.pop_size, self.settings.sampling
 
-    @property
-    def rows(self) -> int:
+class LockStepSearches(Searches):
+    """Searches that have ended wait for the others, and then all restart together."""
+
+    fewest_runs = LANES
+
+    def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
+        super().__init__(problem, seeds, left, parameters)
+        self.blocks, self.width = len(left) // LANES, self.rows(parameters) * LANES
+        self.trials = trials = Trials(
+            points=aligned_zeros(self.blocks, self.dim, self.width),
+            fitness=aligned_zeros(self.blocks, self.width),
+            asked=aligned_ints(self.blocks, LANES),
+            streams=aligned_ints(self.blocks, LANES).view(np.uint64),
+            box=self.box,
+        )
+        self._batch = batch = Batch(problem, self.runs * self.rows(parameters))
+        self._pack = bound(_pack, trials.points, trials.asked, left, batch.columns, batch.owners)
+        self._unpack = bound(_unpack, batch.values, trials.asked, left, trials.fitness)
+
+    @staticmethod
+    def rows(parameters: Any) -> int:
         """How many points a run needs room for."""
-        return self.settings.pop_size
+        return parameters.pop_size
+
+    @classmethod
+    def numbers_per_run(cls, parameters: Any, dim: int) -> int:
+        return dim * cls.rows(parameters)
+
+    def first_population(self) -> tuple[int, str]:
+        """Its size, and its sampling: "random" or a maximin "lhs"."""
+        return self.parameters.pop_size, self.parameters.sampling
 
     @abstractmethod
-    def start(self, batch: Batch) -> Callable[[], object]:
-        """The step for a batch whose first population has been evaluated.
+    def make_step(self) -> Callable[[], object]:
+        """The step from one generation to the next, once the first has been evaluated."""
 
-        Each call takes in `batch.fitness`, and sets the next `batch.points` and `batch.asked`.
-        """
+    def start(self, runs: Ints, restarts: Ints, start: Start) -> None:
+        """The first population has `x`, points within `step` of it, and the best known points."""
+        self.first, self._step, trials, seeds = start, self._first_step, self.trials, self.seeds
+        size, sampling = self.first_population()
+        new_seeds = scramble(seeds[runs] + restarts.astype(np.uint64)) if restarts[0] else seeds
+        trials.streams.flat[runs], region = new_seeds, self.box
+        if start.x is not None and start.step is not None:
+            region = self.from_unit_box(np.array([start.x - start.step, start.x + start.step]))
+        scratch = np.zeros((size, self.dim)), aligned_zeros(self.dim, size * LANES)
+        _sample(trials.points, trials.streams, region, _LHS_TRIES * (sampling == "lhs"), *scratch)
+        if start.x is not None:
+            trials.points[..., :LANES] = self.from_unit_box(start.x)[:, None]
+        self._known = None
+        if start.points is not None and start.values is not None:
+            values = np.where(np.isfinite(start.values), start.values, np.inf)
+            best = values.argsort(kind="stable")[: size - 1].repeat(LANES)
+            self._known = slice(size * LANES - len(best), size * LANES), values[best]
+            trials.points[..., self._known[0]] = self.from_unit_box(start.points[best]).T
+            size -= len(best) // LANES
+        trials.asked.flat[runs] = size
 
-    def numbers_a_run(self, dim: int) -> int:
-        """The size of a run's largest array."""
-        return dim * self.rows
+    def _first_step(self) -> None:
+        if self._known:
+            self.trials.fitness[:, self._known[0]] = self._known[1]
+        self.trials.asked[self.trials.asked > 0] = self.parameters.children
+        self._step = step = self.make_step()  # type: ignore[assignment]
+        step()
 
-    def check(self, dim: int, budget: int) -> None:
-        if self.numbers_a_run(dim) * LANES > _MOST_NUMBERS:
-            raise InputError(
-                f"{self.name} would need several GB of memory in dimension {dim:,}; "
-                "use a smaller population or another algorithm"
-            )
+    def ask(self) -> Batch | None:
+        self._batch.count = count = self._pack()
+        return self._batch if count else None
 
-    def run(self, problem: SingleObjective, seeds: Seeds, budget: int, checkpoints: Ints) -> Result:
-        if max(np.abs(problem.lower).max(), np.abs(problem.upper).max()) > 1e300:
-            raise InputError(f"{problem.name}: bounds beyond 1e300 overflow; rescale the variables")
-        record = Record(len(seeds), problem.dim, checkpoints)
-        blocks = _GROUP_NUMBERS // (self.numbers_a_run(problem.dim) * LANES)
-        group = min(max(blocks, 1), _MOST_BLOCKS) * LANES
-        for first in range(0, len(seeds), group):
-            batch = Batch(problem, seeds[first : first + group], self.rows, budget, checkpoints)
-            batch.sample(*self.first_population)
-            if batch.evaluate():
-                step = self.start(batch)
-                step()
-                while batch.evaluate():
-                    step()
-            batch.save(record, first)
-        return record.result(problem.maximize)
+    def tell(self) -> Batch:
+        if self._unpack():
+            self._step()
+        return self._batch
+
+    def ended(self) -> Bools:
+        return self.trials.asked.ravel()[: self.runs] == 0
+
+
+@helper
+def _least_distance(points: Floats) -> Lanes:
+    least = splat(math.inf)
+    for first in range(0, points.shape[1], LANES):
+        for second in range(0, first, LANES):
+            least = minimum(least, squared_distance(points, first, second))
+    return least
+
+
+@kernel(allocates=False)
+def _sample(
+    points: Floats, streams: Seeds, box: Floats, tries: int, one: Floats, work: Floats
+) -> None:
+    size, dim = one.shape
+    for block in range(len(points)):
+        widest = splat(-1.0)
+        for _ in range(max(tries, 1)):
+            for run in range(LANES):
+                if tries:
+                    fill_lhs(streams[block], run, one)
+                for i in range(size):
+                    for d in range(dim):
+                        x = one[i, d] if tries else uniform(streams[block], run)
+                        work[d, i * LANES + run] = x
+            spacing = _least_distance(work) if tries else splat(0.0)
+            wider = spacing > widest
+            widest = where(wider, spacing, widest)
+            for d in range(dim):
+                lower, upper = box[0, d], box[1, d]
+                for at in range(0, size * LANES, LANES):
+                    new = minimum(lower + load(work, (d, at)) * (upper - lower), upper)
+                    store(points, (block, d, at), where(wider, new, load(points, (block, d, at))))
+
+
+@kernel(allocates=False)
+def _pack(points: Floats, asked: Ints, left: Ints, columns: Floats, owners: Ints) -> int:
+    """Cut `asked` to the budget, and put those points side by side in `columns`."""
+    count = 0
+    for block in range(len(points)):
+        wanted = minimum(load(asked, (block, 0)), load(left, block * LANES))
+        store(asked, (block, 0), wanted)
+        store(left, block * LANES, load(left, block * LANES) - wanted)
+        start, rows, full_rows = count, largest_lane(wanted), -largest_lane(-wanted)
+        for d in range(len(columns)):
+            for at in range(0, full_rows * LANES, LANES):
+                store(columns, (d, start + at), load(points, (block, d, at)))
+            count = start + full_rows * LANES
+            for row in range(full_rows, rows):
+                compress(columns[d], count, wanted > row, load(points, (block, d, row * LANES)))
+                count += count_lanes(wanted > row)
+        for row in range(rows):
+            start += list_lanes(owners, start, wanted > row, block * LANES)
+    return count
+
+
+@kernel(allocates=False)
+def _unpack(values: Floats, asked: Ints, left: Ints, fitness: Floats) -> bool:
+    """Hand `values` back to their lanes in `fitness`. False if no search goes on."""
+    count, running = 0, False
+    for block in range(len(fitness)):
+        wanted = load(asked, (block, 0))
+        if not lane_bits(wanted > 0):
+            continue
+        for row in range(fitness.shape[1] // LANES):
+            value = expand(values, count, wanted > row, splat(math.inf))
+            count += count_lanes(wanted > row)
+            store(fitness, (block, row * LANES), where(abs(value) < math.inf, value, math.inf))
+        wanted = where(load(left, block * LANES) > 0, wanted, 0)
+        store(asked, (block, 0), wanted)
+        running |= lane_bits(wanted > 0) != 0
+    return running

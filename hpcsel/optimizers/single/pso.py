@@ -1,9 +1,8 @@
 """Particle swarm optimisation with the fuzzy adaptation of Zhan et al. (2009), as pymoo's PSO."""
 
-import functools
 import math
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -23,12 +22,12 @@ from hpcsel.kernels.simd import (
     store,
     where,
 )
+from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints, copy_individual, scatter
 from hpcsel.optimizers.operators.variates import draw, draw_two, rough_exp
 from hpcsel.optimizers.operators.variation import clip, mutation_rate, polynomial_mutation_by_lane
-from hpcsel.optimizers.settings import Count, Sampling, Settings
-from hpcsel.optimizers.single.batch import Batch
-from hpcsel.optimizers.single.lockstep import LockStepOptimizer
+from hpcsel.optimizers.parameters import Count, PopulationParameters, Sampling
+from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
 from hpcsel.optimizers.single.population import (
     back_inside,
     best_offsets,
@@ -43,7 +42,10 @@ _W, _C1, _C2, _HAS_MOVED = range(4)  # the rows of `factors`
 Factor = Annotated[float, Field(ge=0, le=10)]
 
 
-class PSOSettings(Settings):
+class PSOParameters(PopulationParameters):
+    always_keyed = (
+        "pop_size sampling w c1 c2 adaptive initial_velocity max_velocity_rate pertube_best"
+    )
     pop_size: Annotated[Count, Field(ge=2)] = 20
     sampling: Sampling = "lhs"
     w: Annotated[float, Field(ge=-10, le=10)] = 0.9
@@ -55,25 +57,40 @@ class PSOSettings(Settings):
     pertube_best: bool = True  # pymoo's spelling
 
 
-class PSO(LockStepOptimizer):
-    model, pymoo_name, revision = PSOSettings, "PSO", 1
+class _Swarm(NamedTuple):
+    bests: Floats  # each particle's best point
+    fitness: Floats  # and its value
+    velocities: Floats
+    limits: Floats  # of each variable's velocity
+    factors: Floats
+    leaders: Floats
+    work: Floats
+    known: Ints
+    adaptive: bool
+    mutation_rate: float
 
-    def start(self, batch: Batch) -> Callable[[], object]:
-        settings, width = self.settings, self.rows * LANES
-        factors = aligned_zeros(batch.blocks, 4, LANES)
-        factors[:, _W], factors[:, _C1], factors[:, _C2] = settings.w, settings.c1, settings.c2
-        speed_limits = settings.max_velocity_rate * (batch.box[1] - batch.box[0])
-        velocities = aligned_zeros(*batch.points.shape)
-        if settings.initial_velocity == "random":
-            _draw_velocities(velocities, batch.streams, speed_limits)
-        return functools.partial(
-            _step,
-            *(batch.points, batch.fitness, batch.streams, batch.box),
-            *(aligned_copy(batch.points), aligned_copy(batch.fitness), velocities, speed_limits),
-            *(factors, aligned_zeros(batch.blocks, batch.dim, LANES)),
-            *(aligned_zeros(batch.dim + 1, width + LANES), aligned_ints(2 * width)),
-            *(settings.adaptive, mutation_rate(batch.dim) if settings.pertube_best else 0.0),
+
+class PSO(LockStepSearches):
+    model, pymoo_name = PSOParameters, "PSO"
+
+    def make_step(self) -> Callable[[], object]:
+        given, blocks, dim, width = self.parameters, self.blocks, self.dim, self.width
+        swarm = _Swarm(
+            bests=aligned_copy(self.trials.points),
+            fitness=aligned_copy(self.trials.fitness),
+            velocities=aligned_zeros(blocks, dim, width),
+            limits=given.max_velocity_rate * (self.box[1] - self.box[0]),
+            factors=aligned_zeros(blocks, 4, LANES),
+            leaders=aligned_zeros(blocks, dim, LANES),
+            work=aligned_zeros(dim + 1, width + LANES),
+            known=aligned_ints(2 * width),
+            adaptive=given.adaptive,
+            mutation_rate=mutation_rate(dim) if given.pertube_best else 0.0,
         )
+        swarm.factors[:, :_HAS_MOVED] = [[given.w], [given.c1], [given.c2]]
+        if given.initial_velocity == "random":
+            _draw_velocities(swarm.velocities, self.trials.streams, swarm.limits)
+        return bound(_step, self.trials, swarm)
 
 
 @kernel(allocates=False)
@@ -134,17 +151,9 @@ def _adapt(factors: Floats, f: Lanes, uniform: Lanes) -> None:
 
 
 @helper
-def _fly(
-    particles: Floats,
-    velocities: Floats,
-    bests: Floats,
-    leader: Floats,
-    factors: Floats,
-    box: Floats,
-    limits: Floats,
-    proposed: Floats,
-    state: Lanes,
-) -> Lanes:
+def _fly(particles: Floats, swarm: _Swarm, block: int, box: Floats, state: Lanes) -> Lanes:
+    velocities, bests, leader = swarm.velocities[block], swarm.bests[block], swarm.leaders[block]
+    factors, limits, proposed = swarm.factors[block], swarm.limits, swarm.work
     dim, width = particles.shape
     w, c1, c2 = load(factors, (_W, 0)), load(factors, (_C1, 0)), load(factors, (_C2, 0))
     for at in range(0, width, LANES):
@@ -177,34 +186,20 @@ def _fly(
 
 
 @kernel(allocates=False)
-def _step(
-    points: Floats,
-    fitness: Floats,
-    streams: Seeds,
-    box: Floats,
-    bests: Floats,
-    best_fitness: Floats,
-    velocities: Floats,
-    limits: Floats,
-    all_factors: Floats,
-    leaders: Floats,
-    work: Floats,
-    known: Ints,
-    adaptive: bool,
-    rate: float,
-) -> None:
-    _, dim, width = points.shape
+def _step(trials: Trials, swarm: _Swarm) -> None:
+    points, fitness, _, streams, box = trials
+    (dim, width), rate = points.shape[1:], swarm.mutation_rate
     for block in range(len(points)):
-        particles, own, leader = points[block], bests[block], leaders[block]
-        factors, state = all_factors[block], load(streams, (block, 0))
-        keep_improved(own, best_fitness[block], particles, fitness[block], known)
-        if adaptive and factors[_HAS_MOVED, 0]:
+        particles, own, leader = points[block], swarm.bests[block], swarm.leaders[block]
+        factors, state = swarm.factors[block], load(streams, (block, 0))
+        keep_improved(own, swarm.fitness[block], particles, fitness[block], swarm.known)
+        if swarm.adaptive and factors[_HAS_MOVED, 0]:
             uniform, state = draw(state)
-            _adapt(factors, _evolutionary_factor(own, leader, box, work), uniform)
+            _adapt(factors, _evolutionary_factor(own, leader, box, swarm.work), uniform)
         factors[_HAS_MOVED, 0] = 1.0
-        best = best_offsets(best_fitness[block], width)
+        best = best_offsets(swarm.fitness[block], width)
         copy_individual(leader, 0, own, best)
-        state = _fly(particles, velocities[block], own, leader, factors, box, limits, work, state)
+        state = _fly(particles, swarm, block, box, state)
         if rate:  # the best particle becomes a mutant of its personal best
             first, second, state = draw_two(state)
             chance, eta = where(first < _MUTATION_CHANCE, rate, 0.0), fma(second, 25.0, 5.0)

@@ -10,12 +10,12 @@ from numpy.testing import assert_array_equal
 
 import hpcsel
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.optimizers.adapters.pymoo_classes import algorithm_modules
+from hpcsel.optimizers.adapters.pymoo_classes import algorithms
 from hpcsel.optimizers.adapters.tracking import small_seed
 from hpcsel.optimizers.registry import make_optimizer
 from tests.optimizers.support import ROOT, Spy, run, sphere
 
-SINGLE = sorted({n for n, m in algorithm_modules().items() if ".soo." in m} - {"BGA", "Optuna"})
+SINGLE = sorted({n for n, c in algorithms() if ".soo." in c.__module__} - {"BGA", "Optuna"})
 
 
 @pytest.mark.parametrize("name", SINGLE)

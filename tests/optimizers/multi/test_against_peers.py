@@ -11,6 +11,7 @@ from pymoo.problems import get_problem
 from scipy.stats import mannwhitneyu
 
 import hpcsel
+from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.ctaea import CTAEA
 from hpcsel.optimizers.multi.nsga3 import NSGA3
 from tests.optimizers.multi import peers
@@ -54,7 +55,8 @@ def generations(algorithm, size, seed):
     """Drive survival alone, with children that come ever nearer a front and feasibility."""
     rng = np.random.default_rng(seed)
     seeds = np.array([seed], dtype=np.uint64)
-    search = algorithm.search(hpcsel.cmop("MW3"), seeds, 10**6, algorithm.model(pop_size=size))
+    driver = Driver(hpcsel.cmop("MW3"), seeds, 10**6)
+    search = driver.begin(algorithm, algorithm.model(pop_size=size)).searches
     for generation in range(14):
         t = rng.random(size) ** (1 + seed % 3)
         objectives = np.array([t * 10 ** (seed % 2), 1 - t]) + rng.random((2, size)) / 2**generation

@@ -8,7 +8,8 @@ import pytest
 import hpcsel
 from hpcsel.core.errors import InputError
 from hpcsel.indicators.quality import i_cmop, scale, violation
-from hpcsel.optimizers.multi.base import SCALE_SAMPLE, multi_checkpoints
+from hpcsel.optimizers.multi.base import multi_checkpoints
+from hpcsel.optimizers.multi.recorder import SCALE_SAMPLE
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.problems.constrained import ConstrainedProblem
 from tests.optimizers.multi.peers import problem_named
@@ -149,9 +150,9 @@ def test_checkpoints():
         ("NSGA-III", {"pop_size": 1}, "pop_size must be greater than or equal to 2"),
         ("NSGA-III", {"pop_size": 10**6}, "pop_size must be less than"),
         ("C-TAEA", {"popsize": 10}, "did you mean 'pop_size'"),
-        ("MOEA/D-IEpsilon", {"archive": "all"}, "'population' or 'evaluated'"),
+        ("MOEA/D-IEpsilon", {"archive": "all"}, "choose from population, evaluated"),
         ("MOEA/D-IEpsilon", {"Tc": 96}, "Tc must be less than or equal to 1"),
-        ("pymoo:NSGA3", {"archive": "all"}, "'population' or 'evaluated'"),
+        ("pymoo:NSGA3", {"archive": "all"}, "choose from population, evaluated"),
         ("pymoo:MOEAD", {"pop_size": 20}, "does not support any constraints"),
         ("pymoo:RNSGA2", {}, "ref_points"),
     ],

@@ -7,32 +7,32 @@ from numpy.testing import assert_allclose
 
 import hpcsel
 from hpcsel.kernels.simd import LANES
-from hpcsel.optimizers.single.batch import Batch
+from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.single.cmaes import state
 from hpcsel.optimizers.single.cmaes.sampling import unfold
-from hpcsel.optimizers.single.cmaes.strategy import CMAESSettings, Strategies
+from hpcsel.optimizers.single.cmaes.strategy import CMAES
 from tests.optimizers.support import Spy, run, sphere
 
 
 def twins(problem, size, sigma, seed):
-    """A batch of one run, its strategy, and pycma's from the same start."""
-    batch = Batch(problem, np.array([seed], np.uint64), max(size, 20), 10**6, np.array([1]))
-    batch.sample(20, "lhs")
-    batch.evaluate()
-    ours = Strategies(batch, CMAESSettings(pop_size=size, sigma=sigma))
+    """The driver of one run, its distribution, and pycma's from the same start."""
+    driver = Driver(problem, np.array([seed], np.uint64), 10**6)
+    driver.begin(CMAES, CMAES.model(pop_size=size, sigma=sigma)).ask().evaluate(problem)
+    driver.tell()
+    ours = driver.searches.cma
     options = {"popsize": size, "verbose": -9, "maxstd": 1 / 3, "seed": np.nan}
     theirs = cma.CMAEvolutionStrategy(ours.vectors[0, state.MEAN, :, 0].copy(), sigma, options)
-    ours.step()
-    return batch, ours, theirs
+    return driver, ours, theirs
 
 
-def advance(batch, ours, theirs):
+def advance(driver, ours, theirs):
     """Tell both our generation, and return it."""
-    samples = ours.samples[0, :, ::LANES][:, : ours.size].T.copy()
-    batch.evaluate()
+    batch = driver.ask()
+    samples = ours.samples[0, :, ::LANES][:, : batch.count].T.copy()
+    batch.evaluate(driver.problem)
     theirs.ask()
-    theirs.tell(samples, batch.fitness[0, ::LANES][: ours.size].tolist(), check_points=False)
-    ours.step()
+    theirs.tell(samples, batch.values[: batch.count].tolist(), check_points=False)
+    driver.tell()
     return samples
 
 
@@ -40,11 +40,11 @@ def advance(batch, ours, theirs):
 def test_learns_as_pycma(dim, size):
     skew = np.random.default_rng(0).normal(size=(dim, dim))
     problem = Spy(lambda x: sphere(x @ skew), [0] * dim, [1] * dim)
-    batch, ours, theirs = twins(problem, size, 0.02, seed=7)
+    driver, ours, theirs = twins(problem, size, 0.02, seed=7)
     mean, scalars = ours.vectors[0, state.MEAN, :, 0], ours.scalars[0, :, 0]
     bounds = cma.BoundTransform([0, 1])
     for _ in range(10):
-        samples = advance(batch, ours, theirs)
+        samples = advance(driver, ours, theirs)
         assert_allclose(problem.batches[-1], [bounds.repair(x) for x in samples], atol=1e-14)
         assert_allclose(mean, theirs.mean, atol=1e-12)
         # Our eigenvectors are good to 1e-3, and a different sigma shows twice in pycma's C.
@@ -76,10 +76,10 @@ def test_gets_past_a_condition_of_1e14(rotated):
     ],
 )
 def test_stops_in_the_same_generation_as_pycma(function, dim, seed, rule):
-    batch, ours, theirs = twins(hpcsel.bbob(function, instance=1, dim=dim), 20, 0.1, seed)
-    while batch.asked[0, 0] > 1:
+    driver, ours, theirs = twins(hpcsel.bbob(function, instance=1, dim=dim), 20, 0.1, seed)
+    while driver.searches.trials.asked[0, 0] > 1:
         assert not theirs.stop()
-        advance(batch, ours, theirs)
+        advance(driver, ours, theirs)
         # pycma breaks ties in another order, and learns from samples that are not its own.
         vectors = ours.vectors[0, ..., 0].copy()
         theirs.mean, theirs.pc = vectors[state.MEAN], vectors[state.PATH_C]

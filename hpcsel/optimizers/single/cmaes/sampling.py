@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.core.types import Floats
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -32,7 +32,9 @@ from hpcsel.optimizers.single.cmaes.state import (
     SCALING,
     SIGMA,
     STALE,
+    Distributions,
 )
+from hpcsel.optimizers.single.lockstep import Trials
 
 _PERIOD = 2 * (1 + 2 * MARGIN)
 
@@ -101,31 +103,19 @@ def _leave_frame(target: Floats, factors: Floats, rows: Floats) -> None:
 
 
 @kernel(allocates=False)
-def sample(
-    points: Floats,
-    asked: Ints,
-    streams: Seeds,
-    box: Floats,
-    all_scalars: Floats,
-    all_vectors: Floats,
-    all_matrices: Floats,
-    samples: Floats,
-    square: Floats,
-    work: Floats,
-    size: int,
-    decompose: bool,
-) -> None:
+def sample(trials: Trials, cma: Distributions, decompose: bool) -> None:
     """Write the next points, and the same before the frame and the fold to `samples`.
 
     A run that asks for a single point has stopped, and gets its mean.
     """
-    dim, width = samples.shape[1:]
+    points, _, asked, streams, box = trials
+    (dim, width), square, work = cma.samples.shape[1:], cma.square, cma.work
     for block in range(len(points)):
         wanted = load(asked, (block, 0))
         if not lane_bits(wanted > 0):
             continue
-        scalars, vectors, matrices = all_scalars[block], all_vectors[block], all_matrices[block]
-        z, sampled, state = work[:dim], samples[block], load(streams, (block, 0))
+        scalars, vectors, matrices = cma.scalars[block], cma.vectors[block], cma.matrices[block]
+        z, sampled, state = work[:dim], cma.samples[block], load(streams, (block, 0))
         due = (wanted > 1) & (load(scalars, (STALE, 0)) + decompose > 0.0)
         store(scalars, (STALE, 0), splat(0.0))
         if lane_bits(due):
@@ -148,6 +138,6 @@ def sample(
             if lane_bits(reframed):
                 _leave_frame(work[dim], matrices[FRAME, d], sampled)
             lower, upper = box[0, d], box[1, d]
-            for at in range(0, size * LANES, LANES):
+            for at in range(0, len(cma.weights) * LANES, LANES):
                 unit = _fold(where(reframed, load(work, (dim, at)), load(sampled, (d, at))))
                 store(points, (block, d, at), minimum(lower + unit * (upper - lower), upper))

@@ -7,10 +7,11 @@ mean + sigma * scaling * (B D z), maps that through `FRAME`, and folds it into t
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Floats, Ints
 
 SCALARS, VECTORS, MATRICES, CONSTANTS = 11, 6, 3, 13
 (
@@ -46,6 +47,20 @@ COVARIANCE, BASIS, FRAME = range(MATRICES)  # BASIS is B, one eigenvector a row
 
 MAX_STD = 1 / 3  # of the range, in any variable
 MARGIN = 0.05  # the map into the box is quadratic within this distance of a bound
+
+
+class Distributions(NamedTuple):
+    scalars: Floats
+    vectors: Floats
+    matrices: Floats
+    samples: Floats  # the generation's points before the frame and the fold
+    recent: Floats  # the best values of the last generations
+    constants: Floats
+    weights: Floats  # by rank
+    network: Ints
+    order: Ints
+    square: Floats  # scratch
+    work: Floats  # scratch
 
 
 @functools.lru_cache(maxsize=32)

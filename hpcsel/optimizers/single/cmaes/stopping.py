@@ -41,6 +41,7 @@ from hpcsel.optimizers.single.cmaes.state import (
     STALLED,
     TOL_FUN,
     TOL_X,
+    Distributions,
 )
 
 HISTORY_STRIDE = 5  # generations between the entries that `has_stalled` reads
@@ -62,10 +63,9 @@ def has_stalled(history: list[Floats], patience: float) -> Bools | bool:
 
 
 @helper
-def _values_settled(
-    values: Floats, size: int, scalars: Floats, recent: Floats, constants: Floats, generation: int
-) -> Lanes:
-    best = load(scalars, (BEST, 0))
+def _values_settled(values: Floats, cma: Distributions, block: int, generation: int) -> Lanes:
+    scalars, recent, constants = cma.scalars[block], cma.recent[block], cma.constants
+    best, size = load(scalars, (BEST, 0)), len(cma.weights)
     store(recent, ((generation - 1) % len(recent), 0), best)
     low = high = best
     for i in range(min(generation, len(recent))):
@@ -116,26 +116,16 @@ def _axis_has_no_effect(sigma: Lanes, vectors: Floats, basis: Floats, rank: int)
 
 
 @kernel(allocates=False)
-def stop_runs(
-    fitness: Floats,
-    asked: Ints,
-    all_scalars: Floats,
-    all_vectors: Floats,
-    all_matrices: Floats,
-    constants: Floats,
-    recent: Floats,
-    size: int,
-    generation: int,
-) -> bool:
+def stop_runs(fitness: Floats, asked: Ints, cma: Distributions, generation: int) -> bool:
     """Let the runs that stop ask for one last point. True if any other is ILL_CONDITIONED."""
-    dim, any_ill = all_vectors.shape[2], False
+    dim, constants, any_ill = cma.vectors.shape[2], cma.constants, False
     for block in range(len(fitness)):
         wanted = load(asked, (block, 0))
-        scalars, vectors, matrices = all_scalars[block], all_vectors[block], all_matrices[block]
+        scalars, vectors, matrices = cma.scalars[block], cma.vectors[block], cma.matrices[block]
         store(scalars, (ILL_CONDITIONED, 0), splat(0.0))
         if not lane_bits(wanted > 0):
             continue
-        stop = _values_settled(fitness[block], size, scalars, recent[block], constants, generation)
+        stop = _values_settled(fitness[block], cma, block, generation)
         stop = stop | _mean_rests(scalars, vectors, generation)
         sigma = load(scalars, (SIGMA, 0))
         stop = stop | _axis_has_no_effect(sigma, vectors, matrices[BASIS], generation % dim)

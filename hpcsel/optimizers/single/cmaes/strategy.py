@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from hpcsel.core.types import Floats
 from hpcsel.kernels.simd import LANES, aligned_zeros
+from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import aligned_ints
 from hpcsel.optimizers.operators.sorting import sorting_network
-from hpcsel.optimizers.settings import Count, Settings
-from hpcsel.optimizers.single.batch import Batch
+from hpcsel.optimizers.parameters import Count, PopulationParameters
 from hpcsel.optimizers.single.cmaes import state
 from hpcsel.optimizers.single.cmaes.sampling import sample, unfold
 from hpcsel.optimizers.single.cmaes.stopping import (
@@ -22,89 +22,80 @@ from hpcsel.optimizers.single.cmaes.stopping import (
     stop_runs,
 )
 from hpcsel.optimizers.single.cmaes.update import update
-from hpcsel.optimizers.single.lockstep import LockStepOptimizer
+from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
 
 _START_POINTS = 20  # the best of which is the first mean
 
 
-class CMAESSettings(Settings):
+class CMAESParameters(PopulationParameters):
+    always_keyed = "pop_size sigma tolfun tolx"
     pop_size: Annotated[Count, Field(ge=6)] = 20  # below 6, pycma mirrors its samples
     sigma: Annotated[float, Field(ge=1e-15, le=1000)] = 0.1  # as a share of each range
     tolfun: Annotated[float, Field(ge=0)] = 1e-11
     tolx: Annotated[float, Field(ge=0)] = 1e-11
 
 
-class CMAES(LockStepOptimizer):
-    model, pymoo_name, revision = CMAESSettings, "CMAES", 1
+class CMAES(LockStepSearches):
+    model, pymoo_name = CMAESParameters, "CMAES"
 
-    @property
+    @staticmethod
+    def rows(parameters: Any) -> int:
+        return max(parameters.pop_size, _START_POINTS)
+
+    @classmethod
+    def numbers_per_run(cls, parameters: Any, dim: int) -> int:
+        return dim * max(cls.rows(parameters), state.MATRICES * dim)
+
     def first_population(self) -> tuple[int, str]:
-        return _START_POINTS, "lhs"
+        return (_START_POINTS, "lhs") if self.first.x is None else (1, "random")
 
-    @property
-    def rows(self) -> int:
-        return max(self.settings.pop_size, _START_POINTS)
-
-    def numbers_a_run(self, dim: int) -> int:
-        return dim * max(self.rows, state.MATRICES * dim)
-
-    def start(self, batch: Batch) -> Callable[[], object]:
-        return Strategies(batch, self.settings).step
-
-
-class Strategies:
-    """The search distributions of a batch of runs."""
-
-    def __init__(self, batch: Batch, settings: CMAESSettings) -> None:
-        blocks, dim, size = batch.blocks, batch.dim, settings.pop_size
-        self.batch, self.size, self.generation = batch, size, 0
-        self.constants, weights = state.constants_and_weights(
-            dim, size, settings.sigma, settings.tolfun, settings.tolx
+    def make_step(self) -> Callable[[], object]:
+        given, blocks, dim, size = self.parameters, self.blocks, self.dim, self.parameters.pop_size
+        sigma, width = self.first.step or given.sigma, (size + size % 2) * LANES
+        self.cma = cma = state.Distributions(
+            aligned_zeros(blocks, state.SCALARS, LANES),
+            aligned_zeros(blocks, state.VECTORS, dim, LANES),
+            aligned_zeros(blocks, state.MATRICES, dim, dim, LANES),
+            aligned_zeros(blocks, dim, width),
+            aligned_zeros(blocks, 10 + 30 * dim // size, LANES),
+            *state.constants_and_weights(dim, size, sigma, given.tolfun, given.tolx),
+            network=sorting_network(size),
+            order=aligned_ints(width),
+            square=aligned_zeros(dim + 1, dim, LANES),
+            work=aligned_zeros(dim + 2, width),
         )
-        learning_rate = self.constants[state.C_1] + self.constants[state.C_MU]
-        self.decompose_every = math.ceil(1 / (10 * dim * learning_rate))
-        self.history: list[Floats] = []
+        cma.scalars[:, state.SIGMA], cma.scalars[:, state.RECORD] = sigma, np.inf
+        cma.vectors[:, state.MEAN] = cma.vectors[:, state.ANCHOR] = _first_means(self.trials)
+        cma.vectors[:, state.SCALING] = min(1.0, state.MAX_STD / sigma)
+        cma.vectors[:, state.AXES] = 1.0
+        cma.matrices[...] = np.eye(dim)[..., None]
+        if self.first.covariance is not None:  # which the first generation decomposes
+            cma.matrices[:, state.COVARIANCE] = self.first.covariance[..., None]
+        learning_rate = cma.constants[state.C_1] + cma.constants[state.C_MU]
+        self._generation, self._decompose_every = 0, math.ceil(1 / (10 * dim * learning_rate))
+        self._history: list[Floats] = []
+        told = self.trials.fitness, self.trials.asked, cma
+        self._update, self._stop = (bound(part, *told, then=(1,)) for part in (update, stop_runs))
+        self._sample = bound(sample, self.trials, cma, then=(True,))
+        return self._advance
 
-        self.scalars = aligned_zeros(blocks, state.SCALARS, LANES)
-        self.scalars[:, state.SIGMA], self.scalars[:, state.RECORD] = settings.sigma, np.inf
-        self.vectors = aligned_zeros(blocks, state.VECTORS, dim, LANES)
-        self.vectors[:, state.MEAN] = self.vectors[:, state.ANCHOR] = _first_means(batch)
-        self.vectors[:, state.SCALING] = min(1.0, state.MAX_STD / settings.sigma)
-        self.vectors[:, state.AXES] = 1.0
-        self.matrices = aligned_zeros(blocks, state.MATRICES, dim, dim, LANES)
-        self.matrices[...] = np.eye(dim)[..., None]
-        batch.asked[batch.asked > 0] = size
-
-        width = (size + size % 2) * LANES
-        self.samples = samples = aligned_zeros(blocks, dim, width)
-        scratch = aligned_zeros(dim + 1, dim, LANES), aligned_zeros(dim + 2, width)
-        recent = aligned_zeros(blocks, 10 + 30 * dim // size, LANES)
-        arrays = self.scalars, self.vectors, self.matrices
-        told = batch.fitness, batch.asked, *arrays
-        sorting = sorting_network(size), aligned_ints(width)
-        self._to_update = *told, samples, self.constants, weights, *sorting, *scratch
-        self._to_stop = *told, self.constants, recent, size
-        asking = batch.points, batch.asked, batch.streams, batch.box
-        self._to_sample = *asking, *arrays, samples, *scratch, size
-
-    def step(self) -> None:
-        if generation := self.generation:
-            update(*self._to_update, generation)
+    def _advance(self) -> None:
+        scalars = self.cma.scalars
+        if generation := self._generation:
+            self._update(generation)
             if generation % HISTORY_STRIDE == 0:
-                self.history.append(self.scalars[:, state.BEST : state.MEDIAN + 1].copy())
-                stalled = has_stalled(self.history, self.constants[state.PATIENCE])
-                self.scalars[:, state.STALLED] = stalled
-            if stop_runs(*self._to_stop, generation):
-                for block, run in np.argwhere(self.scalars[:, state.ILL_CONDITIONED]):
+                self._history.append(scalars[:, state.BEST : state.MEDIAN + 1].copy())
+                patience = self.cma.constants[state.PATIENCE]
+                scalars[:, state.STALLED] = has_stalled(self._history, patience)
+            if self._stop(generation):
+                for block, run in np.argwhere(scalars[:, state.ILL_CONDITIONED]):
                     self._recondition(block, run)
-        sample(*self._to_sample, generation % self.decompose_every == 0)
-        self.generation += 1
+        self._sample(generation % self._decompose_every == 0)
+        self._generation += 1
 
     def _recondition(self, block: int, run: int) -> None:
         """Move C's variances into the scaling or, once in a run, all of C into the frame."""
-        scalars, vectors, matrices = (
-            array[block, ..., run] for array in (self.scalars, self.vectors, self.matrices)
-        )
+        scalars, vectors, matrices = (array[block, ..., run] for array in self.cma[:3])
         variances = matrices[state.COVARIANCE].diagonal()
         if variances.max() >= MAX_VARIANCE_RATIO * variances.min():
             deviations = np.sqrt(variances)
@@ -123,9 +114,10 @@ class Strategies:
         vectors[state.SCALING] = vectors[state.AXES] = scalars[state.REFRAMED] = 1.0
 
 
-def _first_means(batch: Batch) -> Floats:
+def _first_means(trials: Trials) -> Floats:
     """Each run's best point, in the coordinates of the search, as (blocks, dim, LANES)."""
-    rows = batch.fitness.reshape(batch.blocks, 1, -1, LANES).argmin(axis=2, keepdims=True)
-    points = batch.points.reshape(batch.blocks, batch.dim, -1, LANES)
-    lower, upper = batch.box[..., None]
+    blocks, dim, _ = trials.points.shape
+    rows = trials.fitness.reshape(blocks, 1, -1, LANES).argmin(axis=2, keepdims=True)
+    points = trials.points.reshape(blocks, dim, -1, LANES)
+    lower, upper = trials.box[..., None]
     return unfold((np.take_along_axis(points, rows, axis=2)[:, :, 0] - lower) / (upper - lower))

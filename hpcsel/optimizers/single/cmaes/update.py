@@ -41,6 +41,7 @@ from hpcsel.optimizers.single.cmaes.state import (
     SCALING,
     SIGMA,
     WEIGHT_SUM,
+    Distributions,
 )
 
 
@@ -104,23 +105,10 @@ def _active_weights(
 
 
 @kernel(allocates=False)
-def update(
-    fitness: Floats,
-    asked: Ints,
-    all_scalars: Floats,
-    all_vectors: Floats,
-    all_matrices: Floats,
-    samples: Floats,
-    constants: Floats,
-    weights: Floats,
-    network: Ints,
-    order: Ints,
-    square: Floats,
-    work: Floats,
-    generation: int,
-) -> None:
+def update(fitness: Floats, asked: Ints, cma: Distributions, generation: int) -> None:
     """Take in generation number `generation`, counted from 1. It leaves `fitness` sorted."""
-    dim, width = samples.shape[1:]
+    constants, weights, order, work = cma.constants, cma.weights, cma.order, cma.work
+    (dim, width), square = cma.samples.shape[1:], cma.square
     size, mu_eff = len(weights), constants[MU_EFF]
     c_c, c_1, c_mu, c_sigma = constants[C_C], constants[C_1], constants[C_MU], constants[C_SIGMA]
     unbiased = dim * (1.0 - math.pow(1.0 - c_sigma, 2.0 * generation))
@@ -130,13 +118,13 @@ def update(
         store(asked, (block, 0), where(wanted > 1, wanted, 0))  # the final mean ends a run
         if not lane_bits(wanted > 1):
             continue
-        scalars, vectors, matrices = all_scalars[block], all_vectors[block], all_matrices[block]
+        scalars, vectors, matrices = cma.scalars[block], cma.vectors[block], cma.matrices[block]
         values, basis, old_sigma = fitness[block], matrices[BASIS], load(scalars, (SIGMA, 0))
-        sort_rows(values, order, size * LANES, network)
+        sort_rows(values, order, size * LANES, cma.network)
         middle = load(values, (size - 1) // 2 * LANES) + load(values, size // 2 * LANES)
         store(scalars, (BEST, 0), load(values, 0))
         store(scalars, (MEDIAN, 0), 0.5 * middle)
-        _recombine(samples[block], order, weights, old_sigma, vectors, y, shift)
+        _recombine(cma.samples[block], order, weights, old_sigma, vectors, y, shift)
         _active_weights(y, basis, vectors[AXES], weights, active, weighted)
 
         for j in range(dim):

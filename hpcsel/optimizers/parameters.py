@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from hpcsel.core.errors import InputError, unknown
-from hpcsel.optimizers.base import Optimizer
+from hpcsel.core.errors import about
+from hpcsel.core.validation import validated
 
 MAX_POPULATION = 10_000
 
@@ -56,7 +56,7 @@ Eta = Annotated[float, Field(ge=0, le=1000)]
 Sampling = Annotated[Literal["random", "lhs"], BeforeValidator(_lower_case)]
 
 
-class Settings(BaseModel):
+class Parameters(BaseModel):
     """Parameters under pymoo's names."""
 
     model_config = ConfigDict(
@@ -67,58 +67,53 @@ class Settings(BaseModel):
         validate_default=True,
         defer_build=True,
     )
+    # Stored results were keyed with these even at their defaults. Never add a name.
+    always_keyed: ClassVar[str] = ""
+
+    def as_data(self) -> dict[str, Any]:
+        """What enters seeds and keys. A new parameter does so only when it is not its default."""
+        fields, keyed = type(self).model_fields, self.always_keyed.split()
+        return {
+            name: value.as_data() if isinstance(value, Parameters) else value
+            for name, value in self
+            if name in keyed or value != fields[name].default
+        }
+
+    def most_restarts(self) -> float:
+        return 0
 
 
-class Crossover(Settings):
+class PopulationParameters(Parameters):
+    pop_size: Count = 20
+
+    @property
+    def children(self) -> int:
+        """How many points each generation after the first has."""
+        return self.pop_size
+
+
+class Crossover(Parameters):
     """pymoo's SBX."""
 
+    always_keyed = "prob eta prob_var"
     prob: Probability = 0.9
     eta: Eta = 15.0
     prob_var: Probability = 0.5
 
 
-class Mutation(Settings):
+class Mutation(Parameters):
     """pymoo's PM. With no `prob_var`, a variable mutates with probability min(1/2, 1/dim)."""
 
+    always_keyed = "prob eta prob_var"
     prob: Probability = 0.9
     eta: Eta = 20.0
     prob_var: Probability | None = None
 
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=Parameters)
 
 
 def validate(model: type[S], owner: str, given: object, advice: str = "") -> S:
     """`given` as a `model`, or an InputError about `owner`. `advice` follows an unknown name."""
-    try:
-        return model.model_validate(plain(given))
-    except ValidationError as errors:
-        error = errors.errors()[0]
-    path = [str(part) for part in error["loc"]]
-    if error["type"] == "extra_forbidden":
-        table: Any = model
-        for part in path[:-1]:
-            table = table.model_fields[part].annotation
-        what = " ".join([*path[:-1], "parameter"])
-        raise InputError(f"{owner}: {unknown(what, path[-1], table.model_fields)}{advice}")
-    if error["type"] == "value_error":
-        raise InputError(f"{owner}: {error['ctx']['error']}")
-    demand = error["msg"].replace("Input should", "must", 1)
-    if error["type"] == "model_type":
-        demand = "must be a table such as { eta = 20, prob = 0.9 }"
-    subject = f"{owner}: {'.'.join(path)}" if path else owner
-    raise InputError(f"{subject} {demand}, not {error['input']!r}")
-
-
-class CompiledOptimizer(Optimizer):
-    """One of hpcsel's own algorithms. A subclass names its `Settings` model and its `revision`."""
-
-    compiled = True
-    model: type[Settings]
-    pymoo_name = ""  # the class that offers the parameters that this one lacks
-
-    def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
-        self.name = name
-        advice = self.pymoo_name and f" (pymoo:{self.pymoo_name} takes pymoo's other parameters)"
-        self.settings: Any = validate(self.model, name, parameters, advice)
-        self.parameters = self.settings.model_dump()
+    with about(owner):
+        return validated(model, plain(given), word="parameter", advice=advice)
