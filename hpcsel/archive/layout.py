@@ -1,11 +1,11 @@
 """The constants of the file format, which store/README.md specifies, and the files' seal."""
 
-import os
 from typing import Any, BinaryIO
 
 import xxhash
 
 FORMAT_VERSION = 1
+MARK = "hpcsel store"  # the first bytes of every file
 HEADER_BYTES = 512  # an HDF5 user block
 BLOCK_BYTES = 1 << 18
 
@@ -20,6 +20,5 @@ def seal(file: BinaryIO) -> bytes:
     file.seek(HEADER_BYTES)
     while piece := file.read(1 << 20):
         content.update(piece)
-    size = os.fstat(file.fileno()).st_size
-    line = f"hpcsel store {FORMAT_VERSION} size {size} xxh3-128 {content.hexdigest()}\n"
+    line = f"{MARK} {FORMAT_VERSION} size {file.tell()} xxh3-128 {content.hexdigest()}\n"
     return line.encode().ljust(HEADER_BYTES, b"\0")

@@ -1,11 +1,12 @@
-"""One merge at a time, on any file system with atomic renames.
+"""Taking turns across nodes, so that work is not done twice. No result's safety rests on this.
 
-The lock is a folder that holds one folder, named after its holder. The holder builds the new
-archive in there. Taking the lock from a holder that seems dead renames that folder away, so if
-it was alive after all, it can no longer publish.
+The lock is a folder with one empty file, named after its holder. The holder renames that file
+every few seconds. A waiter breaks the lock by deleting a name that it has seen for too long.
+If only its cache kept that name alive, the server has no such file, and the lock stands.
 """
 
 import errno
+import itertools
 import os
 import secrets
 import shutil
@@ -16,50 +17,38 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from hpcsel.archive.shared_folders import claim_folder, names_in, remove
+
 _HEARTBEAT_SECONDS = 2.0
 STALE_AFTER_SECONDS = 30.0
 
 
 @contextmanager
-def exclusive(lock: Path, while_waiting: Callable[[], None]) -> Iterator[Path]:
-    """Take the lock, and give a private folder that exists only while it is held."""
+def exclusive(lock: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
+    """Wait for the lock, and hold it. A holder that is silent for too long loses it."""
     holder = f"{socket.gethostname()}@{os.getpid()}@{secrets.token_hex(8)}"
-    first_seen: dict[tuple[str, int], float] = {}
-    while not _try_to_take(lock, holder):
-        with suppress(FileNotFoundError):
-            for other in lock.iterdir():
-                # By our own clock, since the nodes' clocks may differ.
-                state = other.name, other.stat().st_mtime_ns
-                silence = time.monotonic() - first_seen.setdefault(state, time.monotonic())
-                if silence > STALE_AFTER_SECONDS or _has_ended(other.name):
-                    _discard(other)
+    first_seen: dict[str, float] = {}
+    while not claim_folder(lock, holder):
+        for other in names_in(lock):
+            # By our own clock, since the nodes' clocks may differ.
+            silence = time.monotonic() - first_seen.setdefault(other, time.monotonic())
+            if silence > STALE_AFTER_SECONDS or _has_ended(other):
+                shutil.rmtree(lock / other, ignore_errors=True)  # hpcsel 0.2 left a folder
+                remove(lock / other)
         while_waiting()
         time.sleep(0.05)
     released = threading.Event()
-    threading.Thread(target=_keep_fresh, args=(lock / holder, released), daemon=True).start()
+    heart = threading.Thread(target=_beat, args=(lock, holder, released), daemon=True)
+    heart.start()
     try:
-        for leftover in lock.parent.iterdir():
-            if leftover.name.startswith(f".{lock.name}.old-"):
-                shutil.rmtree(leftover, ignore_errors=True)
-        yield lock / holder
+        yield
     finally:
         released.set()
-        shutil.rmtree(lock / holder, ignore_errors=True)
+        heart.join()
         with suppress(OSError):
+            for own in _files_of(holder, lock):
+                remove(own)
             lock.rmdir()
-
-
-def _try_to_take(lock: Path, holder: str) -> bool:
-    bid = lock.with_name(f".{lock.name}.bid-{secrets.token_hex(8)}")
-    try:
-        (bid / holder).mkdir(parents=True)
-        bid.rename(lock)  # succeeds only if `lock` is absent or empty
-    except OSError as error:
-        shutil.rmtree(bid, ignore_errors=True)
-        if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
-            return False
-        raise
-    return True
 
 
 def _has_ended(holder: str) -> bool:
@@ -72,12 +61,14 @@ def _has_ended(holder: str) -> bool:
     return False
 
 
-def _discard(holder: Path) -> None:
-    lock = holder.parent
-    holder.rename(lock.with_name(f".{lock.name}.old-{secrets.token_hex(8)}"))
+def _files_of(holder: str, lock: Path) -> list[Path]:
+    return [lock / name for name in names_in(lock) if name.startswith(holder)]
 
 
-def _keep_fresh(folder: Path, released: threading.Event) -> None:
-    with suppress(OSError):
-        while not released.wait(_HEARTBEAT_SECONDS):
-            os.utime(folder)
+def _beat(lock: Path, holder: str, released: threading.Event) -> None:
+    for beat in itertools.count():
+        if released.wait(_HEARTBEAT_SECONDS):
+            return
+        with suppress(OSError):
+            for own in _files_of(holder, lock):
+                own.rename(lock / f"{holder}@{beat}")

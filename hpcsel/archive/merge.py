@@ -1,35 +1,42 @@
-"""Folding segments into a new archive, which replaces the old one by a rename."""
+"""Folding segments into a new archive, which replaces the old one."""
 
-import shutil
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from hpcsel.archive.catalogue import HISTORY as HISTORY
+from hpcsel.archive.catalogue import Catalogue
 from hpcsel.archive.layout import digest
 from hpcsel.archive.lock import exclusive
+from hpcsel.archive.publishing import Publication, SupersededError
 from hpcsel.archive.reader import StoreFile
+from hpcsel.archive.shared_folders import GONE, move, remove
 from hpcsel.archive.store import Store
-from hpcsel.archive.writer import publish, write_file
+from hpcsel.archive.writer import write_file
 from hpcsel.core.errors import StoreError
-from hpcsel.core.keys import key_of
 from hpcsel.core.records import Block
 from hpcsel.core.types import Bools, Json, Rows
 
-HISTORY = "studies"  # the document that lists the studies' documents, the latest last
+# Given the archive's catalogue, which it may trim, it says which rows of a block to keep.
+Pruning = Callable[[Catalogue], Callable[[Block], Bools]]
 
 _Place = tuple[Path, str, int]  # a block: its file, its task and the digest of its ids
+
+# Before each attempt, in seconds. Together they outlast the 60 s for which NFS caches by default.
+_PAUSES = (0, 0, 0.1, 0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30, 30, 30)
 
 
 @dataclass
 class Merged:
     rows: int = 0
     segments: int = 0
-    removed: int = 0  # rows that `keep` refused
+    removed: int = 0  # rows that were pruned
     rewritten: bool = False
     damage: dict[Path, list[str]] = field(default_factory=dict)
 
@@ -38,87 +45,117 @@ def merge(
     store: Store,
     study: Json,
     *,
+    origin: str | None = None,
     others: Sequence[Store] = (),
-    keep: Callable[[Block], Bools] | None = None,
+    pruning: Pruning | None = None,
     check: Callable[[], None] = lambda: None,
 ) -> Merged:
     """Merge all intact results, and record `study` as the latest. Damaged files are set aside.
 
-    `others` are only read. With `keep`, other rows and studies are dropped. `check` is called
-    often, and may raise to abandon the merge.
+    `origin` says where the study comes from: see Catalogue. `others` are only read. With
+    `pruning`, only the archive is rewritten: merge first, or a segment that outlives a kill
+    could bring back what was pruned. `check` is called often, and may raise to abandon the merge.
     """
     with store.writing():
-        while True:
-            with exclusive(store.lock, check) as private:
-                try:
-                    return _Merge(store, study, others, keep, check).run(private)
-                except (OSError, StoreError):
-                    if private.exists():
-                        raise
-                    # Another merge took us for dead, and has the lock.
+        store.make_folder(store.parts)
+        for pause in _PAUSES:
+            for _ in range(round(pause * 10)):
+                check()
+                time.sleep(0.1)
+            try:
+                with exclusive(store.lock, check):
+                    return _Merge(store, study, origin, others, pruning, check).run()
+            except SupersededError:
+                pass
+            except OSError as error:
+                if error.errno not in GONE:  # another merge took us for dead
+                    raise
+            for folder in (store.folder, store.latest, store.parts):
+                with suppress(OSError):  # NFS drops what it has cached of a folder that changes
+                    os.utime(folder)
+    raise StoreError(
+        f"cannot merge: {store.archive} or {store.latest} keeps changing, or this node's view of "
+        "them stays out of date. Nothing is lost; run the same command again"
+    )
 
 
 class _Merge:
+    """One attempt."""
+
     def __init__(
         self,
         store: Store,
         study: Json,
+        origin: str | None,
         others: Sequence[Store],
-        keep: Callable[[Block], Bools] | None,
+        pruning: Pruning | None,
         check: Callable[[], None],
     ) -> None:
-        self._store, self._keep, self._check = Store(store.folder, store.name), keep, check
-        self._segments = store.segments()
+        self._store, self._pruning, self._check = Store(store.folder, store.name), pruning, check
+        self._study, self._origin = study, origin
+        self._publication = Publication(store)
+        self._segments = [] if pruning else store.segments()
         self._foreign = [path for other in others for path in (*other.segments(), other.archive)]
-        self._paths = list(dict.fromkeys([store.archive, *self._segments, *self._foreign]))
-        self._study, self._study_name = study, f"study-{key_of(study):016x}"
-        self._documents: dict[str, Any] = {}
-        self._outcome = Merged(segments=len(self._segments), damage=self._store.damage)
+        self._headers: dict[Path, bytes] = {}  # of the files that were read
+        self._catalogue = Catalogue()
+        self._outcome = Merged(damage=self._store.damage)
 
-    def run(self, private: Path) -> Merged:
-        store, outcome = self._store, self._outcome
+    def run(self) -> Merged:
+        store, outcome, publication = self._store, self._outcome, self._publication
         store.remove_abandoned()
-        if not (self._segments or self._foreign or self._keep) and self._is_current():
+        publication.remove_other_drafts()
+        if not (self._segments or self._foreign or self._pruning) and self._is_current():
             return outcome
         wanted = self._survey()
-        new = private / "archive.h5"
-        outcome.rows = write_file(new, self._selected(wanted), self._all_documents())
-        with StoreFile(new) as written:
-            intact = sum(len(block.ids) for block in written.blocks())
-        if written.damage or intact != sum(int(mask.sum()) for mask in wanted.values()):
-            raise StoreError(f"the merged archive did not read back whole; {store.archive} is kept")
-        for path in store.damage.keys() - self._foreign:
-            store.damaged.mkdir(exist_ok=True)
-            shutil.copyfile(path, store.damaged / f"{time.time_ns()}-{path.name}")
-        publish(new, store.archive)
-        for path in self._segments:
-            path.unlink(missing_ok=True)
-        outcome.rewritten = True
+        if self._headers.get(store.archive) != publication.header:
+            raise SupersededError
+        try:
+            self._write(publication.draft, wanted)
+            old = publication.publish(keep_old=store.archive in store.damage)
+        finally:
+            publication.discard()
+        # A segment that was listed but seemed absent was not read, so it stays.
+        merged = {path: path for path in self._segments if path in self._headers}
+        outcome.segments, outcome.rewritten = len(merged), True
+        for name, path in (merged | ({store.archive: old} if old else {})).items():
+            if name in store.damage:
+                store.make_folder(store.damaged)
+                move(path, store.damaged / f"{time.time_ns()}-{name.name}")
+            else:
+                remove(path)
         return outcome
 
     def _is_current(self) -> bool:
         for file in self._store.open_each([self._store.archive]):
             file.check_seal()
-            history = file.document(HISTORY)
-            if not file.damage and history[-1] == self._study_name:
+            catalogue = Catalogue()
+            catalogue.take_history(file)
+            if catalogue.is_latest(self._study, self._origin) and self._publication.is_latest:
                 self._outcome.rows = sum(len(block.ids) for block in file.blocks(values=False))
-                return True
+                if not file.damage:
+                    return True
         return False
 
     def _survey(self) -> dict[_Place, Bools]:
         """Check every source, and choose the rows to copy: the first of each result."""
         ids: dict[str, dict[_Place, Rows]] = defaultdict(dict)
         wanted: dict[_Place, Bools] = {}
-        for file in self._store.open_each(self._paths):
+        ours = dict.fromkeys([self._store.archive, *self._segments])
+        for file in self._store.open_each(ours | dict.fromkeys(self._foreign)):
+            self._headers[file.path] = file.header
             file.check_seal()
-            for name in file.document_names():
-                if name not in self._documents and (content := file.document(name)) is not None:
-                    self._documents[name] = content
+            self._catalogue.take_documents(file)
+            if file.path in ours:
+                self._catalogue.take_history(file)
+            keep = self._pruning(self._catalogue) if self._pruning else None
             for block in file.blocks():
                 self._check()
                 place = _place(file, block)
                 ids[block.table.task][place] = block.ids
-                wanted[place] = self._keep(block) if self._keep else np.ones(len(block.ids), bool)
+                wanted[place] = keep(block) if keep else np.ones(len(block.ids), bool)
+            if file.outdated():
+                raise SupersededError
+        self._catalogue.record(self._study, self._origin)
         while ids:
             _, blocks = ids.popitem()
             first = _first_occurrences(list(blocks.values()))
@@ -128,9 +165,21 @@ class _Merge:
                 wanted[place] &= mask
         return wanted
 
+    def _write(self, draft: Path, wanted: dict[_Place, Bools]) -> None:
+        self._outcome.rows = write_file(draft, self._selected(wanted), self._catalogue.documents())
+        with StoreFile(draft) as written:
+            intact = sum(len(block.ids) for block in written.blocks())
+        if written.outdated():
+            raise SupersededError
+        if written.damage or intact != sum(int(mask.sum()) for mask in wanted.values()):
+            archive = self._store.archive
+            raise StoreError(f"the merged archive did not read back whole; {archive} is kept")
+
     def _selected(self, wanted: dict[_Place, Bools]) -> Iterator[Block]:
-        remaining = dict(wanted)
-        for file in self._store.open_each(self._paths):
+        remaining, unread = dict(wanted), dict(self._headers)
+        for file in self._store.open_each(self._headers):
+            if unread.pop(file.path, None) != file.header:
+                raise SupersededError
             for block in file.blocks():
                 self._check()
                 mask = remaining.pop(_place(file, block), np.False_)
@@ -138,16 +187,11 @@ class _Merge:
                     yield block
                 elif mask.any():
                     yield Block(block.table, block.ids[mask], block.values[mask])
+            if file.outdated():
+                raise SupersededError
             file.leave_cache()  # or the growing archive would push out the files still to copy
-
-    def _all_documents(self) -> dict[str, Any]:
-        documents = dict(self._documents)
-        studies = [name for name in documents if name.startswith("study-")]
-        order = {name: i for i, name in enumerate(documents.get(HISTORY, []))}
-        earlier = sorted(set(studies) - {self._study_name}, key=lambda s: (order.get(s, -1), s))
-        while self._keep and earlier:
-            del documents[earlier.pop()]
-        return documents | {self._study_name: self._study, HISTORY: [*earlier, self._study_name]}
+        if unread:
+            raise SupersededError
 
 
 def _place(file: StoreFile, block: Block) -> _Place:

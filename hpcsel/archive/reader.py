@@ -5,14 +5,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Container, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import h5py
 import numpy as np
 
-from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, digest, seal
+from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, MARK, digest, seal
+from hpcsel.archive.shared_folders import GONE, despite_stale_handles, refresh
 from hpcsel.core.errors import StoreError
 from hpcsel.core.records import Block, ResultTable
 from hpcsel.core.types import Rows
@@ -22,8 +23,25 @@ WithValues = bool | Callable[[Block], bool]  # for all blocks, or chosen by thei
 _HDF5_ERRORS = (OSError, KeyError, RuntimeError, ValueError, TypeError, OverflowError)
 
 
+def read_header(path: Path) -> bytes | None:
+    """The header of the file that has this name now, which tells it from any other; or None."""
+
+    def read(path: Path) -> bytes:
+        with path.open("rb", buffering=0) as file:
+            return file.read(HEADER_BYTES)
+
+    refresh(path)
+    try:
+        return despite_stale_handles(read, path)
+    except FileNotFoundError:
+        return None
+
+
 class StoreFile:
-    """An open segment or archive. `damage` grows with what reading finds."""
+    """An open segment or archive. `damage` grows with what reading finds.
+
+    If another node replaces or deletes the file, reading may give nothing more: see `outdated`.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -31,12 +49,13 @@ class StoreFile:
         self._root: Any = None
         with ExitStack() as opened:
             self._file = opened.enter_context(_PaddedFile(path))
+            self.header = self._file.header
             if self._file.lost_bytes:
                 self.damage.append(f"its last {self._file.lost_bytes:,} bytes are cut off")
             with self._noting("the file"):
                 # Through a file object, HDF5 takes no lock.
                 root = opened.enter_context(h5py.File(self._file, "r"))
-                self._check_version(dict(root.attrs).get("format_version"))
+                self._check_version(root)
                 self._root = root
             self._opened = opened.pop_all()
 
@@ -46,10 +65,21 @@ class StoreFile:
     def __exit__(self, *_: object) -> None:
         self._opened.close()
 
+    def outdated(self) -> bool:
+        """Whether reading went wrong only because the file was replaced or deleted meanwhile."""
+        return self._file.stale or (bool(self.damage) and read_header(self.path) != self.header)
+
+    def refuse_if_foreign(self) -> None:
+        """Refuse a file in which nothing, not even a damaged start, shows that hpcsel wrote it."""
+        start = self.header.rstrip(b"\0")[: len(MARK)]
+        if self._root is None and not MARK.encode().startswith(start) and not self._file.stale:
+            raise self._foreign()
+
     def check_seal(self) -> None:
         """Hash every byte, also those that no result depends on."""
-        if seal(self._file) != self._file.header:
-            self.damage.append("its content does not match the checksum in its header")
+        with self._noting("the file"):
+            if seal(self._file) != self.header:
+                self.damage.append("its content does not match the checksum in its header")
 
     def document_names(self) -> list[str]:
         return self._members("documents")
@@ -70,7 +100,7 @@ class StoreFile:
             self._advise("POSIX_FADV_RANDOM")
         needs_values = values if callable(values) else lambda _: values
         for name in self._members("results"):
-            if tasks is None or name.partition("-")[0] in tasks:
+            if not self._file.stale and (tasks is None or name.partition("-")[0] in tasks):
                 with self._noting(f"table {name}"):
                     yield from self._table_blocks(name, needs_values)
 
@@ -89,6 +119,8 @@ class StoreFile:
         expected = np.frombuffer(_chunk(digests, 0, 0), "<u8", digests.size).reshape(-1, 2)
         ids, values = _Column(group["ids"]), _Column(group["values"])
         for number, (of_ids, of_values) in enumerate(expected.tolist()):
+            if self._file.stale:
+                return
             with self._noting(f"block {number} of table {name}"):
                 block = Block(table, ids.block(number, of_ids), None)
                 if needs_values(block):
@@ -101,9 +133,14 @@ class StoreFile:
                 return list(self._root[group])
         return []
 
-    def _check_version(self, version: int | None) -> None:
-        if version is None:
-            raise StoreError(f"{self.path} is not hpcsel's; move it, or choose another store")
+    def _foreign(self) -> StoreError:
+        return StoreError(f"{self.path} is not hpcsel's; move it, or choose another store")
+
+    def _check_version(self, root: h5py.File) -> None:
+        version = dict(root.attrs).get("format_version")
+        is_ours = self.header.startswith(MARK.encode()) or set(root) == {"documents", "results"}
+        if version is None or not is_ours:
+            raise self._foreign()
         if version != FORMAT_VERSION:
             raise StoreError(
                 f"{self.path} has format {version} and this hpcsel reads format "
@@ -116,35 +153,61 @@ class StoreFile:
             yield
         except _HDF5_ERRORS:
             # A disk or server that fails to answer says nothing about the data.
-            if self._file.error is not None:
+            if self._file.error is not None and not self._file.stale:
                 raise StoreError(f"cannot read {self.path}: {self._file.error}") from None
             self.damage.append(f"{part} is damaged")
 
 
 class _PaddedFile(io.FileIO):
-    """Shows a truncated file at its full length, so that HDF5 opens what is left of it."""
+    """Shows a truncated file at its full length, so that HDF5 opens what is left of it.
+
+    An exception can crash HDF5, so a failed read gives it zeros, which fail their checksums.
+    """
 
     error: OSError | None = None
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self.header = self.read(HEADER_BYTES)
-        stated = re.match(rb"hpcsel store \d+ size (\d{1,15}) ", self.header)
-        size = os.fstat(self.fileno()).st_size
-        self.lost_bytes = max(0, int(stated[1]) - size) if stated else 0
+        try:
+            self.header = self.read(HEADER_BYTES)
+            stated = re.match(rf"{MARK} \d+ size (\d{{1,15}}) ".encode(), self.header)
+            size = os.fstat(self.fileno()).st_size
+            self._size = max(size, int(stated[1])) if stated else size
+            # The size may be a cached one, so look for the last byte itself.
+            is_cut = size < self._size and not os.pread(self.fileno(), 1, self._size - 1)
+            self.lost_bytes = self._size - size if is_cut else 0
+        except OSError:
+            self.close()
+            raise
+
+    @property
+    def stale(self) -> bool:
+        return self.error is not None and self.error.errno in GONE
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return super().seek(offset + (self.lost_bytes if whence == os.SEEK_END else 0), whence)
+        if whence == os.SEEK_END:
+            return super().seek(self._size + offset)
+        return super().seek(offset, whence)
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return super().read(size)
+        except OSError as error:
+            self.error = error
+            raise
 
     def readinto(self, buffer: Any) -> int:
-        view = memoryview(buffer).cast("B")
+        view, count = memoryview(buffer).cast("B"), 0
         try:
             count = super().readinto(view) or 0
         except OSError as error:
             self.error = error
-            raise
         view[count:] = bytes(len(view) - count)
         return len(view)
+
+    def close(self) -> None:
+        with suppress(OSError):  # nothing was written, so nothing is lost
+            super().close()
 
 
 class _Column:

@@ -18,20 +18,11 @@ from hpcsel.core.types import Rows
 
 def write_file(path: Path, blocks: Iterable[Block], documents: Mapping[str, Any]) -> int:
     """Write a new file, seal it and flush it to the disk. Gives the number of rows."""
-    with _DeferringFile(path, "x+") as file:
-        # The 1.10 format checksums HDF5's own metadata, which the default format does not.
-        with h5py.File(file, "w", libver=("v110", "v110"), userblock_size=HEADER_BYTES) as root:
-            root.attrs["format_version"] = FORMAT_VERSION
-            texts, results = root.create_group("documents"), root.create_group("results")
-            for name, content in documents.items():
-                _write_text(texts, name, json.dumps(content))
-            tables: dict[ResultTable, _TableWriter] = {}
-            for block in blocks:
-                if block.table not in tables:
-                    tables[block.table] = _TableWriter(results, block.table)
-                tables[block.table].add(block.ids, block.values)
-                file.raise_deferred()
-            rows = sum(table.finish() for table in tables.values())
+    with _DeferringFile(path, "w+") as file:
+        try:
+            rows = _write_content(file, blocks, documents)
+        finally:
+            file.raise_deferred()  # the cause of whatever HDF5 made of it
         header = seal(file)
         file.seek(0)
         file.write(header)
@@ -40,18 +31,8 @@ def write_file(path: Path, blocks: Iterable[Block], documents: Mapping[str, Any]
     return rows
 
 
-def publish(temporary: Path, path: Path) -> None:
-    """Rename a finished file into place, so that a power cut cannot undo it."""
-    temporary.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
-
-
 class _DeferringFile(io.FileIO):
-    """Keeps write errors from HDF5, which crashes the process on a full disk."""
+    """Keeps errors from HDF5, which crashes the process on a full disk or a stale handle."""
 
     error: OSError | None = None
 
@@ -71,9 +52,41 @@ class _DeferringFile(io.FileIO):
             self.error = error
             return 0
 
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError as error:
+            self.error = error
+            return 0
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return super().readinto(buffer) or 0
+        except OSError as error:
+            self.error = error
+            return 0
+
     def raise_deferred(self) -> None:
         if self.error is not None:
             raise self.error
+
+
+def _write_content(
+    file: _DeferringFile, blocks: Iterable[Block], documents: Mapping[str, Any]
+) -> int:
+    # The 1.10 format checksums HDF5's own metadata, which the default format does not.
+    with h5py.File(file, "w", libver=("v110", "v110"), userblock_size=HEADER_BYTES) as root:
+        root.attrs["format_version"] = FORMAT_VERSION
+        texts, results = root.create_group("documents"), root.create_group("results")
+        for name, content in documents.items():
+            _write_text(texts, name, json.dumps(content))
+        tables: dict[ResultTable, _TableWriter] = {}
+        for block in blocks:
+            if block.table not in tables:
+                tables[block.table] = _TableWriter(results, block.table)
+            tables[block.table].add(block.ids, block.values)
+            file.raise_deferred()
+        return sum(table.finish() for table in tables.values())
 
 
 def _write_text(group: h5py.Group, name: str, text: str) -> None:

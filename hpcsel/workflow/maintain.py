@@ -70,7 +70,8 @@ def prune(
             "Run the study first, or give --partial"
         )
     with catching_signals() as stop:
-        return merge_opened(opened, observer or Observer(), stop, keep=keep).removed
+        merge_opened(opened, observer or Observer(), stop)
+        return merge_opened(opened, observer or Observer(), stop, pruning=lambda _: keep).removed
 
 
 def verify(study: PathLike, store: PathLike = "store") -> Verified:

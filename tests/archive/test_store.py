@@ -1,5 +1,6 @@
 import multiprocessing
 import resource
+import shutil
 import signal
 
 import h5py
@@ -11,29 +12,7 @@ from hpcsel.archive.fits import FitCache
 from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
 from hpcsel.core.errors import StoreError
-from hpcsel.core.records import INDEX, Block, ResultTable
-
-VALUES = np.dtype([("best", "<f8"), ("trace", "<f8", (15,))])
-STUDY = {"name": "s"}
-
-
-def block(problem, count, task="aa", first=0):
-    ids, values = np.zeros(count, INDEX), np.zeros(count, VALUES)
-    ids["problem"], ids["number"] = problem, np.arange(first, first + count)
-    values["best"] = problem + ids["number"] / 1e6 + 1
-    values["trace"] = values["best"][:, None]
-    return Block(ResultTable(task, "{}"), ids, values)
-
-
-def results(store):
-    """Every row that the store gives, each checked against what was written."""
-    found = []
-    for table, ids, values in store.blocks():
-        expected = ids["problem"] + ids["number"] / 1e6 + 1
-        assert (values["best"] == expected).all()
-        assert (values["trace"] == expected[:, None]).all()
-        found += [(table.task, *row) for row in ids[["problem", "number"]].tolist()]
-    return sorted(found)
+from tests.archive.rows import STUDY, block, commit_and_merge, results
 
 
 @pytest.fixture
@@ -124,10 +103,50 @@ def test_a_newer_format_is_refused_not_set_aside(store):
     assert not store.damaged.exists()
 
 
-def commit_and_merge(store, problems):
-    for problem in problems:
-        store.commit([block(problem, 50)], {})
-        merge(store, STUDY)
+def hdf5_file(path, **attributes):
+    with h5py.File(path, "w") as file:
+        file["measured"] = [1, 2]
+        file.attrs.update(attributes)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda path: path.write_text("notes"), hdf5_file, lambda p: hdf5_file(p, format_version=1)],
+)
+@pytest.mark.parametrize("during_the_merge", [False, True])
+def test_a_users_own_file_is_never_replaced(store, make, during_the_merge):
+    store.commit([block(1, 5)], {})
+    own = store.folder / "own"
+    make(own)
+    content = own.read_bytes()
+
+    def arrive():
+        if own.exists():
+            own.rename(store.archive)
+
+    if not during_the_merge:
+        arrive()
+    with pytest.raises(StoreError, match="is not hpcsel's"):
+        merge(store, STUDY, check=arrive)
+    assert store.archive.read_bytes() == content
+    assert len(store.segments()) == 1
+
+
+def test_the_archive_can_be_moved_away_put_back_or_copied_over(store, tmp_path):
+    commit_and_merge(store, [1])
+    store.archive.rename(tmp_path / "backup.h5")
+    commit_and_merge(store, [2])
+    assert len(results(store)) == 50 == len(results(Store(tmp_path, "backup")))
+    (tmp_path / "backup.h5").rename(store.archive)
+    commit_and_merge(store, [3])
+    assert {problem for _, problem, _ in results(store)} == {1, 3}
+    other = Store(tmp_path / "other", "s")
+    commit_and_merge(other, [4])
+    shutil.copytree(other.folder, store.folder, dirs_exist_ok=True)
+    commit_and_merge(store, [5])
+    assert {problem for _, problem, _ in results(store)} == {4, 5}
+    assert len(list(store.latest.iterdir())) == 1
+    assert not list(store.parts.iterdir())
 
 
 def test_concurrent_merges_and_readers_lose_nothing(store):

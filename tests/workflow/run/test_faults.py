@@ -190,7 +190,7 @@ def test_sigkill_at_any_moment(tmp_path, campaign, seed, record_property):
     wait_until(lambda: store.exists() or process.poll() is not None, pause=0.002)
     victims = [process.pid, *descendants(process.pid)]
     time.sleep(dice.uniform(0, 0.4) if moment == "anywhere" else 0)
-    trace = {"commit": "s.parts/.*.h5.tmp", "merge": "s.lock/*"}.get(moment, "*")
+    trace = {"commit": "s.parts/.*.tmp", "merge": "s.lock/*"}.get(moment, "*")
     wait_until(lambda: any(store.glob(trace)) or process.poll() is not None, pause=0.0005)
     time.sleep(dice.uniform(0, 0.002 if moment == "commit" else 0.04))
     assert process.poll() is None, "it ended before it could be killed"
@@ -198,7 +198,7 @@ def test_sigkill_at_any_moment(tmp_path, campaign, seed, record_property):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     process.communicate()
-    record_property("in_commit", any(store.glob("s.parts/.*.h5.tmp")))
+    record_property("in_commit", any(store.glob("s.parts/.*.tmp")))
     record_property("in_merge", any(store.glob("s.lock/*")))
     assert not hpcsel.status(study, store).damaged_files
     assert resume(study) == expected
