@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import hpcsel
 from hpcsel.cli import options
 from hpcsel.cli.output import Terminal
 from hpcsel.learning.wording import counted
@@ -19,18 +20,14 @@ def merge(
     ] = None,
 ) -> None:
     """Fold the segments into the archive."""
-    from hpcsel.workflow import maintain as maintaining
-
-    merged = maintaining.merge(study, store, sources=sources or (), observer=Terminal())
+    merged = hpcsel.merge(study, store, sources=sources or (), observer=Terminal())
     segments = counted(merged.segments, "segment")
     print(f"Merged {segments}; the archive holds {merged.rows:,} results")
 
 
 def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
     """Check every checksum. The exit status is 1 if anything is damaged."""
-    from hpcsel.workflow import maintain as maintaining
-
-    verified = maintaining.verify(study, store)
+    verified = hpcsel.verify(study, store)
     for path, findings in verified.damage.items():
         more = f"; and {len(findings) - 5:,} more" if len(findings) > 5 else ""
         print(f"Damaged: {path}: {'; '.join(findings[:5])}{more}")
@@ -46,9 +43,12 @@ def prune(
     partial: Annotated[
         bool, typer.Option("--partial", help="Prune although the study is incomplete.")
     ] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Remove those of other studies of this name too.")
+    ] = False,
 ) -> None:
-    """Remove the results that are no part of the study as it is now."""
-    from hpcsel.workflow import maintain as maintaining
-
-    removed = maintaining.prune(study, store, dry_run=dry_run, partial=partial, observer=Terminal())
+    """Remove the results that edits of the study file have outdated."""
+    removed = hpcsel.prune(
+        study, store, dry_run=dry_run, partial=partial, everything=everything, observer=Terminal()
+    )
     print(f"{'Would remove' if dry_run else 'Removed'} {removed:,} results of other settings")

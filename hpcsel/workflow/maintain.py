@@ -1,20 +1,21 @@
 """Looking after a store: merge, verify, prune."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hpcsel.archive import merge as merging
+import hpcsel.archive.merge
+from hpcsel.archive.catalogue import NO_FILE, Catalogue
+from hpcsel.archive.merge import Merged
 from hpcsel.archive.store import Store
 from hpcsel.cluster.signals import Stop, catching_signals
 from hpcsel.core.errors import InputError
 from hpcsel.core.paths import expanded
-from hpcsel.core.records import Block
-from hpcsel.core.types import Bools
+from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.pruning import Selection, origin_of
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_store, open_study
 
 
@@ -25,12 +26,12 @@ class Verified:
 
 
 def merge(
-    study: PathLike,
+    study: StudyLike,
     store: PathLike = "store",
     *,
     sources: Sequence[PathLike] = (),
     observer: Observer | None = None,
-) -> merging.Merged:
+) -> Merged:
     """Fold the segments into the archive, with those of other stores, folders or archives."""
     opened = open_study(study, store)
     others = [_source(expanded(source), opened.manifest.name) for source in sources]
@@ -41,56 +42,79 @@ def merge(
 
 
 def prune(
-    study: PathLike,
+    study: StudyLike,
     store: PathLike = "store",
     *,
     dry_run: bool = False,
     partial: bool = False,
+    everything: bool = False,
     observer: Observer | None = None,
 ) -> int:
-    """Remove the results that are no part of the study as it is now, and give their number.
+    """Remove the results that edits of the study's file have outdated, and give their number.
 
-    Unless `partial`, the study must be complete: after a slip in an edit, all could be lost.
+    Results of other study files of the same name stay, and so do those whose file is not known,
+    such as those of a Study made in Python. `everything` removes these too. Unless `partial`,
+    the study must be complete: after a slip in an edit, all could be lost. `dry_run` only counts.
     """
-    opened = open_study(study, store)
+    opened, observer = open_study(study, store), observer or Observer()
     _require_content(opened.store)
-
-    def keep(block: Block) -> Bools:
-        task = opened.manifest.by_key.get(block.table.task)
-        return (
-            opened.manifest.locate(task, block.ids)[0] if task else np.zeros(len(block.ids), bool)
-        )
-
-    others = sum(int((~keep(block)).sum()) for block in opened.store.blocks(values=False))
+    catalogue = Catalogue()
+    for file in opened.store.open_each([opened.store.archive]):
+        catalogue.take_documents(file)
+        catalogue.take_history(file)
+    selection = Selection(opened, catalogue, everything)
+    doomed = spared = 0
+    for block in opened.store.blocks(values=False):
+        kept = selection.keep(block)
+        doomed += int((~kept).sum())
+        spared += int((kept & ~selection.is_current(block)).sum())
+    if spared:
+        observer.note(_describe_spared(spared, selection.other_origins, opened.store))
     if dry_run:
-        return others
-    if others and not partial and not (ledger := opened.ledger()).complete:
+        return doomed
+    if doomed and not partial and not (ledger := opened.ledger()).complete:
         raise InputError(
-            f"this would remove {others:,} results while {ledger.describe_missing()}. "
+            f"this would remove {doomed:,} results while {ledger.describe_missing()}. "
             "Run the study first, or give --partial"
         )
     with catching_signals() as stop:
-        merge_opened(opened, observer or Observer(), stop)
-        return merge_opened(opened, observer or Observer(), stop, pruning=lambda _: keep).removed
+        merge_opened(opened, observer, stop)
+        # Chosen again from the archive that is replaced, as another study may have come since.
+        return merge_opened(
+            opened, observer, stop, pruning=lambda now: Selection(opened, now, everything).keep
+        ).removed
 
 
-def verify(study: PathLike, store: PathLike = "store") -> Verified:
+def verify(study: StudyLike, store: PathLike = "store") -> Verified:
     """Check every byte of the archive and the segments. Nothing is changed."""
     files = open_store(study, store)
     _require_content(files)
     return Verified(files.verify(), files.damage)
 
 
-def merge_opened(
-    opened: StoredStudy, observer: Observer, stop: Stop, **options: Any
-) -> merging.Merged:
+def merge_opened(opened: StoredStudy, observer: Observer, stop: Stop, **options: Any) -> Merged:
     store = opened.store
-    merged = merging.merge(store, opened.manifest.document(), check=stop.check, **options)
+    merged = hpcsel.archive.merge.merge(
+        store, opened.manifest.document(), origin=origin_of(opened), check=stop.check, **options
+    )
     for path, damage in merged.damage.items():
         ours = path == store.archive or path.parent == store.parts
         aside = f"; the file is set aside in {store.damaged}" if ours else ""
         observer.note(f"{path}: {damage[-1]}. What was intact is kept{aside}")
     return merged
+
+
+def _describe_spared(count: int, origins: set[str], store: Store) -> str:
+    owners = [
+        "a study whose file is not recorded"
+        if origin == NO_FILE
+        else os.path.normpath(store.folder.resolve() / origin)
+        for origin in sorted(origins or {NO_FILE})
+    ]
+    return (
+        f"{count:,} results stay, as they may belong to another study called {store.name!r}: "
+        f"{', '.join(owners)}. --all (in Python, everything=True) removes them too"
+    )
 
 
 def _source(path: Path, name: str) -> Store:
@@ -101,5 +125,5 @@ def _source(path: Path, name: str) -> Store:
 
 def _require_content(store: Store) -> None:
     # In this order, since a merge may move the segments into a first archive meanwhile.
-    if not store.segments() and not store.archive.exists():
+    if not store.segments() and not store.has_archive():
         raise InputError(f"there are no results of {store.name!r} in {store.folder}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from hpcsel.core.records import INDEX, Failure
 from hpcsel.study.manifest import FRONT
+from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.ledger import Ledger, count
 from hpcsel.workflow.stored_study import PathLike, open_study
 
@@ -32,9 +33,10 @@ class Status:
     by_task: dict[str, tuple[int, int]]  # done and total
     failures: list[FailedRun]
     damaged_files: list[str]
+    values_checked: bool  # if not, `done` may count damaged results, which `verify` finds
 
 
-def status(study: PathLike, store: PathLike = "store") -> Status:
+def status(study: StudyLike, store: PathLike = "store") -> Status:
     """Safe during a run. Damaged results count as not done.
 
     Of a large store it checks only the list of results, and leaves their values to `verify`.
@@ -62,6 +64,7 @@ def status(study: PathLike, store: PathLike = "store") -> Status:
         by_task,
         failures,
         [str(path) for path in opened.store.damage],
+        ledger.values_checked,
     )
 
 

@@ -1,6 +1,9 @@
 """What guards a store's results, and what its exports and failures say of them."""
 
+import contextlib
+import re
 import shutil
+import tomllib
 
 import pytest
 
@@ -9,6 +12,7 @@ from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.formats.tables.problem_tables import read_features_and_performance
 from hpcsel.workflow import ledger
 from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.slurm.frozen_copy import frozen_path
 from tests.support import ROOT, with_own_function, write
 
 
@@ -18,18 +22,68 @@ def study(tmp_path):
     return shutil.copytree(ROOT / "tests/data/released", tmp_path / "released") / "single.toml"
 
 
+class Notes(Observer):
+    text = ""
+
+    def note(self, text):
+        self.text += text
+
+
+def fewer_runs(study, name=None):
+    """The study without the last of its runs, in the same file or in another."""
+    text = re.sub(r"runs = (\d+)", lambda runs: f"runs = {int(runs[1]) - 1}", study.read_text())
+    return write(study.with_name(name or study.name), text)
+
+
 def test_prune_spares_the_results_after_a_slip_in_the_study(study):
     store = study.with_name("store")
-    slip = write(study.with_name("slip.toml"), "seed = 1\n" + study.read_text())
+    hpcsel.merge(study, store)
+    write(study, "seed = 1\n" + study.read_text())
     with pytest.raises(InputError, match="would remove 44 results while 44 of 44"):
-        hpcsel.prune(slip, store)
+        hpcsel.prune(study, store)
+    assert hpcsel.verify(study, store).rows == 44
+    assert hpcsel.prune(study, store, partial=True) == 44
+
+
+def test_prune_keeps_the_results_of_another_study_file_of_the_same_name(study):
+    store, notes = study.with_name("store"), Notes()
+    hpcsel.merge(study, store)
+    other = fewer_runs(study, "other.toml")
+    assert hpcsel.prune(other, store, observer=notes) == 0
+    assert hpcsel.prune(store / "single.h5") == 0
     assert hpcsel.status(study, store).done == 44
-    assert hpcsel.prune(slip, store, partial=True) == 44
+    assert str(study) in notes.text and "--all" in notes.text
+    fewer_runs(study)
+    removed = hpcsel.prune(study, store, dry_run=True)
+    assert 0 < removed == hpcsel.prune(study, store) == 44 - hpcsel.verify(study, store).rows
+
+
+@pytest.mark.parametrize("source", ["released", "Python"])
+def test_prune_keeps_results_whose_file_is_not_known_unless_told(study, source):
+    store, notes = study.with_name("store"), Notes()
+    if source == "Python":
+        hpcsel.merge(study, store)
+        with contextlib.chdir(study.parent):
+            hpcsel.merge(hpcsel.Study(**tomllib.loads(study.read_text())), store)
+    assert hpcsel.prune(fewer_runs(study), store, observer=notes) == 0
+    assert "whose file is not recorded" in notes.text
+    assert hpcsel.prune(study, store, everything=True) == 44 - hpcsel.status(study, store).total > 0
+
+
+def test_a_submitted_copy_and_a_moved_folder_count_as_the_same_file(study, tmp_path):
+    store = study.with_name("store")
+    copy = frozen_path(store / "single.jobs" / "1", study)
+    shutil.copytree(study.parent, copy.parent, ignore=shutil.ignore_patterns("store"))
+    hpcsel.merge(copy, store)
+    moved = study.parent.rename(tmp_path / "moved")
+    assert hpcsel.prune(fewer_runs(moved / study.name), moved / "store") > 0
 
 
 def test_status_of_a_large_store_reads_no_values_unless_a_file_is_cut(study, monkeypatch):
     store = study.with_name("store")
+    assert hpcsel.status(study, store).values_checked
     monkeypatch.setattr(ledger, "_SKIM_ABOVE_BYTES", 0)
+    assert not hpcsel.status(study, store).values_checked
     archive = store / "single.h5"
     content = archive.read_bytes()
     bests = hpcsel.load(archive).runs["best"].to_numpy()
