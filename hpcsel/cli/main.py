@@ -11,6 +11,7 @@ import typer
 import hpcsel
 from hpcsel.cli import analysis, recommending, slurm, store, studies
 from hpcsel.cli.output import say
+from hpcsel.cluster import lifeline
 from hpcsel.cluster.signals import STOP_SIGNALS, Interrupted
 from hpcsel.core.errors import HpcselError, InputError, StoppedError
 
@@ -65,6 +66,16 @@ def _stop(number: int, _: object) -> None:
 
 
 def main() -> None:
+    try:
+        _run_command()
+    except SystemExit as ending:
+        lifeline.report_end(int(ending.code or 0))
+        raise
+    finally:
+        lifeline.report_end(None)
+
+
+def _run_command() -> None:
     gc.set_threshold(200_000)  # collecting during the big imports costs a third of their time
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")

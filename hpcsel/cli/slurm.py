@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from hpcsel.cli import options
+from hpcsel.cli.output import Terminal
 from hpcsel.cli.studies import run_flags
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import HpcselError, InputError
 
 
 def submit(
@@ -39,7 +40,7 @@ def submit(
     ] = False,
 ) -> None:
     """Submit an sbatch array for the missing work, and a job that merges and evaluates."""
-    from hpcsel.cluster.slurm import index_ranges
+    from hpcsel.cluster.job_scripts import index_ranges
     from hpcsel.workflow.slurm import submit as submitting
 
     try:
@@ -57,6 +58,7 @@ def submit(
         set_up=setup or (),
         throttle=throttle,
         dry_run=dry_run,
+        observer=Terminal(),
     )
     if done.queued_already:
         print(f"Queued already: {done.queued_already} shards")
@@ -80,12 +82,14 @@ def submit(
             print(f"Suggested: --time={hours}:{minutes:02}:00")
         return
     if done.array_job:
-        print(f"Array job {done.array_job}: shards {index_ranges(done.shards)} of {shards}")
+        print(f"Array job {done.array_job}: shards {index_ranges(done.shards)} of {done.of_shards}")
     else:
         print("No shard needs to be submitted")
     print(f"Job {done.finish_job} merges and evaluates")
     if done.folder:
         print(f"Logs: {done.folder}")
+    if done.failed:
+        raise HpcselError("a job that sbatch waited for ended badly; its log says why")
 
 
 def cancel(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
@@ -102,11 +106,12 @@ def doctor(
     ] = None,
     store: options.StoreFolder = options.DEFAULT_STORE,
     jobs: Annotated[
-        int, typer.Option("-j", "--jobs", min=1, metavar="N", help="Ranks to try.")
-    ] = 2,
+        int | None,
+        typer.Option("-j", "--jobs", min=1, metavar="N", help="Ranks to try: 2, or the job's."),
+    ] = None,
     launcher: options.Launcher = None,
 ) -> None:
-    """Check MPI, the launcher, the kernel cache and the store from this node."""
+    """Check MPI, the launcher, the kernel cache and the store, from here."""
     from hpcsel.workflow.slurm import doctor as examining
 
     healthy = True

@@ -1,76 +1,115 @@
-"""Finding the command that starts MPI ranks for the MPI library that mpi4py loads."""
+"""Finding a launcher that starts the ranks where they belong, for the MPI that mpi4py loads."""
 
-import os
 import shlex
 import shutil
-import subprocess
+import socket
 import sys
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple
 
-from hpcsel.cluster import world
+from hpcsel.cluster import allocation, lifeline, slurm, world
+from hpcsel.cluster.launch import Launch
+from hpcsel.cluster.signals import Stop, catching_signals
 from hpcsel.core.errors import InputError
 
-_TRIAL_SECONDS = 90
+START_SECONDS = 45.0, 90.0  # a start can hang by chance, or just be slow, so it is tried twice
 _SRUN = ("--kill-on-bad-exit=1", "--wait=0")
 
 
-def launch(program: list[str], ranks: int, chosen: str | None = None) -> NoReturn:
-    """Become the launcher, so that signals and the exit status pass straight through."""
-    command = [*launch_command(ranks, chosen), *program]
-    # After a SIGKILL, MPICH under srun trips over the shared memory of the job's last attempt.
-    if Path(command[0]).name == "srun":
-        os.environ.setdefault("MPIR_CVAR_NOLOCAL", "1")
-    os.execvp(command[0], command)
+class Ranks(NamedTuple):
+    launch: Launch
+    command: list[str]
+    hosts: list[str]
+
+    def __str__(self) -> str:
+        nodes = len(set(self.hosts))
+        where = f"{nodes} nodes" if nodes > 1 else self.hosts[0]
+        return f"{shlex.join(self.command)} started {len(self.hosts)} ranks on {where}"
 
 
-def launch_command(ranks: int, chosen: str | None = None) -> list[str]:
-    """What to put before a program to run it on `ranks` ranks."""
-    if chosen:
-        words = shlex.split(chosen)
-        if not words or shutil.which(words[0]) is None:
-            raise InputError(f"the launcher {chosen!r} is not a program on PATH")
-        return [*words, "-n", str(ranks)]
-    candidates = [[*words, "-n", str(ranks)] for words in _candidates()]
-    if len(candidates) == 1:
-        return candidates[0]
-    problems = []
-    for command in candidates:
-        if (problem := try_launcher(command, ranks)) is None:
-            return command
-        problems.append(f"\n  {shlex.join(command)}: {problem}")
-    raise InputError(f"no launcher starts {ranks} ranks; set --launcher. Tried:{''.join(problems)}")
+@contextmanager
+def started(program: list[str], ranks: int, chosen: str | None, stop: Stop) -> Iterator[Ranks]:
+    """Run a module and its arguments on ranks that see each other and lie in the allocation."""
+    python = [sys.executable, "-P", "-X", lifeline.PYTHON_OPTION, "-m", *program]
+    problems = ""
+    for words in [_words_of(chosen)] if chosen else _candidates(ranks):
+        command = [*words, "-n", str(ranks)]
+        for seconds in START_SECONDS:
+            launch = Launch([*command, *python], _environment(command))
+            try:
+                hosts = launch.wait_for_ranks(seconds, stop)
+                if hosts is None:
+                    silence = f"the ranks did not meet in {seconds:g} s\n" * launch.hung
+                    problem = silence + launch.last_words() or "it ended, and printed nothing"
+                elif not (problem := _fault_in(hosts, ranks)):
+                    yield Ranks(launch, command, hosts)
+                    return
+            finally:
+                launch.end()
+            if not launch.hung:
+                break
+            warnings.warn(f"gave up on {shlex.join(command)} after {seconds:g} s", stacklevel=1)
+        problems += f"\n  {shlex.join(command)}:\n{textwrap.indent(problem.strip(), '    ')}"
+    raise InputError(f"no launcher starts {ranks} ranks; --launcher names one. Tried:{problems}")
 
 
-def try_launcher(command: list[str], ranks: int) -> str | None:
-    """What goes wrong with a launcher, if anything."""
-    trial = [*command, sys.executable, "-P", "-m", world.__name__]
+def launch(program: list[str], ranks: int, chosen: str | None) -> None:
+    with catching_signals() as stop, started(program[3:], ranks, chosen, stop) as launched:
+        status = launched.launch.follow(stop)
+    raise SystemExit(75 if status is None else status)
+
+
+def _fault_in(hosts: list[str], ranks: int) -> str:
+    if len(hosts) != ranks:
+        return f"rank 0 sees {len(hosts)} of {ranks} ranks; the launcher is not that of this MPI"
+    here = socket.gethostname()
+    outside = allocation.tasks_per_node() and not allocation.on_compute_node()
+    if outside and here in hosts and here.partition(".")[0] not in slurm.job_nodes():
+        return f"it put ranks on {here}, which is not one of the job's nodes"
+    return allocation.misplacement(hosts) or ""
+
+
+def _words_of(chosen: str) -> list[str]:
     try:
-        ran = subprocess.run(
-            trial, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_TRIAL_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        return f"no answer in {_TRIAL_SECONDS} s"
-    if ran.returncode == 0 and ran.stdout.count(f" of {ranks}") == ranks:
-        return None
-    return (ran.stderr.strip() or ran.stdout.strip() or "it printed nothing").splitlines()[0]
+        words = shlex.split(chosen)
+    except ValueError as error:
+        raise InputError(f"--launcher: {error}") from None
+    if not words or shutil.which(words[0]) is None:
+        raise InputError(f"the launcher {chosen!r} is not a program on PATH")
+    return words
 
 
-def _candidates() -> list[list[str]]:
+def _environment(command: list[str]) -> dict[str, str]:
+    environment = allocation.environment_outside_step()
+    # After `sbatch --export=NONE`, srun would start the ranks without the job's set-up.
+    environment |= {"SLURM_EXPORT_ENV": "ALL", "SRUN_EXPORT_ENV": "ALL"}
+    # Or a new step would wait for the CPUs of the one that this process is in, or of one that hung.
+    environment["SLURM_OVERLAP"] = "1"
+    if Path(command[0]).name == "srun":
+        # After a SIGKILL, MPICH under srun trips over the shared memory of the job's last attempt.
+        environment.setdefault("MPIR_CVAR_NOLOCAL", "1")
+    return environment
+
+
+def _candidates(ranks: int) -> list[list[str]]:
+    """srun first: Slurm then places, signals and accounts for each rank itself."""
     open_mpi = world.load_mpi().get_vendor()[0] == "Open MPI"
+    tasks = sum(allocation.tasks_per_node())
     candidates = []
-    # The MPICH wheel's own mpiexec lies beside Python, and need not be on PATH.
-    search = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    if mpiexec := shutil.which("mpiexec", path=search):
-        if open_mpi:
-            candidates.append([mpiexec, "--oversubscribe"])
-        else:
-            # MPICH would ask for a step of its own, and wait for ever for the CPUs of this one.
-            in_step = "SLURM_STEP_ID" in os.environ and os.environ.get("SLURM_NNODES") == "1"
-            candidates.append([mpiexec, "-launcher", "fork"] if in_step else [mpiexec])
-    if "SLURM_JOB_ID" in os.environ and (srun := shutil.which("srun")):
+    if tasks and (srun := shutil.which("srun")):
         candidates.append([srun, "--mpi=pmix" if open_mpi else "--mpi=pmi2", *_SRUN])
         candidates.append([srun, *_SRUN])
+    options = []
+    if open_mpi:
+        # Its own --oversubscribe would put every rank on the first node.
+        options = ["--bind-to", "none"] + ["--map-by", "node:OVERSUBSCRIBE"] * (ranks > tasks)
+    # An MPI wheel's mpiexec lies beside Python, and need not be on PATH.
+    found = shutil.which("mpiexec", path=Path(sys.executable).parent), shutil.which("mpiexec")
+    candidates += [[mpiexec, *options] for mpiexec in dict.fromkeys(found) if mpiexec]
     if not candidates:
         raise InputError(f"there is no mpiexec on PATH: {world.INSTALL_MPI}")
     return candidates

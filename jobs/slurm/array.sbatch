@@ -1,5 +1,5 @@
 #!/bin/bash
-# One array task computes one shard of a study, on several MPI ranks:
+# One array task computes one shard of a study, on several cores:
 #
 #     sbatch --array=0-7 array.sbatch STUDY 8 [OPTIONS OF hpcsel run]
 #
@@ -16,12 +16,17 @@
 hpcsel=(hpcsel)
 # --- End of the set-up.
 
+set +e  # whatever the set-up chose, a run that stops must not end this shell
+unset "${!SLURM_STEP@}" PMI_SIZE PMIX_RANK  # those of the step that called sbatch, if one did
 study=${1:?give the study file} shards=${2:?give the number of shards}
 shard=${SLURM_ARRAY_TASK_ID:?submit with --array}
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 NUMBA_NUM_THREADS=1
 
-# -j finds a launcher that works with the installed MPI; --launcher names one.
-"${hpcsel[@]}" run "$study" --shard "$shard/$shards" -j "${SLURM_NTASKS:-1}" "${@:3}" &
+# Some versions of Slurm give only the tasks of each node, as in "2(x3),1".
+cores=${SLURM_NTASKS:-$(($(sed 's/(x/*/g; s/)//g; s/,/+/g' <<<"${SLURM_TASKS_PER_NODE:-1}")))}
+
+# On several nodes, -j finds a launcher that works with the installed MPI; --launcher names one.
+"${hpcsel[@]}" run "$study" --shard "$shard/$shards" -j "$cores" "${@:3}" &
 run=$!
 
 # Slurm warns with USR1 before the time limit, and cancels with TERM. Either way this shell
@@ -33,9 +38,11 @@ while kill -0 "$run" 2>/dev/null; do wait "$run"; done
 wait "$run"
 status=$?
 
-# Go back to the queue if stopped early (75), but not if cancelled, and not for ever.
+# 75 says that the run was cut short and the store lacks some of the shard. Then go back to the
+# queue, but not if cancelled, and not for ever.
 if [[ $status == 75 || ($warned && $status -gt 128) ]] && ((${SLURM_RESTART_COUNT:-0} < 100)); then
     task=${SLURM_ARRAY_JOB_ID}_$shard
-    [[ $(squeue --noheader --format=%T --jobs="$task") == RUNNING ]] && scontrol requeue "$task"
+    unset "${!SQUEUE_@}"  # they could hide this job
+    [[ $(squeue --all --noheader --format=%T --jobs="$task") == RUNNING ]] && scontrol requeue "$task"
 fi
 exit "$status"

@@ -13,18 +13,19 @@ from hpcsel.cluster.supervisor import Supervisor, close_all
 from hpcsel.cluster.world import World
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
+from hpcsel.study.manifest import WORKER_ENTRY
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.run.provenance import cpu_type
+from hpcsel.workflow.run.provenance import cpu_type, provenance
 
 if TYPE_CHECKING:
+    from hpcsel.study.spec import StudyLike
     from hpcsel.workflow.run.session import RunOutcome
 
-WORKER_ENTRY = "hpcsel.study.units:start"
 _MAX_WORKERS = 1000
 
 
 def run(
-    study: Path | str,
+    study: "StudyLike",
     store: Path | str = "store",
     *,
     workers: int = 1,
@@ -78,6 +79,8 @@ def run(
                 from hpcsel.workflow.run.computing import Pace
                 from hpcsel.workflow.run.session import Session
 
+                if world.size > 1:
+                    provenance(cpus)  # cached now: after a TERM, a commit may have under a second
                 _check_times(commit_every, max_time, unit_timeout)
                 stop.deadline = started + (max_time or math.inf)
                 share = None if shard is None else Shard.parse(str(shard))
@@ -94,7 +97,7 @@ def run(
                     world.abort()
                 if exiting:
                     world.finalize()
-            return session.finish(pool, cpus, evaluate, exiting)
+            return session.finish(pool, cpus, evaluate)
         finally:
             stop.deadline = math.inf
             close_all(supervisors)

@@ -1,7 +1,6 @@
 """Checking, from the machine where it runs, all that a study needs."""
 
 import secrets
-import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,11 +10,14 @@ import numpy as np
 
 from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
-from hpcsel.cluster.launcher import launch_command, try_launcher
+from hpcsel.cluster import allocation
+from hpcsel.cluster.launcher import started
+from hpcsel.cluster.signals import catching_signals
 from hpcsel.cluster.world import load_mpi
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.records import INDEX, Block, ResultTable
 from hpcsel.workflow.run.provenance import cpu_type
+from hpcsel.workflow.slurm import trial
 from hpcsel.workflow.stored_study import PathLike, open_study
 
 
@@ -29,9 +31,10 @@ def doctor(
     store: PathLike = "store",
     *,
     study: PathLike | None = None,
-    ranks: int = 2,
+    ranks: int | None = None,
     launcher: str | None = None,
 ) -> Iterator[Check]:
+    ranks = ranks or max(2, sum(allocation.tasks_per_node()) * allocation.reaches_other_nodes())
     checks: dict[str, Callable[[], str]] = {
         "MPI": _mpi,
         "launcher": lambda: _launcher(ranks, launcher),
@@ -54,10 +57,9 @@ def _mpi() -> str:
 
 
 def _launcher(ranks: int, chosen: str | None) -> str:
-    command = launch_command(ranks, chosen)
-    if problem := try_launcher(command, ranks):
-        raise HpcselError(f"{shlex.join(command)}: {problem}")
-    return f"{shlex.join(command)} starts {ranks} ranks that see each other"
+    with catching_signals() as stop, started([trial.__name__], ranks, chosen, stop) as launched:
+        launched.launch.follow(stop)
+        return f"{launched} that see each other"
 
 
 def _cache() -> str:

@@ -13,11 +13,10 @@ from hpcsel.cluster.supervisor import Supervisor
 from hpcsel.cluster.world import World
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.records import Failure
-from hpcsel.study.manifest import FRONT
+from hpcsel.study.manifest import FRONT, WORKER_ENTRY
 from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans
 from hpcsel.workflow.run.computing import Pace, in_stages, results_of, work_of
-from hpcsel.workflow.run.ranks import WORKER_ENTRY
 
 _PILOT_SECONDS = 4.0  # a stage, not counting compilation
 _PATIENCE_SECONDS = 15.0  # for one unit

@@ -5,28 +5,29 @@ import math
 import secrets
 import shutil
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from hpcsel.archive.lock import exclusive
 from hpcsel.archive.store import Store
-from hpcsel.cluster import slurm
+from hpcsel.cluster import job_scripts, slurm
 from hpcsel.cluster.shards import MAX_SHARDS
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
-from hpcsel.core.keys import key_of
 from hpcsel.core.paths import expanded
-from hpcsel.study.plan import Plan, read_plan
-from hpcsel.workflow.ledger import Ledger, Masks
+from hpcsel.study.plan import read_plan
+from hpcsel.study.spec import Study, StudyLike
+from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.run.checking import as_last_checked, checked
 from hpcsel.workflow.run.computing import stored_fronts
 from hpcsel.workflow.slurm.frozen_copy import freeze, frozen_path
 from hpcsel.workflow.slurm.pilot import Estimate, estimate
+from hpcsel.workflow.slurm.queued import RECORD, Queue, jobs_of
 from hpcsel.workflow.stored_study import PathLike, open_store
 
-_RECORD = "submission.json"
+_CHECK_SECONDS = 15.0
 _OURS = ("--array", "-a"), ("--wrap",), ("--clusters", "-M"), ("--test-only",), ("--quiet", "-Q")
 
 
@@ -34,17 +35,19 @@ _OURS = ("--array", "-a"), ("--wrap",), ("--clusters", "-M"), ("--test-only",), 
 class Submission:
     shards: list[int]  # those that this call queues
     scripts: dict[str, str]
+    of_shards: int  # fewer than were asked for, if the site's limits need that
     commands: list[list[str]] = field(default_factory=list)
     folder: Path | None = None  # of the frozen study and the logs
     array_job: str | None = None
     finish_job: str | None = None
     queued_already: int = 0
+    failed: bool = False  # whether a job ended badly; known only with sbatch's --wait
     estimate: Estimate | None = None
     suggested_minutes: int | None = None
 
 
 def submit(
-    study: PathLike,
+    study: StudyLike,
     store: PathLike = "store",
     *,
     shards: int,
@@ -54,57 +57,88 @@ def submit(
     set_up: Sequence[str] = (),
     throttle: int | None = None,
     dry_run: bool = False,
+    observer: Observer | None = None,
 ) -> Submission:
     """Queue the shards that have work left and are not queued already, and the finishing job.
 
-    The first two kinds of option go to `sbatch`, and `run_options` to each task's `hpcsel run`.
+    Args:
+        study: the study, or its file. Its functions must be in files.
+        store: the folder where results are kept. Every node must see it.
+        shards: into how many array tasks the work is cut, if the site allows that many.
+        array_options: `sbatch` options for the array.
+        finish_options: `sbatch` options for the job that merges and evaluates.
+        run_options: options for each task's `hpcsel run`.
+        set_up: shell lines that both jobs run first.
+        throttle: how many tasks may run at once.
+        dry_run: give the scripts, the commands and the cost, and submit nothing.
+        observer: what is told if a user's function no longer gives its stored values.
+
+    Example:
+        hpcsel.submit(hpcsel.init("quickstart"), shards=8, dry_run=True).estimate.core_hours
     """
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
     limit = "" if throttle is None else f"%{whole_number('throttle', throttle, 1)}"
     for spellings in _OURS:
-        if slurm.option_value([*array_options, *finish_options], *spellings) is not None:
+        if job_scripts.option_value([*array_options, *finish_options], *spellings) is not None:
             raise InputError(f"leave out {spellings[0]}; use --shards, --throttle and --dry-run")
-    if slurm.option_value(finish_options, "--dependency", "-d") is not None:
+    if job_scripts.option_value(finish_options, "--dependency", "-d") is not None:
         raise InputError("leave out --dependency: the finishing job must wait for the array")
-    if account := slurm.option_value(array_options, "--account", "-A"):
+    if account := job_scripts.option_value(array_options, "--account", "-A"):
         finish_options = [f"--account={account}", *finish_options]
-    study = expanded(study)
     plan = read_plan(study)
+    in_python = plan.study.base / f"{plan.study.name}.hpcsel.json"  # only its copy is written
+    study = in_python if isinstance(study, Study) else expanded(study)
     files = Store(expanded(store).absolute(), plan.manifest.name)
     folder = files.jobs / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     frozen, where = str(frozen_path(folder, study)), ["--store", str(files.folder)]
     scripts = {
-        "array.sbatch": slurm.script("array.sbatch", set_up, array_options),
-        "finish.sbatch": slurm.script("finish.sbatch", set_up, finish_options),
+        "array.sbatch": job_scripts.script("array.sbatch", set_up, array_options),
+        "finish.sbatch": job_scripts.script("finish.sbatch", set_up, finish_options),
     }
 
-    def array_command(indices: list[int]) -> list[str]:
-        own = [
-            f"--array={slurm.index_ranges(indices)}{limit}",
-            slurm.log_option(folder, "shard-%a.log"),
-        ]
+    largest = slurm.largest_array() if shutil.which("scontrol") else None
+    if largest == 0:
+        raise InputError("this Slurm allows no job arrays; use `hpcsel run -j N` in a job")
+    if largest and shards > largest:
+        warnings.warn(
+            f"arrays may have {largest} tasks here, so there are {largest} shards", stacklevel=2
+        )
+        shards = largest
+
+    def for_array(shards: int) -> list[str]:
+        own = [job_scripts.log_option(folder, "shard-%a.log")]
+        own += job_scripts.warning_option(array_options)
         script = [str(folder / "array.sbatch"), frozen, str(shards), *where, *run_options]
         return [*own, *array_options, *script]
 
+    def array_command(indices: list[int], shards: int) -> list[str]:
+        return [f"--array={job_scripts.index_ranges(indices)}{limit}", *for_array(shards)]
+
     def finish_command(after: Sequence[str]) -> list[str]:
-        own = [slurm.log_option(folder, "finish.log")]
+        own = [job_scripts.log_option(folder, "finish.log")]
         own += [f"--dependency=afterany:{':'.join(after)}"] if after else []
         return [*own, *finish_options, str(folder / "finish.sbatch"), frozen, *where]
 
+    # Without the jobs' set-up, a user's function may give other values here than it does there.
+    if dry_run or set_up:
+        plan = as_last_checked(plan, files)
+    else:
+        plan = checked(plan, files, observer, timeout=_CHECK_SECONDS)
     if dry_run:
-        queue = _Queue(files, plan, ask=shutil.which("squeue") is not None)
+        queue = Queue(files, plan, ask=shutil.which("squeue") is not None)
         indices = queue.shards_to_submit(shards)
-        commands = [array_command(indices)] if indices else []
+        commands = [array_command(indices, shards)] if indices else []
         commands.append(
             finish_command([*queue.arrays, "ARRAY_JOB_ID"] if indices else queue.arrays)
         )
         cost = estimate(plan, queue.ledger, queue.left, stored_fronts(queue.ledger, files))
-        minutes = 60 * cost.core_hours / max(1, len(indices)) / slurm.ranks_of(array_options)
+        minutes = 60 * cost.core_hours / max(1, len(indices)) / job_scripts.ranks_of(array_options)
         # Twice the estimate, for slower nodes, and time to start, compile and stop.
         suggested = math.ceil(2 * minutes) + 5
         return Submission(
             indices,
             scripts,
+            shards,
             commands,
             queued_already=queue.tasks,
             estimate=cost,
@@ -113,32 +147,42 @@ def submit(
 
     slurm.queued_jobs()  # with no Slurm, refuse before anything is written
     with files.writing(), exclusive(files.jobs / "submitting.lock", lambda: None):
-        queue = _Queue(files, plan, ask=True)
-        done = Submission(queue.shards_to_submit(shards), scripts, queued_already=queue.tasks)
+        queue = Queue(files, plan, ask=True)
+        done = Submission(
+            queue.shards_to_submit(shards), scripts, shards, queued_already=queue.tasks
+        )
         if not done.shards and (waiting := queue.finishing(same_study=True)):
             done.finish_job = waiting[-1]
             return done
         done.folder = folder
         try:
             freeze(plan.study, study, folder)
-            record = json.dumps({"shards": shards} | queue.fingerprints)
-            for name, text in (scripts | {_RECORD: record}).items():
+            for name, text in scripts.items():
                 (folder / name).write_text(text, "utf-8")
             if done.shards:
-                done.array_job = slurm.sbatch(array_command(done.shards))
+                done.of_shards = _shards_that_fit(queue, shards, largest, for_array(shards))
+                done.shards = queue.shards_to_submit(done.of_shards)
+            record = json.dumps({"shards": done.of_shards} | queue.fingerprints)
+            (folder / RECORD).write_text(record, "utf-8")
+            if done.shards:
+                done.array_job, done.failed = slurm.sbatch(
+                    array_command(done.shards, done.of_shards)
+                )
             after = [*queue.arrays, *filter(None, [done.array_job])]
-            done.finish_job = _submit_finish(finish_command(after))
+            done.finish_job, failed = _submit_finish(finish_command(after))
+            done.failed |= failed
         except BaseException:
-            _cancel([job for job in _jobs_of(files) if job.folder.name == folder.name])
-            shutil.rmtree(folder, ignore_errors=True)
+            _cancel([job for job in jobs_of(files) if job.folder.name == folder.name])
+            if not any(folder.glob("*.log")):
+                shutil.rmtree(folder, ignore_errors=True)
             raise
         slurm.scancel(queue.finishing(same_study=False))  # they would not wait for the new array
     return done
 
 
-def cancel(study: PathLike, store: PathLike = "store") -> list[str]:
+def cancel(study: StudyLike, store: PathLike = "store") -> list[str]:
     """Cancel the study's queued and running jobs, which commit first, and give their ids."""
-    return _cancel(_jobs_of(open_store(study, store)))
+    return _cancel(jobs_of(open_store(study, store)))
 
 
 def _cancel(jobs: list[slurm.QueuedJob]) -> list[str]:
@@ -148,7 +192,20 @@ def _cancel(jobs: list[slurm.QueuedJob]) -> list[str]:
     return ids
 
 
-def _submit_finish(command: list[str]) -> str:
+def _shards_that_fit(queue: Queue, shards: int, largest: int | None, options: list[str]) -> int:
+    """`shards`, or fewer and larger ones if the queue has no room for them and a finishing job."""
+    wanted = min(len(queue.shards_to_submit(shards)) + 1, largest or MAX_SHARDS)
+    room = slurm.room_in_queue(wanted, options)
+    if room == wanted or room < 2:  # if fewer would not help, sbatch will say why
+        return shards
+    # Cut like the tasks in the queue, the new ones repeat none of their work.
+    alike = (count for count in queue.shard_counts if len(queue.shards_to_submit(count)) < room)
+    fitting = next(alike, room - 1)
+    warnings.warn(f"the queue takes {room} more jobs, so there are {fitting} shards", stacklevel=3)
+    return fitting
+
+
+def _submit_finish(command: list[str]) -> slurm.Submitted:
     try:
         return slurm.sbatch(command)
     except InputError as error:
@@ -156,53 +213,3 @@ def _submit_finish(command: list[str]) -> str:
             f"{error}\nThat was the finishing job, which takes its partition, time and memory "
             "from --finish-options. Nothing is queued"
         ) from None
-
-
-def _jobs_of(store: Store) -> list[slurm.QueuedJob]:
-    """Known by where their scripts lie, since an old job's id may by now be another's."""
-    ours = store.jobs.resolve()
-    jobs = slurm.queued_jobs()
-    folders = {f for f in {job.folder for job in jobs} if f.parent.resolve() == ours}
-    return [job for job in jobs if job.folder in folders]
-
-
-class _Queue:
-    """What earlier submissions still have in the queue, and the work that they leave."""
-
-    def __init__(self, store: Store, plan: Plan, *, ask: bool) -> None:
-        manifest = plan.manifest
-        # Asked before the store is read, so that a task that ends in between is not missed.
-        jobs = _jobs_of(store) if ask and store.jobs.exists() else []
-        self._records = {
-            folder: json.loads((folder / _RECORD).read_bytes())
-            for folder in {job.folder for job in jobs}
-            if (folder / _RECORD).exists()
-        }
-        self._live = [job for job in jobs if job.folder in self._records and not job.ending]
-        work = [
-            [(t.key, t.count) for t in manifest.tasks],
-            *map(manifest.problems.get, ("key", "table")),
-        ]
-        self.fingerprints = {"work": key_of(work), "study": key_of(manifest.study)}
-        self.ledger = Ledger.of(manifest, store)
-        self.left: Masks = self.ledger.missing()
-        self.arrays = sorted({job.job for job in jobs if job.task is not None})
-        self.tasks = 0
-        for folder, record in self._records.items():
-            live = [job.task for job in self._live if job.folder == folder and job.task is not None]
-            if live and record["work"] == self.fingerprints["work"]:
-                self.tasks += len(live)
-                for task, mask in self.left.items():
-                    mask &= ~np.isin(self.ledger.shard_numbers(task, record["shards"]), live)
-
-    def shards_to_submit(self, shards: int) -> list[int]:
-        numbers = [np.unique(self.ledger.shard_numbers(t, shards)[m]) for t, m in self.left.items()]
-        return np.unique(np.concatenate(numbers)).tolist()
-
-    def finishing(self, *, same_study: bool) -> list[str]:
-        return [
-            job.job
-            for job in self._live
-            if job.task is None
-            and (not same_study or self.fingerprints.items() <= self._records[job.folder].items())
-        ]

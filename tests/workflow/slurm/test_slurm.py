@@ -1,20 +1,16 @@
-"""On a real one-node Slurm, which tests/tools/local-slurm starts."""
+"""Submitting, cancelling and the job scripts, on a real Slurm where one is needed."""
 
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
-import tempfile
-import time
 
 import pytest
 
 import hpcsel
-from hpcsel.cluster import slurm
+from hpcsel.cluster import job_scripts
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.workflow.slurm import submit as submitting
 from tests.support import (
     BIN,
     ROOT,
@@ -38,33 +34,6 @@ def f(X):
 """
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin"):
-        pytest.skip("Slurm is not installed (Debian: slurm-wlm and munge)")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    tool = ROOT / "tests/tools/local-slurm"
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LOCAL_SLURM_PORT", str(port))
-        started = subprocess.run([tool, "start", folder], capture_output=True, text=True)
-        if "must resolve to" in started.stderr and not os.environ.get("CI"):
-            pytest.skip(started.stderr)
-        assert started.returncode == 0, started.stderr
-        patch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
-        yield
-        subprocess.run([tool, "stop", folder], check=True)
-
-
-def call(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
-
-
-def queue():
-    return call("squeue", "--noheader", "--array", "--format=%i").split()
-
-
 def logs(folder):
     return "\n".join(path.read_text() for path in folder.rglob("*.log"))
 
@@ -73,81 +42,124 @@ def array_of(ran):
     return re.search(r"Array job (\d+): shards (\S+) of", ran.stdout).groups()
 
 
+@pytest.mark.slow
 def test_a_cancelled_task_and_a_second_submit_end_in_the_same_export(cluster, tmp_path):
     folder = tmp_path / "a b's %j $x"
     study = with_own_function(folder, HELD, runs=6)
     original = {path: path.read_text() for path in (study, folder / "own.py")}
     (folder / "hold").touch()
     submit = "submit", "s.toml", "--shards", 3, "--setup", "echo set up", "--", "--ntasks=2"
-    array, shards = array_of(cli(folder, *submit))
+    array, shards = array_of(cluster.cli(folder, *submit))
     assert shards == "0-2"
     for path in original:
         path.write_text("an edit that must not reach the queued jobs")
-    wait_until(lambda: (folder / "held").exists() and len(queue()) == 2, pause=0.3)
+    wait_until(lambda: (folder / "held").exists() and len(cluster.queue()) == 2, pause=0.3)
     for path, text in original.items():
         path.write_text(text)
-    assert "No shard needs to be submitted" in cli(folder, *submit).stdout
-    call("scancel", f"{array}_1")
-    wait_until(lambda: not queue(), pause=0.3)
+    assert "No shard needs to be submitted" in cluster.cli(folder, *submit).stdout
+    cluster.call("scancel", f"{array}_1")
+    cluster.drain()
     assert "set up" in logs(folder) and "the study is incomplete" in logs(folder)
     assert not (folder / "store/s.report").exists()
 
     (folder / "hold").unlink()
-    assert array_of(cli(folder, *submit))[1] == "1"
-    wait_until(lambda: not queue(), pause=0.3)
+    assert array_of(cluster.cli(folder, *submit))[1] == "1"
+    cluster.drain()
     assert (folder / "store/s.report/index.html").exists(), logs(folder)
     assert "Traceback" not in logs(folder)
     assert exported(study, folder / "store") == undisturbed(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", [[], ["--launcher", "srun --mpi=pmi2"]])
 def test_the_plain_script_requeues_when_warned(cluster, tmp_path, launcher):
     study = with_own_function(tmp_path, HELD, runs=6)
     (tmp_path / "hold").touch()
-    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    environment = {"PATH": f"{BIN}:{os.environ['PATH']}"}
     script = ROOT / "jobs/slurm/array.sbatch"
     options = "--parsable", "--array=0-1", "--ntasks=2", "--output=%a.log"
-    job = call(
+    job = cluster.call(
         "sbatch", *options, script, study, "2", *launcher, cwd=tmp_path, env=environment
-    ).strip()
+    ).stdout.strip()
     wait_until((tmp_path / "held").exists)
-    call("scancel", "--batch", "--signal=USR1", f"{job}_1")
-    wait_until(lambda: "PENDING" in call("squeue", "-h", "-o", "%T", "-j", f"{job}_1"), 60, 0.3)
+    cluster.call("scancel", "--batch", "--signal=USR1", f"{job}_1")
+    assert cluster.wait_for_requeue(f"{job}_1")
     assert "stopped by SIGUSR1" in logs(tmp_path)
     (tmp_path / "hold").unlink()
-    # A requeued job waits two minutes, since a node refuses it while its old credential is fresh.
-    time.sleep(4)
-    call("scontrol", "update", f"jobid={job}_1", "StartTime=now")
-    wait_until(lambda: not queue(), pause=0.3)
+    cluster.restart(f"{job}_1")
+    cluster.drain()
     assert logs(tmp_path).count("Computed") == 2, logs(tmp_path)
     assert exported(study, tmp_path / "store") == undisturbed(study)
 
 
+@pytest.mark.slow
 def test_srun_without_mpi_is_refused(cluster, tmp_path):
     write(tmp_path / "s.toml", SMALL)
     command = ["srun", "-n", "2", *command_line("run", "s.toml")]
-    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ran.returncode == 2 and ran.stderr.count("--mpi=pmi2") == 1
+    assert cluster.call(*command, cwd=tmp_path, status=2).stderr.count("--mpi=pmi2") == 1
 
 
-def test_ranks_start_inside_a_step_of_one_task(cluster):
-    code = "from hpcsel.cluster.launcher import launch_command; print(*launch_command(2))"
-    assert "mpiexec -launcher fork -n 2" in call("srun", "--ntasks=1", sys.executable, "-c", code)
+@pytest.mark.slow
+def test_ranks_start_inside_a_step_of_one_task(cluster, tmp_path):
+    ran = cluster.call("srun", "--ntasks=1", *command_line("doctor"), cwd=tmp_path)
+    assert "started 2 ranks" in ran.stdout
 
 
+@pytest.mark.slow
+def test_an_array_is_cut_to_the_size_that_the_site_allows(cluster, tmp_path):
+    write(tmp_path / "s.toml", SMALL)
+    profile = {"SBATCH_NO_REQUEUE": "1", "SBATCH_CLUSTERS": "other", "SBATCH_ARRAY_INX": "0-1"}
+    ran = cluster.cli(tmp_path, "submit", "s.toml", "--shards", 20, "--", "--hold", env=profile)
+    assert "shards 0-5 of 6" in ran.stdout and "arrays may have 6 tasks" in ran.stderr
+    assert "SBATCH_CLUSTERS is ignored" in ran.stderr and len(cluster.queue()) == 7
+    assert "Requeue=1" in cluster.call("scontrol", "show", "job", array_of(ran)[0]).stdout
+
+
+@pytest.mark.slow
+def test_a_full_queue_gets_fewer_shards_that_cover_all_the_work(crowded_cluster, tmp_path):
+    write(tmp_path / "s.toml", SMALL)
+    submit = "submit", "s.toml", "--shards", 20, "--", "--hold"
+    ran = crowded_cluster.cli(tmp_path, *submit)
+    assert "shards 0-3 of 4" in ran.stdout and "the queue takes 5 more jobs" in ran.stderr
+    assert "No shard needs to be submitted" in crowded_cluster.cli(tmp_path, *submit).stdout
+
+
+@pytest.mark.slow
+def test_a_user_sees_own_jobs_in_a_hidden_partition(cluster):
+    code = """if True:
+    import os
+    from hpcsel.cluster import slurm
+    os.setuid(65534)
+    job = slurm.sbatch(["--hold", "--partition=hidden", os.environ["SCRIPT"]]).job
+    assert [queued.job for queued in slurm.queued_jobs()] == [job]
+    """
+    script = shutil.copy(ROOT / "jobs/slurm/finish.sbatch", cluster.folder)
+    cluster.call(sys.executable, "-c", code, cwd=cluster.folder, env={"SCRIPT": script})
+
+
+@pytest.mark.slow
+def test_a_task_that_fails_while_sbatch_waits_keeps_its_log(cluster, tmp_path):
+    write(tmp_path / "s.toml", SMALL)
+    submit = "submit", "s.toml", "--shards", 1, "--setup", "false", "--", "--wait"
+    ran = cluster.cli(tmp_path, *submit, status=1)
+    assert "ended badly" in ran.stderr and "Logs: " in ran.stdout
+    assert "the set-up failed: false" in logs(tmp_path)
+
+
+@pytest.mark.slow
 def test_cancel_and_a_refused_option_leave_nothing_queued(cluster, tmp_path):
     write(tmp_path / "s.toml", SMALL)
     submit = "submit", "s.toml", "--shards", 4, "--throttle", 2
-    refused = cli(tmp_path, *submit, "--finish-options", "-p none", status=2).stderr
+    refused = cluster.cli(tmp_path, *submit, "--finish-options", "-p none", status=2).stderr
     assert "sbatch refused" in refused and "That was the finishing job" in refused
-    wait_until(lambda: not queue(), 60, 0.3)
-    array, _ = array_of(cli(tmp_path, *submit, "--", "--hold", "-A", "physics"))
-    assert set(call("squeue", "--noheader", "--format=%a").split()) == {"physics"}
+    cluster.drain()
+    array, _ = array_of(cluster.cli(tmp_path, *submit, "--", "--hold", "-A", "physics"))
+    assert set(cluster.queue("%a")) == {"physics"}
     shutil.copytree(tmp_path / "store", tmp_path / "copy")  # whose records name the same jobs
-    assert submitting.cancel(tmp_path / "s.toml", tmp_path / "copy") == []
-    assert "ArrayTaskThrottle=2" in call("scontrol", "show", "job", array)
-    assert array in cli(tmp_path, "cancel", "s.toml").stdout
-    wait_until(lambda: not queue(), 60, 0.3)
+    assert "no job" in cluster.cli(tmp_path, "cancel", "s.toml", "--store", "copy").stdout
+    assert "ArrayTaskThrottle=2" in cluster.call("scontrol", "show", "job", array).stdout
+    assert array in cluster.cli(tmp_path, "cancel", "s.toml").stdout
+    cluster.drain()
 
 
 def test_a_dry_run_prints_scripts_and_costs_and_stores_nothing(tmp_path):
@@ -175,7 +187,7 @@ def test_a_store_in_which_slurm_would_drop_the_logs_is_refused(tmp_path):
 
 
 def test_a_failed_set_up_line_ends_the_job():
-    script = slurm.script("finish.sbatch", ["echo first", "ls '/no such'", "echo last"], [])
+    script = job_scripts.script("finish.sbatch", ["echo first", "ls '/no such'", "echo last"], [])
     ran = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (2, "first\n")
     assert "the set-up failed: ls '/no such'" in ran.stderr
@@ -191,7 +203,27 @@ def test_a_requeued_task_that_finishes_nothing_is_not_requeued_again(tmp_path, m
 
 def test_submit_changes_only_the_set_up_of_the_shipped_script():
     shipped = (ROOT / "jobs/slurm/array.sbatch").read_text().splitlines()
-    filled = slurm.script("array.sbatch", [r"module load a\1"], []).splitlines()
+    filled = job_scripts.script("array.sbatch", [r"module load a\1"], []).splitlines()
     assert [line for line in shipped if line not in filled] == ["hpcsel=(hpcsel)"]
     assert r"module load a\1" in filled
-    assert "--ntasks=" not in slurm.script("array.sbatch", [], ["--ntasks-per-node=8"])
+    assert "--ntasks=" not in job_scripts.script("array.sbatch", [], ["--ntasks-per-node=8"])
+    assert "--ntasks=4" in job_scripts.script("array.sbatch", [], ["--ntasks-per-core=1"])
+
+
+def test_the_script_counts_its_cores_and_passes_text_on_as_it_is(tmp_path):
+    script = job_scripts.script("array.sbatch", ["set -eu"], [])
+    script = re.sub(r"(?m)^hpcsel=.*", r"hpcsel=(printf '%s\\n')", script)
+    job = {"SLURM_ARRAY_TASK_ID": "1", "SLURM_TASKS_PER_NODE": "2(x3),1", "PATH": os.defpath}
+    text = "$(touch a) `touch b` * 'c\""
+    command = ["bash", "-c", script, "array.sbatch", text, "2", "--store", text]
+    ran = subprocess.run(command, cwd=tmp_path, env=job, capture_output=True, text=True)
+    assert ran.stdout.splitlines() == ["run", text, "--shard", "1/2", "-j", "7", "--store", text]
+
+
+@pytest.mark.parametrize(
+    ("limit", "seconds"),
+    [("2", 15), ("2:40", 20), ("00:04:00", 30), ("8", 0), ("2:00:00", 0), ("1-2", 0), ("0", 0)],
+)
+def test_a_short_task_is_warned_later(limit, seconds):
+    expected = [f"--signal=B:USR1@{seconds}"] if seconds else []
+    assert job_scripts.warning_option(["-t", limit]) == expected
