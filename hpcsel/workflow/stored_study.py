@@ -1,5 +1,6 @@
 """From what the user names, a study file or an archive, to the study and its store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -50,12 +51,21 @@ class StoredStudy:
         return ledger
 
 
-def open_study(study: StudyLike, store: PathLike = "store") -> StoredStudy:
-    """`study` may also be an archive, which stands for the study last run into it."""
+def open_study(
+    study: StudyLike, store: PathLike = "store", check: Callable[[Plan, Store], Plan] | None = None
+) -> StoredStudy:
+    """`study` may also be an archive, which stands for the study last run into it.
+
+    `check` settles which results of users' functions count.
+    """
     # For a store, the error names its archives.
     if not isinstance(study, Study) and (_is_archive(study) or any(Path(study).glob("*.h5"))):
         return open_archive(Path(study))
     plan = read_plan(study)
+    # It imports numba, which reading an archive must not wait for.
+    from hpcsel.workflow.run.checking import checked_if_in_doubt
+
+    plan = (check or checked_if_in_doubt)(plan, Store(store, plan.study.name))
     return StoredStudy.of(plan, store)
 
 

@@ -6,7 +6,6 @@ Reading results needs a kind too, so its methods import the kernels and models t
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.splits import Columns
 from hpcsel.study.spec import Study
 
@@ -31,6 +30,3 @@ class StudyKind(ABC):
     @abstractmethod
     def uses_probes(self, study: Study, problems: Columns) -> bool:
         """Whether a model could use the probes among its tasks, with these problems."""
-
-    def prepare_to_exit(self, settings: EvaluationSettings) -> None:  # noqa: B027
-        """Take short cuts that suit only a process which ends after the evaluation."""

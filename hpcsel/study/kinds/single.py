@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.splits import Columns
 from hpcsel.study.kinds.base import StudyKind
 from hpcsel.study.spec import Study
@@ -33,8 +32,3 @@ class SingleKind(StudyKind):
 
         algorithms = len(study.algorithms)
         return PROBES in ranking_feature_sets(study.evaluation, problems, algorithms, study.seed)
-
-    def prepare_to_exit(self, settings: EvaluationSettings) -> None:
-        from hpcsel.learning.ranking.models.registry import import_quickly
-
-        import_quickly(settings)
