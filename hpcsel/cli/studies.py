@@ -1,7 +1,6 @@
 """The commands that start, run and watch a study."""
 
 import json
-import sys
 import textwrap
 from itertools import groupby
 from pathlib import Path
@@ -37,7 +36,7 @@ def run(
     study: options.StudyFile,
     store: options.StoreFolder = options.DEFAULT_STORE,
     jobs: Annotated[
-        int, typer.Option("-j", "--jobs", min=1, metavar="N", help="Start this many MPI ranks.")
+        int, typer.Option("-j", "--jobs", min=1, metavar="N", help="Compute on this many cores.")
     ] = 1,
     launcher: options.Launcher = None,
     shard: Annotated[
@@ -52,16 +51,11 @@ def run(
 ) -> None:
     """Compute what the store lacks, then merge, train, evaluate and report."""
     from hpcsel.cluster import world
+    from hpcsel.workflow.slurm.launched_run import needs_launcher, run_on_ranks
 
-    if jobs > 1:
-        if world.is_launched():
-            raise InputError("a launcher has started this process already; leave out -j")
-        from hpcsel.cluster.launcher import launch
-
+    if needs_launcher(jobs, launcher):
         flags = run_flags(commit_every, max_time, unit_timeout) + ["--no-evaluate"] * no_evaluate
-        flags += [f"--store={store}"] + [f"--shard={shard}"] * (shard is not None)
-        program = [sys.executable, "-P", "-m", "hpcsel", "run", *flags, "--", str(study)]
-        launch(program, jobs, launcher)
+        raise typer.Exit(run_on_ranks(study, store, shard, flags, jobs, launcher, Terminal()))
     with catching_signals():  # a signal during the imports must reach all ranks alike
         from hpcsel.workflow.run import ranks as running
 
@@ -69,6 +63,7 @@ def run(
             outcome = running.run(
                 study,
                 store,
+                workers=jobs,
                 shard=shard,
                 evaluate=not no_evaluate,
                 commit_every=commit_every,
