@@ -2,21 +2,63 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsel.core.checks import whole_number
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import HpcselError, InputError
+from hpcsel.core.records import LabelledAlgorithm
 from hpcsel.core.types import Ints
 from hpcsel.optimizers.adapters.user import UserOptimizer
 from hpcsel.optimizers.base import run_seeds
+from hpcsel.optimizers.recorder import Result
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.problems.base import BoxProblem, SingleObjective
 
+if TYPE_CHECKING:
+    from hpcsel.optimizers.multi.recorder import MultiResult
+    from hpcsel.problems.constrained import Constrained
+
 MAX_RUNS = 1_000_000
 MAX_BUDGET = 10**15
+
+
+@overload
+def optimize(
+    problem: SingleObjective,
+    algorithm: str | Callable[..., object],
+    budget: int,
+    runs: int = 30,
+    seed: int = 0,
+    checkpoints: ArrayLike | None = None,
+    **parameters: Any,
+) -> Result: ...
+
+
+@overload
+def optimize(
+    problem: "Constrained",
+    algorithm: str | Callable[..., object],
+    budget: int,
+    runs: int = 30,
+    seed: int = 0,
+    checkpoints: ArrayLike | None = None,
+    **parameters: Any,
+) -> "MultiResult": ...
+
+
+@overload
+def optimize(
+    problem: object,
+    algorithm: str | Callable[..., object],
+    budget: int,
+    runs: int = 30,
+    seed: int = 0,
+    checkpoints: ArrayLike | None = None,
+    **parameters: Any,
+) -> "Result | MultiResult": ...
 
 
 def optimize(
@@ -27,13 +69,17 @@ def optimize(
     seed: int = 0,
     checkpoints: ArrayLike | None = None,
     **parameters: Any,
-) -> Any:
+) -> "Result | MultiResult":
     """Run `algorithm` `runs` times, each time for at most `budget` evaluations.
 
     `problem` is one of hpcsel's, or a cocoex, ioh or pymoo problem. `algorithm` is a name such
     as "DE", "pymoo:NelderMead" or "FILE.py:NAME", or a function `(problem, budget, seed)`.
-    `parameters` go to the algorithm. The result has one entry a run, and its `trace` has one
-    column a checkpoint, in rising order.
+    `parameters` go to the algorithm. The result has one entry per run, and its `trace` has one
+    column for each of `checkpoints`, in rising order. The same `seed` gives the same runs.
+
+    >>> import hpcsel
+    >>> hpcsel.optimize(hpcsel.bbob(1, instance=1, dim=2), "DE", budget=100, runs=3).evaluations
+    array([100, 100, 100])
     """
     if not isinstance(problem, BoxProblem):
         from hpcsel.problems.foreign import as_problem
@@ -42,18 +88,30 @@ def optimize(
     budget = whole_number("budget", budget, 1, MAX_BUDGET)
     runs = whole_number("runs", runs, 1, MAX_RUNS)
     seed = whole_number("seed", seed, 0)
-    if isinstance(algorithm, str):
+    if isinstance(algorithm, LabelledAlgorithm):  # from `recommend`
+        given = algorithm.parameters | parameters
+        optimizer = make_optimizer(algorithm.name, given, algorithm.base)
+    elif isinstance(algorithm, str):
         optimizer = make_optimizer(algorithm, parameters, Path.cwd())
     elif callable(algorithm):
         optimizer = UserOptimizer.from_function(algorithm, parameters)
     else:
         raise InputError(f'algorithm must be a name such as "DE" or a function, not {algorithm!r}')
-    optimizer.check_objectives(1 if isinstance(problem, SingleObjective) else 2)
+    optimizer.check_objectives(problem.objectives)
     optimizer.check(problem.dim, budget)
     if checkpoints is None:
         checkpoints = optimizer.default_checkpoints(budget)
     seeds = run_seeds(seed, problem, optimizer, 0, runs)
-    return optimizer.run(problem, seeds, budget, sorted_checkpoints(checkpoints, budget))
+    checkpoints = sorted_checkpoints(checkpoints, budget)
+    try:
+        np.empty((runs, problem.dim + len(checkpoints)))  # fail now, not after hours of runs
+        return optimizer.run(problem, seeds, budget, checkpoints)
+    except MemoryError as error:
+        raise HpcselError(
+            f"out of memory with {runs:,} runs of {optimizer.name} on {problem.name}, in dimension "
+            f"{problem.dim:,} with {len(checkpoints):,} checkpoints; ask for fewer runs or "
+            "checkpoints, or a smaller population"
+        ) from error
 
 
 def sorted_checkpoints(checkpoints: ArrayLike, budget: int) -> Ints:

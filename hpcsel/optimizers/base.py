@@ -77,6 +77,7 @@ class CompiledOptimizer(Optimizer):
 
     def __init__(self, name: str, given: Mapping[str, Any], algorithm: type[Searches]) -> None:
         self.name, self.algorithm, self.revision = name, algorithm, algorithm.revision
+        self.revision_in_own_units = algorithm.revision_in_own_units
         advice = f" (pymoo:{algorithm.pymoo_name} takes pymoo's other parameters)"
         self.checked = validate(algorithm.model, name, given, algorithm.pymoo_name and advice)
         self.parameters = self.checked.as_data()

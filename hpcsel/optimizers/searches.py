@@ -60,6 +60,7 @@ class Searches(ABC):
 
     model: ClassVar[type[Parameters]]
     revision: ClassVar[int] = 1  # raise it whenever the results of a seed change
+    revision_in_own_units: ClassVar[int | None] = None  # see `Optimizer`
     pymoo_name = ""  # the class that offers the parameters that this one lacks
     # A group of runs is large enough to hide Python's share, and small enough to stay in the cache.
     fewest_runs, numbers_at_once = 1, 2**17

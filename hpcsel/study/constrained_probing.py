@@ -10,6 +10,7 @@ from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION
 from hpcsel.problems.constrained import Constrained
 
 PROBING_REVISION = NSGA3.revision
+PROBING_REVISION_IN_OWN_UNITS = NSGA3.revision_in_own_units
 _POPULATION = 40
 
 

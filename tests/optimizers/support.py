@@ -5,10 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from hpcsel.optimizers.base import default_checkpoints
-from hpcsel.optimizers.registry import make_optimizer
+from hpcsel.optimizers.registry import COMPILED, make_optimizer
 from hpcsel.problems.base import SingleObjective
 
 ROOT = Path(__file__).parents[2]
+SINGLE, MULTI = (
+    [name for name in COMPILED if count in make_optimizer(name, {}, ROOT).objectives]
+    for count in (1, 2)
+)
 PRESET = {
     "GA": {"sampling": "lhs"},
     "PSO": {},

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.optimizers.support import PRESET, Spy, run, sphere
+from tests.optimizers.support import PRESET, SINGLE, Spy, run, sphere
 
 VARIANTS = [
     ("GA", {"pop_size": 7, "n_offsprings": 13, "mutation": {"eta": 7.5}}),
@@ -19,7 +19,7 @@ VARIANTS = [
     ("CMA-ES", {"pop_size": 7, "sigma": 2}),
     ("CMA-ES", {"pop_size": 33}),
 ]
-COMPILED = [*PRESET.items(), *VARIANTS]
+COMPILED = [*((name, PRESET.get(name, {})) for name in SINGLE), *VARIANTS]
 ADAPTED = [
     ("pymoo:ES", {"pop_size": 10}),
     ("pymoo:CMAES", {}),
@@ -28,7 +28,13 @@ ADAPTED = [
 ]
 
 
-def over(cases):
+# What an algorithm cannot promise, as {name: {promise}}. "extends" is for those whose course does
+# not depend on the budget, and "spends" for those that do not stop within a few hundred points.
+EXEMPT = {}
+
+
+def over(cases, promise=None):
+    cases = [case for case in cases if promise not in EXEMPT.get(case[0], ())]
     ids = [f"{name}{list(parameters.values())}" for name, parameters in cases]
     return pytest.mark.parametrize(("name", "parameters"), cases, ids=ids)
 
@@ -49,7 +55,7 @@ def assert_tells_the_truth(result, problem, budget):
     assert_array_equal(result.trace[0], np.where(trace < np.inf, sign * trace, np.nan))
 
 
-@over(COMPILED + ADAPTED)
+@over(COMPILED + ADAPTED, "spends")
 @pytest.mark.parametrize("budget", [1, 7, 20, 21, 233])
 def test_spends_exactly_the_budget_and_records_it(name, parameters, budget):
     problem = Spy()
@@ -144,7 +150,7 @@ def test_a_run_does_not_depend_on_its_batch(name, parameters):
             assert_array_equal(getattr(part, field.name), getattr(whole, field.name)[seeds])
 
 
-@over(COMPILED)
+@over(COMPILED, "extends")
 def test_a_larger_budget_extends_the_same_run(name, parameters):
     short, long = (run(name, Spy(), b, range(9), [333], **parameters) for b in (333, 1000))
     assert_array_equal(short.best, long.trace[:, 0])

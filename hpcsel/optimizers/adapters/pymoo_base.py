@@ -16,8 +16,8 @@ import pymoo
 from pymoo.core.problem import Problem
 
 from hpcsel.core.errors import InputError
-from hpcsel.core.types import Floats
-from hpcsel.kernels.global_generators import seeded_globals
+from hpcsel.core.types import Floats, Json
+from hpcsel.kernels.global_generators import seeded_default_rng, seeded_globals
 from hpcsel.optimizers.adapters.pymoo_classes import (
     checked_keywords,
     find_class,
@@ -34,22 +34,25 @@ _TRIAL_STEPS = 3
 
 
 class _ForPymoo(Problem):
-    """`function` gives the objectives of points (n, dim) as rows, and then their violation."""
+    """`function` takes points (n, dim), and gives pymoo's outputs by name.
 
-    def __init__(self, problem: BoxProblem, function: Callable[[Floats], Floats]) -> None:
-        sizes = {"n_obj": problem.objectives, "n_ieq_constr": min(1, problem.n_constraints)}
-        super().__init__(n_var=problem.dim, xl=problem.lower, xu=problem.upper, **sizes)
-        self._function = function
+    pymoo has absolute thresholds, so it sees variables in units of their own as the unit box.
+    """
 
-    def _evaluate(self, x: Floats, out: dict[str, Any], *_: Any, **__: Any) -> None:
-        values = np.atleast_2d(self._function(x))
-        out["F"] = values[: self.n_obj].T
-        if self.n_ieq_constr:
-            out["G"] = values[self.n_obj :].T
+    def __init__(self, problem: BoxProblem, function: Callable[[Floats], Json]) -> None:
+        self._problem, self._function = problem, function
+        xl, xu = (problem.lower, problem.upper) if problem.standard_units else (0.0, 1.0)
+        constraints = min(1, problem.n_constraints)  # their violation
+        super().__init__(problem.dim, problem.objectives, constraints, xl=xl, xu=xu)
+
+    def _evaluate(self, x: Floats, out: Json, *_: Any, **__: Any) -> None:
+        if not (problem := self._problem).standard_units:
+            x = problem.lower + x * (problem.upper - problem.lower)
+        out.update(self._function(x))
 
 
 class PymooOptimizer(Optimizer):
-    most_steps = math.inf
+    revision_in_own_units, most_steps = 1, math.inf
 
     def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
         self.name, self.revision = name, pymoo.__version__
@@ -94,7 +97,7 @@ class PymooOptimizer(Optimizer):
     def started(self, problem: BoxProblem, function: Any, budget: int, seed: int) -> Iterator[Any]:
         """A new instance, set up to call `function`. All that it draws follows from `seed`."""
         seed, wrapped = small_seed(seed), _ForPymoo(problem, function)
-        with seeded_globals(seed), _default_rng_seeded(seed):
+        with seeded_globals(seed), seeded_default_rng(seed):
             algorithm = self.build()
             try:
                 algorithm.setup(wrapped, termination=("n_eval", budget), seed=seed)
@@ -111,17 +114,3 @@ def steps(algorithm: Any, most: float) -> Iterator[bool]:
         algorithm.next()
         taken, idle = taken + 1, idle + 1 if algorithm.evaluator.n_eval == used else 0
         yield algorithm.n_iter != generation
-
-
-@contextmanager
-def _default_rng_seeded(seed: int) -> Iterator[None]:
-    default_rng, children = np.random.default_rng, np.random.SeedSequence(seed)
-
-    def seeded_rng(seed: Any = None) -> np.random.Generator:
-        return default_rng(children.spawn(1)[0] if seed is None else seed)
-
-    np.random.default_rng = seeded_rng
-    try:
-        yield
-    finally:
-        np.random.default_rng = default_rng

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from hpcsel.core.checks import whole_number
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Floats, Json
 from hpcsel.optimizers.adapters.pymoo_base import PymooOptimizer, steps
 from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.base import MultiOptimizer
 from hpcsel.optimizers.multi.pool import (
     HUGE,
     VARIABLES,
+    VIOLATION,
     ArchiveParameters,
     Generation,
     PoolParameters,
     as_pool,
+    objective_scales,
 )
 from hpcsel.optimizers.parameters import MAX_POPULATION, validate
 from hpcsel.problems.constrained import ConstrainedProblem, Front
@@ -25,26 +27,31 @@ from hpcsel.problems.constrained import ConstrainedProblem, Front
 class _Generations:
     """A run's points until they are recorded. Those past the budget seem the worst of all."""
 
-    def __init__(self, driver: Driver, archive: str) -> None:
-        self._driver, self._archive = driver, archive
+    def __init__(self, driver: Driver, parameters: Json) -> None:
+        self._driver, self._archive = driver, parameters["archive"]
         self._fresh: list[Floats] = []
+        # Reference points are in the user's units, and the objectives must then stay so too.
+        unscaled = driver.problem.standard_units or "ref_points" in parameters
+        self._scales = np.ones((1, 2)) if unscaled else None
 
-    def evaluate(self, x: Floats) -> Floats:
-        values, batch = np.full((VARIABLES, len(x)), HUGE), self._driver.grant(x.T)
-        if batch.count:
+    def evaluate(self, x: Floats) -> Json:
+        slots = np.hstack([np.full((len(x), VARIABLES), (HUGE, HUGE, np.inf)), x])
+        if (batch := self._driver.grant(x.T)).count:
             self._fresh.append(as_pool(self._driver.problem, batch))
-            values[:, : batch.count] = np.minimum(self._fresh[-1][0, :VARIABLES], HUGE)
-        return values
+            slots[: batch.count] = self._fresh[-1][0].T
+        if self._scales is None:
+            self._scales = objective_scales(slots.T[None], np.ones((1, 2)))
+        outputs = {"F": np.clip(slots[:, :2] * self._scales, -HUGE, HUGE), "slot": slots}
+        violation = np.minimum(slots[:, VIOLATION, None], HUGE)
+        return outputs | ({"G": violation} if self._driver.problem.n_constraints else {})
 
     def record(self, members: Any) -> None:
-        x, objectives, violation = members.get("X", "F", "CV")
-        violation = np.where((objectives == HUGE).all(axis=1, keepdims=True), np.inf, violation)
-        population = np.ascontiguousarray(np.hstack([objectives, violation, x]).T[None])
+        population = np.ascontiguousarray(members.get("slot").T[None])
         children = np.concatenate([population[..., :0], *self._fresh], axis=2).copy()
         self._fresh.clear()
         recorder, count, survivors = self._driver.recorder, children.shape[2], None
         if self._archive == "population" and count and recorder.progress.evaluations[0]:
-            survivors = population, np.ones((1, len(x)), dtype=np.bool_), len(x)
+            survivors = population, np.ones((1, len(members)), dtype=np.bool_), len(members)
         recorder.add(Generation(children, count, population, survivors))
 
 
@@ -84,7 +91,7 @@ class MultiPymoo(PymooOptimizer, MultiOptimizer):
         return spheres
 
     def drive(self, driver: Driver) -> None:
-        run, seed = _Generations(driver, self.parameters["archive"]), int(driver.seeds[0])
+        run, seed = _Generations(driver, self.parameters), int(driver.seeds[0])
         with self.started(driver.problem, run.evaluate, driver.budget, seed) as algorithm:
             for generation_ended in steps(algorithm, self.most_steps):
                 if not driver.left[0]:

@@ -10,6 +10,9 @@ from hpcsel.optimizers.adapters.pymoo_base import PymooOptimizer, steps
 from hpcsel.optimizers.adapters.tracking import TrackedOptimizer, TrackedProblem
 from hpcsel.problems.user import Problem
 
+# The defaults of pycma that presume the units of the values.
+_TOLERANCES = ("tolfun", 1e-11), ("tolfunhist", 1e-12)
+
 
 class _WatchedStrategy:
     """pycma's generator. pymoo's CMAES takes any exception from it for a regular stop."""
@@ -40,8 +43,12 @@ class SinglePymoo(PymooOptimizer, TrackedOptimizer):
 
     def solve(self, problem: TrackedProblem, budget: int, seed: int) -> None:
         watched = _WatchedStrategy()
-        with self.started(problem, problem, budget, seed) as algorithm:
-            getattr(algorithm, "options", {})["termination_callback"] = watched.remember
+        with self.started(problem, lambda x: {"F": problem(x)}, budget, seed) as algorithm:
+            pycma_options = getattr(algorithm, "options", getattr(algorithm, "opts", {}))
+            pycma_options["termination_callback"] = watched.remember
+            for key, default in () if problem.standard_units else _TOLERANCES:
+                if pycma_options.get(key, default) == default:
+                    pycma_options[key] = 0
             for _ in steps(algorithm, self.most_steps):
                 if inspect.isgenerator(getattr(algorithm, "es", None)):
                     watched.generator, algorithm.es = algorithm.es, watched

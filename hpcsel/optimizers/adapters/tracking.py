@@ -1,8 +1,8 @@
 """The bookkeeping for optimisers that call the problem themselves: pymoo's and users'."""
 
+import threading
 import warnings
 from abc import abstractmethod
-from contextlib import suppress
 
 import numpy as np
 
@@ -28,7 +28,9 @@ class TrackedProblem(SingleObjective):
     def __init__(self, driver: Driver) -> None:
         self.name, self._driver, self._late_calls = driver.problem.name, driver, 0
         self.lower, self.upper = driver.problem.lower.copy(), driver.problem.upper.copy()
-        self.failure: Exception | None = None
+        self.standard_units = driver.problem.standard_units
+        self.failure: BaseException | None = None
+        self._books = threading.Lock()  # an optimiser may evaluate from several threads
 
     @property
     def evaluations(self) -> int:
@@ -47,13 +49,16 @@ class TrackedProblem(SingleObjective):
             raise RunEnded
         if not (chosen := wanted[:count].nonzero()[0]).size:
             return
-        batch = driver.grant(columns.take(chosen, axis=1))
+        with self._books:
+            batch = driver.grant(columns.take(chosen, axis=1))
         try:
-            batch.evaluate(driver.problem)
-        except Exception as error:  # kept, because the optimiser might swallow it
+            if batch.count:
+                batch.evaluate(driver.problem)
+        except BaseException as error:  # kept, because the optimiser might swallow or wrap it
             self.failure = error
             raise RunEnded from error
-        driver.recorder.add(batch)
+        with self._books:
+            driver.recorder.add(batch)
         if not driver.left[0]:
             raise RunEnded
         found = batch.values[: batch.count]
@@ -74,7 +79,12 @@ class TrackedOptimizer(Optimizer):
 
     def drive(self, driver: Driver) -> None:
         tracked, seed = TrackedProblem(driver), small_seed(driver.seeds[0])
-        with seeded_globals(seed), suppress(RunEnded):
-            self.solve(tracked, driver.budget, seed)
+        try:
+            with seeded_globals(seed):
+                self.solve(tracked, driver.budget, seed)
+        except (RunEnded, Exception, BaseExceptionGroup):
+            # Once the run has ended, any error is our stop in a library's own wrapping.
+            if driver.left[0] and not tracked.failure:
+                raise
         if tracked.failure:
             raise tracked.failure

@@ -46,6 +46,7 @@ class _Recipe(NamedTuple):
     width: int
     two_archives: bool  # C-TAEA's tournament, and its one child a pair
     rounds: int
+    widest: float  # the range past which pymoo's absolute threshold for crossing holds
     crossover_prob: float
     crossover_prob_var: float
     crossover_eta: float
@@ -115,7 +116,7 @@ def _mate(
             one, other = gather(members, mothers + row), gather(members, fathers + row)
             chance, uniform, state = draw_two(state)
             crossed = (crossing < recipe.crossover_prob) & (chance < recipe.crossover_prob_var)
-            crossed &= abs(one - other) > 1e-14 * min(1.0, box[1, d] - box[0, d])
+            crossed &= abs(one - other) > 1e-14 * min(recipe.widest, box[1, d] - box[0, d])
             low, high = sbx(one, other, box[0, d], box[1, d], uniform, recipe.crossover_eta)
             swapped = chance < 0.5 * recipe.crossover_prob_var
             store(brood, (d, i), where(crossed, where(swapped, high, low), one))
@@ -215,6 +216,7 @@ class GeneticSearches(PoolSearches):
             width,
             self.two_archives,
             _MOST_ROUNDS if parameters.eliminate_duplicates else 1,
+            1.0 if problem.standard_units else np.inf,
             *(crossover.prob, crossover.prob_var, crossover.eta),
             *(mutation.prob, mutation_rate(problem.dim, mutation.prob_var), mutation.eta),
         )

@@ -16,23 +16,31 @@ from hpcsel.kernels.simd import LANES, load, maximum, store, to_int, where
 from hpcsel.optimizers.multi import survival
 from hpcsel.optimizers.multi.breeding import GeneticSearches
 from hpcsel.optimizers.multi.crowding import Crowd, thin
-from hpcsel.optimizers.multi.pool import VIOLATION
+from hpcsel.optimizers.multi.pool import HUGE, VIOLATION
 from hpcsel.optimizers.multi.survival import Lists
+from hpcsel.optimizers.operators.variation import clip
 from hpcsel.problems.constrained import Constrained
 
 _LEAST_WEIGHT = 1e-4  # stands for 0
 
 
 @helper
-def _associate(members: Floats, count: int, size: int, ideal: Floats, lists: Lists) -> None:
-    """Lower the ideal to the children, and give every slot its niche and its fitness."""
+def _associate(
+    members: Floats, count: int, size: int, frame: Floats, lists: Lists, scaled: Floats
+) -> None:
+    """Lower the ideal to the children, and give every slot its niche, fitness and scaled values."""
+    ideal, scales = frame[0], frame[1]
     for objective in range(2):
         least = ideal[objective]
         for k in range(count):
             least = min(least, members[objective, k])
         ideal[objective] = least
     for i in range(0, members.shape[1], LANES):
-        first, second = load(members, (0, i)) - ideal[0], load(members, (1, i)) - ideal[1]
+        for objective in range(2):
+            value = load(members, (objective, i)) * scales[objective]
+            store(scaled, (objective, i), clip(value, -HUGE, HUGE))
+        first = load(scaled, (0, i)) - ideal[0] * scales[0]
+        second = load(scaled, (1, i)) - ideal[1] * scales[1]
         line, _ = survival.nearest_line(first, second, size)
         weight = line / (size - 1.0)
         first /= where(weight > 0.0, weight, _LEAST_WEIGHT)
@@ -43,7 +51,7 @@ def _associate(members: Floats, count: int, size: int, ideal: Floats, lists: Lis
 
 @helper
 def _choose_convergent(
-    members: Floats, total: int, size: int, lists: Lists, crowd: Crowd, kept: Bools
+    members: Floats, scaled: Floats, total: int, size: int, lists: Lists, crowd: Crowd, kept: Bools
 ) -> None:
     feasible = survival.split(members, total, lists, kept)
     if feasible > size:
@@ -53,7 +61,7 @@ def _choose_convergent(
             slot = lists.feasible[count] = lists.feasible[k]
             kept[slot] = lists.ranks[slot] <= last
             count += kept[slot]
-        thin(members, count, size, lists, crowd, kept)
+        thin(scaled, count, size, lists, crowd, kept)
         return
     for k in range(feasible):
         kept[lists.feasible[k]] = True
@@ -129,7 +137,8 @@ def _choose_sources(members: Floats, size: int, lists: Lists, sources: Floats) -
 @kernel(allocates=False)
 def _survive(
     pool: Floats,
-    ideals: Floats,
+    frames: Floats,
+    scaled: Floats,
     sources: Floats,
     size: int,
     count: int,
@@ -142,10 +151,10 @@ def _survive(
     width = pool.shape[2] // 3
     for run in range(pool.shape[0]):
         members, kept = pool[run], survived[run]
-        _associate(members, count, size, ideals[run], lists)
+        _associate(members, count, size, frames[run], lists, scaled)
         survival.sort_children(members, count, lists)
         total = survival.unite(members, count, width, held, lists)
-        _choose_convergent(members, total, size, lists, crowd, kept)
+        _choose_convergent(members, scaled, total, size, lists, crowd, kept)
         for niche in range(size):
             lists.counts[niche] = 0
         for k in range(total):
@@ -163,10 +172,12 @@ class CTAEA(GeneticSearches):
     def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         slots = 3 * self.width
-        self._ideals = np.full((self.runs, 2), np.inf)
+        self._frames = np.full((self.runs, 2, 2), np.inf)  # each run's ideal, then its scales
+        self._scaled = np.zeros((2, slots))
         self._scratch_lists = survival.scratch(Lists, slots), survival.scratch(Crowd, slots)
         self._diverse = np.zeros(slots, dtype=np.bool_)
 
     def survive(self, count: int, held: int) -> None:
-        state = self.pool, self._ideals, self.sources
+        self._frames[:, 1] = self.scales
+        state = self.pool, self._frames, self._scaled, self.sources
         _survive(*state, self.size, count, held, *self._scratch_lists, self.survived, self._diverse)

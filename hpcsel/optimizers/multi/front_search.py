@@ -3,6 +3,7 @@
 Points are the slots of a pool: arrays of shape (rows, n).
 """
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -118,11 +119,11 @@ class FrontSearch:
         """Run NSGA-III, which is quick to be feasible, and C-TAEA, which crosses barriers."""
         runs = max(1, min(8, evaluations // (20_000 * self.problem.dim)))
         budget = evaluations // (2 * runs)
+        problem = copy.copy(self.problem)
+        problem.standard_units = True  # as stored fronts were found; later stages mind no units
         for algorithm in NSGA3, CTAEA:
             size = min(100, max(8, budget // (100 * self.problem.dim)))
-            driver = Driver(
-                self.problem, self.rng.integers(2**64, size=runs, dtype=np.uint64), budget
-            )
+            driver = Driver(problem, self.rng.integers(2**64, size=runs, dtype=np.uint64), budget)
             driver.begin(algorithm, algorithm.model(pop_size=size)).finish()
             self.spent += runs * budget
             self._add(np.hstack(list(driver.searches.population)))

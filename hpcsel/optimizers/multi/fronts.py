@@ -19,6 +19,7 @@ from hpcsel.optimizers.multi.front_search import (
 )
 from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.problems.constrained import Constrained, Front
+from hpcsel.problems.fixed import free_part
 
 REVISION = 1
 POINTS = 1000
@@ -58,8 +59,10 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
             f"a front needs a problem from cmop, ConstrainedProblem or from_pymoo, not {problem!r}"
         )
     if evaluations is None:
-        evaluations = default_evaluations(problem)
+        is_one_point = (problem.lower == problem.upper).all()
+        evaluations = LEAST_EVALUATIONS if is_one_point else default_evaluations(problem)
     evaluations = whole_number("evaluations", evaluations, LEAST_EVALUATIONS, MOST_EVALUATIONS)
+    problem = free_part(problem)
     search = FrontSearch(problem)
     sample = search.sample(evaluations // 20)
     sample = sample[:2, np.isfinite(sample[VIOLATION])]

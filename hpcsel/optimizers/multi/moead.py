@@ -46,7 +46,7 @@ from hpcsel.problems.constrained import Constrained
 
 _LEAST_WEIGHT = 1e-4  # stands for 0
 # Rows of `state`, one column per run. Rows 0 and 1 are the ideal point.
-_WORST_VIOLATION, _EPSILON, _MATES_START, _MATES_STOP = range(2, 6)
+_SCALE_1, _SCALE_2, _WORST_VIOLATION, _EPSILON, _MATES_START, _MATES_STOP = range(2, 8)
 # Elements of `recipe`.
 _NEIGHBOURS, _DELTA, _REPLACEMENTS, _F, _CR, _MUTATION, _RATE, _ETA = range(8)
 
@@ -145,9 +145,9 @@ def _list_beaten(
     first, second = members[0, child] - low1, members[1, child] - low2
     violation, stop = members[VIOLATION, child], int(state[_MATES_STOP, run])
     tolerated = epsilon if violation <= epsilon else -1.0
-    count = 0
+    scale1, scale2, count = state[_SCALE_1, run], state[_SCALE_2, run], 0
     for j in range(int(state[_MATES_START, run]), stop, LANES):
-        w1, w2 = load(weights, (0, j)), load(weights, (1, j))
+        w1, w2 = load(weights, (0, j)) * scale1, load(weights, (1, j)) * scale2
         theirs = maximum(
             w1 * (load(members, (0, width + j)) - low1), w2 * (load(members, (1, width + j)) - low2)
         )
@@ -241,6 +241,7 @@ class MOEADIEpsilon(PoolSearches):
     def breed(self, count: int) -> Batch:
         moead, self._child = self._moead, 0
         self._update_epsilon()
+        self._state[_SCALE_1 : _SCALE_2 + 1] = self.scales.T
         _shuffle(moead.streams, np.empty(self.size), np.empty_like(moead.visits[0]), moead.visits)
         moead.origins[:] = self.width  # no child
         self._step(count, -1)

@@ -17,13 +17,14 @@ from hpcsel.optimizers.multi.survival import Lists
 from hpcsel.problems.constrained import Constrained
 
 # The rows of a run's `frame`, which holds points of the objective space. There are two extremes.
-_IDEAL, _WORST, _EXTREMES = 0, 1, 2
+_SCALES, _IDEAL, _WORST, _EXTREMES = range(4)
 
 
 @helper
 def _off_axis(first: float, second: float, frame: Floats, axis: int) -> float:
     """The achievement function that an axis's extreme point minimises."""
-    a, b = first - frame[_IDEAL, 0], second - frame[_IDEAL, 1]
+    a = (first - frame[_IDEAL, 0]) * frame[_SCALES, 0]
+    b = (second - frame[_IDEAL, 1]) * frame[_SCALES, 1]
     a, b = 0.0 if a < 1e-3 else a, 0.0 if b < 1e-3 else b
     return max(1e6 * a, b) if axis else max(a, 1e6 * b)
 
@@ -65,13 +66,14 @@ def _normalise(members: Floats, feasible: int, frame: Floats, lists: Lists) -> t
     a, b = frame[_EXTREMES, 0] - least1, frame[_EXTREMES, 1] - least2
     c, d = frame[-1, 0] - least1, frame[-1, 1] - least2
     span1, span2 = (a * d - b * c) / (d - b), (a * d - b * c) / (a - c)
-    if span1 > 1e-6 and span2 > 1e-6:
+    scale1, scale2 = frame[_SCALES, 0], frame[_SCALES, 1]
+    if span1 * scale1 > 1e-6 and span2 * scale2 > 1e-6:
         span1, span2 = min(span1, frame[_WORST, 0] - least1), min(span2, frame[_WORST, 1] - least2)
     else:
         span1, span2 = front1 - least1, front2 - least2
-    span1 = span1 if span1 > 1e-6 else worst1 - least1
-    span2 = span2 if span2 > 1e-6 else worst2 - least2
-    return max(span1, 1e-12), max(span2, 1e-12)
+    span1 = span1 if span1 * scale1 > 1e-6 else worst1 - least1
+    span2 = span2 if span2 * scale2 > 1e-6 else worst2 - least2
+    return max(span1, 1e-12 / scale1), max(span2, 1e-12 / scale2)
 
 
 @helper
@@ -167,10 +169,11 @@ class NSGA3(GeneticSearches):
 
     def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
-        self._frames = np.full((self.runs, 4, 2), np.inf)
+        self._frames = np.full((self.runs, _EXTREMES + 2, 2), np.inf)
         self._frames[:, _WORST] = -np.inf
         self._lists = survival.scratch(Lists, 3 * self.width)
 
     def survive(self, count: int, held: int) -> None:
+        self._frames[:, _SCALES] = self.scales
         state = self.pool, self.streams, self._frames
         _survive(*state, self.size, count, held, self._lists, self.survived)

@@ -36,6 +36,7 @@ VIOLATION, VARIABLES = 2, 3  # rows of a pool
 # Values are cut off here, so that their squares are finite. An invalid point has this for its
 # objectives, and an infinite violation.
 HUGE = 1e150
+_SCALE_LEARNING = 0.1  # per generation; at once, the scales would swing with the population
 
 
 @helper
@@ -94,6 +95,14 @@ def uniform_batch(problem: Constrained, streams: Seeds, size: int) -> Batch:
     return batch
 
 
+def objective_scales(pool: Floats, otherwise: Floats) -> Floats:
+    """For each run and objective, 1 over the range of the middle 90 % of the valid points."""
+    valid = (pool[:, VIOLATION] < np.inf).sum(axis=1)[:, None, None]
+    places = np.maximum(valid - 1, 0) * np.array([5, 95]) // 100
+    low, high = np.take_along_axis(np.sort(pool[:, :2]), places, axis=2).transpose(2, 0, 1)
+    return np.divide(1, high - low, out=otherwise.copy(), where=high - low > 1 / HUGE)
+
+
 class Generation(NamedTuple):
     children: Floats  # a pool, whose first `count` slots have just been evaluated
     count: int  # type: ignore[assignment]
@@ -115,13 +124,14 @@ class PoolParameters(ArchiveParameters):
 class PoolSearches(Searches):
     """Generations that go on to the budget. After each, `survived` marks the children it kept."""
 
-    numbers_at_once = 2**22
+    numbers_at_once, revision_in_own_units = 2**22, 1
 
     def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         self.size, self.width, self.used = parameters.pop_size, padded(parameters.pop_size), 0
         self.streams = np.array(seeds, dtype=np.uint64)
         self.pool = aligned_zeros(self.runs, VARIABLES + self.dim, 3 * self.width)
+        self.scales = np.ones((self.runs, 2))  # an algorithm compares objectives times these
         self.survived = np.zeros((self.runs, 3 * self.width), dtype=np.bool_)
 
     @classmethod
@@ -149,12 +159,17 @@ class PoolSearches(Searches):
 
     def tell(self) -> Generation | None:
         _collect(self.batch.columns, self.batch.values, self.count, self.pool)
+        if not self.used and not self.problem.standard_units:
+            self.scales[:] = objective_scales(self.pool[:, :, : self.count], self.scales)
         self.survive(self.count, min(self.size, self.used))
         return self.end_generation()
 
     def end_generation(self) -> Generation:
         chosen = self.used and self.parameters.archive == "population"  # the whole first survives
         self.used += self.count
+        if not self.problem.standard_units:
+            spread = objective_scales(self.population, self.scales)
+            self.scales *= (spread / self.scales) ** _SCALE_LEARNING
         survivors = (self.pool, self.survived, self.count) if chosen else None
         return Generation(self.pool, self.count, self.population, survivors)
 

@@ -89,7 +89,8 @@ class PSO(LockStepSearches):
         )
         swarm.factors[:, :_HAS_MOVED] = [[given.w], [given.c1], [given.c2]]
         if given.initial_velocity == "random":
-            _draw_velocities(swarm.velocities, self.trials.streams, swarm.limits)
+            fastest = swarm.limits * min(1.0, self.first.step or 1.0)
+            _draw_velocities(swarm.velocities, self.trials.streams, fastest)
         return bound(_step, self.trials, swarm)
 
 

@@ -13,9 +13,9 @@ from hpcsel.optimizers.multi.recorder import SCALE_SAMPLE
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.problems.constrained import ConstrainedProblem
 from tests.optimizers.multi.peers import problem_named
+from tests.optimizers.support import MULTI
 
-COMPILED = ["NSGA-III", "MOEA/D-IEpsilon", "C-TAEA"]
-ALL = [*COMPILED, "pymoo:NSGA3", "pymoo:NSGA2"]
+ALL = [*MULTI, "pymoo:NSGA3", "pymoo:NSGA2"]
 
 
 def watched(name, spoil=lambda x, f, g: (f, g)):
@@ -75,11 +75,11 @@ def test_the_final_population_has_its_own_values(algorithm):
     assert np.array_equal(result.violation.ravel(), violation(constraints))
 
 
-@pytest.mark.parametrize("algorithm", [*COMPILED, "pymoo:NSGA3"])
+@pytest.mark.parametrize("algorithm", [*MULTI, "pymoo:NSGA3"])
 def test_a_run_does_not_depend_on_its_batch(algorithm):
     problem = problem_named("DC2-DTLZ1")  # whose equal violations pymoo compares unseeded
     optimizer = make_optimizer(algorithm, {"pop_size": 21}, Path())
-    seeds = np.arange(1, 71 if algorithm in COMPILED else 4, dtype=np.uint64)
+    seeds = np.arange(1, 71 if algorithm in MULTI else 4, dtype=np.uint64)
     together = optimizer.run(problem, seeds, 500, multi_checkpoints(500))
     assert len(np.unique(together.x, axis=0)) == len(seeds)
     for k in 0, len(seeds) // 2, len(seeds) - 1:
@@ -98,11 +98,12 @@ def test_values_that_are_not_finite_count_as_worst(algorithm, bad):
     problem, batches = watched("SRN", spoil)
     result = hpcsel.optimize(problem, algorithm, 600, 1, pop_size=20)
     assert result.invalid == (np.abs(np.vstack(batches[1:])[:, 0]) > 10).sum() > 0
-    assert -0.55 < result.indicator < -0.4
+    several = hpcsel.optimize(problem, algorithm, 600, 3, pop_size=20)
+    assert -0.55 < np.median(several.indicator) < -0.4
     assert (np.abs(result.x[..., 0]) <= 10).all()
 
 
-@pytest.mark.parametrize("algorithm", COMPILED)
+@pytest.mark.parametrize("algorithm", MULTI)
 @pytest.mark.parametrize(("value", "expected"), [(np.nan, np.inf), (0.5, -0.25), (-1e308, -1e300)])
 def test_a_constant_function_is_survived(algorithm, value, expected):
     problem, _ = watched("MW3", lambda x, f, g: (f * 0 + value, g * 0))

@@ -13,7 +13,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 
-SCALARS, VECTORS, MATRICES, CONSTANTS = 11, 6, 3, 13
+SCALARS, VECTORS, MATRICES, CONSTANTS = 11, 6, 3, 14
 (
     SIGMA,
     BEST,  # this generation's best value,
@@ -40,6 +40,7 @@ COVARIANCE, BASIS, FRAME = range(MATRICES)  # BASIS is B, one eigenvector a row
     WEIGHT_SUM,
     SIGMA_0,
     TOL_FUN,
+    TOL_FUN_HISTORY,
     TOL_X,
     MAX_GENERATIONS,
     PATIENCE,  # generations with no new record before STALLED counts
@@ -65,7 +66,7 @@ class Distributions(NamedTuple):
 
 @functools.lru_cache(maxsize=32)
 def constants_and_weights(
-    dim: int, size: int, sigma: float, tolfun: float, tolx: float
+    dim: int, size: int, sigma: float, tolfun: float, tolfunhist: float, tolx: float
 ) -> tuple[Floats, Floats]:
     """pycma 4's defaults for a population of `size`, at least 6."""
     raw = math.log((size + 1) / 2) - np.array([math.log(rank) for rank in range(1, size + 1)])
@@ -85,7 +86,8 @@ def constants_and_weights(
     constants[C_C] = (4 + mu_eff / dim) / (dim + 4 + 2 * mu_eff / dim)
     constants[D_SIGMA] = 1 + 2 * max(0, excess) + c_sigma
     constants[CHI] = math.sqrt(2) * math.exp(math.lgamma((dim + 1) / 2) - math.lgamma(dim / 2))
-    constants[[WEIGHT_SUM, SIGMA_0, TOL_FUN, TOL_X]] = weights.sum(), sigma, tolfun, tolx
+    constants[[WEIGHT_SUM, SIGMA_0]] = weights.sum(), sigma
+    constants[[TOL_FUN, TOL_FUN_HISTORY, TOL_X]] = tolfun, tolfunhist, tolx
     constants[MAX_GENERATIONS] = 100 + 150 * (dim + 3) ** 2 // math.sqrt(size)
     constants[PATIENCE] = int(100 + 100 * dim**1.5 / size) / 2
     return constants, weights

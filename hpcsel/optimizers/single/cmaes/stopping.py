@@ -40,6 +40,7 @@ from hpcsel.optimizers.single.cmaes.state import (
     SIGMA_0,
     STALLED,
     TOL_FUN,
+    TOL_FUN_HISTORY,
     TOL_X,
     Distributions,
 )
@@ -73,7 +74,7 @@ def _values_settled(values: Floats, cma: Distributions, block: int, generation: 
     spread = load(values, (size - 1) * LANES) - best
     stop = (spread < constants[TOL_FUN]) & (high - low < constants[TOL_FUN])  # tolfun
     if generation > 9:
-        stop = stop | (high - low < 1e-12)  # tolfunhist
+        stop = stop | (high - low < constants[TOL_FUN_HISTORY])  # tolfunhist
     flat = best >= load(values, 3 * size // 4 * LANES)
     stop = stop | (flat & (load(scalars, (FLAT, 0)) > 0.0))  # tolflatfitness
     store(scalars, (FLAT, 0), where(flat, 1.0, 0.0))

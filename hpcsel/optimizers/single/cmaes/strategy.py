@@ -25,18 +25,19 @@ from hpcsel.optimizers.single.cmaes.update import update
 from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
 
 _START_POINTS = 20  # the best of which is the first mean
+_TOL_FUN, _TOL_FUN_HISTORY = 1e-11, 1e-12
 
 
 class CMAESParameters(PopulationParameters):
     always_keyed = "pop_size sigma tolfun tolx"
     pop_size: Annotated[Count, Field(ge=6)] = 20  # below 6, pycma mirrors its samples
     sigma: Annotated[float, Field(ge=1e-15, le=1000)] = 0.1  # as a share of each range
-    tolfun: Annotated[float, Field(ge=0)] = 1e-11
+    tolfun: Annotated[float, Field(ge=0)] = _TOL_FUN
     tolx: Annotated[float, Field(ge=0)] = 1e-11
 
 
 class CMAES(LockStepSearches):
-    model, pymoo_name = CMAESParameters, "CMAES"
+    model, pymoo_name, revision_in_own_units = CMAESParameters, "CMAES", 1
 
     @staticmethod
     def rows(parameters: Any) -> int:
@@ -58,7 +59,7 @@ class CMAES(LockStepSearches):
             aligned_zeros(blocks, state.MATRICES, dim, dim, LANES),
             aligned_zeros(blocks, dim, width),
             aligned_zeros(blocks, 10 + 30 * dim // size, LANES),
-            *state.constants_and_weights(dim, size, sigma, given.tolfun, given.tolx),
+            *state.constants_and_weights(dim, size, sigma, *self._value_tolerances(), given.tolx),
             network=sorting_network(size),
             order=aligned_ints(width),
             square=aligned_zeros(dim + 1, dim, LANES),
@@ -78,6 +79,13 @@ class CMAES(LockStepSearches):
         self._update, self._stop = (bound(part, *told, then=(1,)) for part in (update, stop_runs))
         self._sample = bound(sample, self.trials, cma, then=(True,))
         return self._advance
+
+    def _value_tolerances(self) -> tuple[float, float]:
+        """In unknown units, only equal values count as settled, unless the user says otherwise."""
+        tolfun = self.parameters.tolfun
+        if self.problem.standard_units:
+            return tolfun, _TOL_FUN_HISTORY
+        return 0.0 if tolfun == _TOL_FUN else tolfun, math.ulp(0.0)
 
     def _advance(self) -> None:
         scalars = self.cma.scalars
