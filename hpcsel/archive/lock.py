@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hpcsel.archive.shared_folders import claim_folder, names_in, remove
+from hpcsel.archive.shared_folders import claim_folder, claims_in, names_in, remove
 
 _HEARTBEAT_SECONDS = 2.0
 STALE_AFTER_SECONDS = 30.0
@@ -29,11 +29,11 @@ def exclusive(lock: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
     holder = f"{socket.gethostname()}@{os.getpid()}@{secrets.token_hex(8)}"
     first_seen: dict[str, float] = {}
     while not claim_folder(lock, holder):
-        for other in names_in(lock):
+        for other in claims_in(lock, r".*@\d+@.+"):
             # By our own clock, since the nodes' clocks may differ.
             silence = time.monotonic() - first_seen.setdefault(other, time.monotonic())
             if silence > STALE_AFTER_SECONDS or _has_ended(other):
-                shutil.rmtree(lock / other, ignore_errors=True)  # hpcsel 0.2 left a folder
+                shutil.rmtree(lock / other, ignore_errors=True)  # a folder, if version 0.2 left it
                 remove(lock / other)
         while_waiting()
         time.sleep(0.05)

@@ -148,7 +148,7 @@ class _Merge:
             if file.path in ours:
                 self._catalogue.take_history(file)
             keep = self._pruning(self._catalogue) if self._pruning else None
-            for block in file.blocks():
+            for block in file.blocks(values=bool(file.damage)):  # a whole seal vouches for them
                 self._check()
                 place = _place(file, block)
                 ids[block.table.task][place] = block.ids

@@ -16,6 +16,7 @@ from hpcsel.archive.reader import read_header
 from hpcsel.archive.shared_folders import (
     GONE,
     claim_folder,
+    claims_in,
     flush,
     move,
     move_to_new_name,
@@ -26,6 +27,7 @@ from hpcsel.archive.shared_folders import (
 from hpcsel.archive.store import Store
 
 _DRAFT = ".merge-"
+_TOKEN = r"(none|[0-9a-f]{16})-[0-9a-f]{16}"  # the archive's name, and its merge's nonce
 
 
 class SupersededError(Exception):
@@ -40,7 +42,7 @@ class Publication:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._tokens = [name for name in names_in(store.latest) if name[0] != "."]
+        self._tokens = claims_in(store.latest, _TOKEN)
         self._publish_what_is_owed()
         self.header = read_header(store.archive)
         self._nonce = secrets.token_hex(8)

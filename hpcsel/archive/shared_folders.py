@@ -7,6 +7,7 @@ the reply was lost and the call sent again. See nfs(5), and BUGS in rename(2) an
 
 import errno
 import os
+import re
 import shutil
 import stat
 import time
@@ -15,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from hpcsel.core.errors import StoreError
 from hpcsel.core.files import draft_beside
 
 T = TypeVar("T")
@@ -114,6 +116,14 @@ def claim_folder(folder: Path, name: str) -> bool:
         return name in names_in(folder)
     finally:
         shutil.rmtree(bid, ignore_errors=True)
+
+
+def claims_in(folder: Path, pattern: str) -> list[str]:
+    """The names in a claimed folder. One that holds anything else is a user's, and is refused."""
+    names = [name for name in names_in(folder) if not name.startswith(".")]
+    if not all(re.fullmatch(pattern, name) for name in names):
+        raise StoreError(f"{folder} is not hpcsel's; move it, or choose another store")
+    return names
 
 
 def share(path: Path, folder: Path) -> None:

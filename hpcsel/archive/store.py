@@ -150,7 +150,7 @@ class Store:
         return [self.parts / name for name in names if name.endswith(suffix) and name[0] != "."]
 
     def _open_until_read(self, path: Path) -> Iterator[StoreFile]:
-        is_segment = path.parent.suffix == ".parts"
+        is_segment = path != self.archive and path.parent.suffix == ".parts"
         for _ in range(STALE_ATTEMPTS):
             if not is_segment:  # a segment's name never meant another file
                 refresh(path)

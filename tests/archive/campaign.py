@@ -30,7 +30,6 @@ from hpcsel.archive.store import Store
 from hpcsel.cluster import worker
 from hpcsel.core.errors import InputError
 
-NO_FUSE = 77
 CACHING = "attr_timeout=60,entry_timeout=60,negative_timeout=60"
 ALGORITHMS = ("DE", "GA", "PSO")
 STUDY = """
@@ -45,16 +44,18 @@ problems = [{{ suite = "bbob", dim = 2, functions = [1, 2], instances = [1] }}]
 FORK = multiprocessing.get_context("fork")
 
 
+class NoFuseError(Exception):
+    pass
+
+
 @contextmanager
 def caching_client(server, mount):
     mount.mkdir()
     if not shutil.which("bindfs"):
-        print("bindfs is not installed")
-        sys.exit(NO_FUSE)
+        raise NoFuseError("bindfs is not installed")
     mounted = subprocess.run(["bindfs", "-o", CACHING, server, mount], capture_output=True)
     if mounted.returncode:
-        print(f"FUSE is not allowed here: {mounted.stderr.decode()}")
-        sys.exit(NO_FUSE)
+        raise NoFuseError(f"FUSE is not allowed here: {mounted.stderr.decode()}")
     try:
         yield mount
     finally:

@@ -280,7 +280,7 @@ def test_drafts_age_by_the_servers_clock(tmp_path, monkeypatch):
 
 def test_a_cached_listing_cannot_break_a_live_lock(tmp_path, monkeypatch):
     monkeypatch.setattr(lock, "STALE_AFTER_SECONDS", -1.0)
-    monkeypatch.setattr(lock, "names_in", lambda _: ["other-node@1@ab@7"])
+    monkeypatch.setattr(lock, "claims_in", lambda *_: ["other-node@1@ab@7"])
     held = tmp_path / "s.lock" / "other-node@1@ab@8"
     held.parent.mkdir()
     held.touch()

@@ -132,6 +132,16 @@ def test_a_users_own_file_is_never_replaced(store, make, during_the_merge):
     assert len(store.segments()) == 1
 
 
+@pytest.mark.parametrize("name", ["s.lock", "s.latest"])
+def test_a_users_own_folder_is_left_alone(store, name):
+    own = store.folder / name / "notes.txt"
+    own.parent.mkdir()
+    own.touch()
+    with pytest.raises(StoreError, match="is not hpcsel's"):
+        merge(store, STUDY)
+    assert own.exists()
+
+
 def test_the_archive_can_be_moved_away_put_back_or_copied_over(store, tmp_path):
     commit_and_merge(store, [1])
     store.archive.rename(tmp_path / "backup.h5")
