@@ -1,5 +1,6 @@
 """Looking after a store: merge, verify, prune."""
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from hpcsel.core.paths import expanded
 from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.pruning import Selection, origin_of
+from hpcsel.workflow.run.checking import checked
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_store, open_study
 
 
@@ -33,8 +35,10 @@ def merge(
     observer: Observer | None = None,
 ) -> Merged:
     """Fold the segments into the archive, with those of other stores, folders or archives."""
-    opened = open_study(study, store)
-    others = [_source(expanded(source), opened.manifest.name) for source in sources]
+    others = [_source(expanded(source), open_store(study, store).name) for source in sources]
+    opened = open_study(
+        study, store, check=functools.partial(checked, observer=observer, sources=others)
+    )
     if not others:
         _require_content(opened.store)
     with catching_signals() as stop:

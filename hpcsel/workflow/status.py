@@ -11,6 +11,7 @@ from hpcsel.core.records import INDEX, Failure
 from hpcsel.study.manifest import FRONT
 from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.ledger import Ledger, count
+from hpcsel.workflow.run.checking import as_last_checked
 from hpcsel.workflow.stored_study import PathLike, open_study
 
 
@@ -41,10 +42,10 @@ def status(study: StudyLike, store: PathLike = "store") -> Status:
 
     Of a large store it checks only the list of results, and leaves their values to `verify`.
     """
-    opened = open_study(study, store)
+    opened = open_study(study, store, check=as_last_checked)
     manifest, ledger = opened.manifest, Ledger.of(opened.manifest, opened.store, skim=True)
     outstanding = ledger.outstanding(opened.store.failures())
-    names = dict(zip(manifest.problems["key"], manifest.problems["problem"], strict=True))
+    names = manifest.problem_names
     failures = sorted(
         FailedRun(names[f.problem], manifest.by_key[f.task].label, f.number, f.error)
         for f in outstanding
