@@ -14,6 +14,7 @@ from typing import Any
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.imports import imported_names
+from hpcsel.core.in_memory import held_as, is_in_memory
 from hpcsel.core.keys import key_of
 from hpcsel.core.local_modules import (
     LIBRARY_FOLDERS,
@@ -33,6 +34,8 @@ _distributions = functools.cache(importlib.metadata.packages_distributions)
 
 def load_object(reference: str, base: Path) -> Any:
     """What `reference` names. A file is relative to `base`, and may import its neighbours."""
+    if is_in_memory(reference):
+        return held_as(reference).value
     where, name = _split(reference)
     try:
         with redirect_stdout(sys.stderr):  # what it prints is no part of a command's result
@@ -52,12 +55,14 @@ def load_object(reference: str, base: Path) -> Any:
 
 def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> list[Path]:
     """The file that `reference` names, the local modules it imports, and `depends_on`."""
-    where, _ = _split(reference)
-    source = _source_file(reference, base)
-    root = _root_of(where, source)
-    # An installed package's own modules count; the libraries beside it do not.
-    only = where.partition(".")[0] if root.name in LIBRARY_FOLDERS else None
-    files = with_imports(source, root, only)
+    files = []
+    if not is_in_memory(reference):
+        where, _ = _split(reference)
+        source = _source_file(reference, base)
+        root = _root_of(where, source)
+        # An installed package's own modules count; the libraries beside it do not.
+        only = where.partition(".")[0] if root.name in LIBRARY_FOLDERS else None
+        files = with_imports(source, root, only)
     for name in [depends_on] if isinstance(depends_on, str) else depends_on:
         path = _resolved(name, base)
         if not path.exists():
@@ -68,20 +73,25 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
 
 def code_revision(reference: str, base: Path, depends_on: Sequence[str] = ()) -> str:
     """A hash of the content of `code_files`. It does not depend on where they lie."""
-    return f"{key_of([digest(path) for path in code_files(reference, base, depends_on)]):016x}"
+    digests = [digest(path) for path in code_files(reference, base, depends_on)]
+    # `sending.snapshot` has put the revision of an object in memory into its reference.
+    return f"{key_of([reference, *digests] if is_in_memory(reference) else digests):016x}"
 
 
 def imported_libraries(references: Sequence[str], base: Path) -> dict[str, str]:
     """The version of each installed library that the code behind `references` imports."""
-    modules = set()
+    modules: set[str] = set()
     for reference in dict.fromkeys(references):
         where, _ = _split(reference)
-        modules.add("" if where.endswith(".py") else where.partition(".")[0])
+        if is_in_memory(reference):
+            modules.update(name.partition(".")[0] for name in held_as(reference).modules)
+        elif not where.endswith(".py"):
+            modules.add(where.partition(".")[0])
         for file in code_files(reference, base):
             if file.suffix == ".py":
                 names = imported_names(file.read_bytes())
                 modules.update(parts[0] for level, parts in names if not level)
-    modules -= {"", "hpcsel", *sys.stdlib_module_names}
+    modules -= {"hpcsel", *sys.stdlib_module_names}
     libraries = {name for module in modules for name in _distributions().get(module, ())}
     return {name: importlib.metadata.version(name) for name in sorted(libraries)}
 

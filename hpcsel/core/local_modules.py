@@ -30,8 +30,10 @@ def is_library_file(file: Path) -> bool:
 
 def is_local(module: object) -> bool:
     """Whether it is a user's own module, written in Python."""
-    file = getattr(module, "__file__", None)
-    return isinstance(file, str) and file.endswith(".py") and not is_library_file(Path(file))
+    if isinstance(file := getattr(module, "__file__", None), str):
+        return file.endswith(".py") and not is_library_file(Path(file))
+    # A folder without __init__.py is a package too.
+    return any(not is_library_file(Path(path)) for path in getattr(module, "__path__", ()))
 
 
 def digest(path: Path) -> str:
@@ -91,12 +93,10 @@ def _process_start() -> float:
 
 
 def _unload(packages: set[str]) -> None:
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] in packages:
-            # A folder without __init__.py is a package too, and has no file.
-            folders = [] if getattr(module, "__file__", None) else getattr(module, "__path__", [])
-            if is_local(module) or any(not is_library_file(Path(path)) for path in folders):
-                del sys.modules[name]
+    # Children first: a package without a file asks its parent where it lies.
+    for name, module in sorted(sys.modules.items(), reverse=True):
+        if name.partition(".")[0] in packages and is_local(module):
+            del sys.modules[name]
 
 
 def local_modules(source: Path, root: Path) -> dict[str, Path]:

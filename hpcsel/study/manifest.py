@@ -23,6 +23,7 @@ class PortableStudy(NamedTuple):
     json: str
     base: str  # the folder that users' files are relative to
     objectives: int
+    objects: bytes  # its functions and problems in memory, pickled
 
 
 class Job(NamedTuple):

@@ -14,6 +14,7 @@ from hpcsel.core.loading import refuse_namesakes
 from hpcsel.core.paths import expanded
 from hpcsel.study.kinds import KINDS, StudyKind, kind_of
 from hpcsel.study.manifest import PROBES, PROBLEM_COLUMNS, Manifest, PortableStudy
+from hpcsel.study.portable import pinned
 from hpcsel.study.spec import Study, StudyLike, problems_table
 from hpcsel.study.toml import read_study
 
@@ -33,10 +34,11 @@ def read_plan(study: StudyLike) -> Plan:
     read = read_study(study)
     # Importing a user's code may change the working folder, and with it where the store lies.
     with about(read.name if read is study else str(study)), contextlib.chdir("."):
-        return _make_plan(read)
+        return _make_plan(*pinned(read))
 
 
-def _make_plan(study: Study) -> Plan:
+def _make_plan(study: Study, objects: bytes) -> Plan:
+    as_json = study.as_json()
     problems, choices, objectives = _list_problems(study)
     kind = kind_of(objectives)
     _refuse_idle_keys(study, kind)
@@ -55,7 +57,7 @@ def _make_plan(study: Study) -> Plan:
         tasks = [(dim, task) for dim, task in tasks if task.kind != PROBES]
     manifest.tasks.extend(task.entry(dim) for dim, task in tasks)
     _check_code(study)
-    portable = PortableStudy(study.as_json(), str(study.base), objectives)
+    portable = PortableStudy(as_json, str(study.base), objectives, objects)
     seconds, calls = {t.key: t.seconds for _, t in tasks}, {t.key: t.calls for _, t in tasks}
     return Plan(study, portable, manifest, choices, seconds, calls)
 
@@ -82,7 +84,7 @@ def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, 
                 raise InputError("one study cannot mix problems with one and two objectives")
     names = *PROBLEM_COLUMNS, "standard_units", "key", "table"
     problems = {name: [row[i] for row in listed.values()] for i, name in enumerate(names)}
-    _make_names_unique(problems["problem"], problems["key"], renamable)
+    _make_names_unique(problems, renamable)
     return problems, choices, objectives.pop()
 
 
@@ -125,11 +127,15 @@ def _check_code(study: Study) -> None:
             )
 
 
-def _make_names_unique(names: list[str], keys: list[int], renamable: list[int]) -> None:
-    uses = Counter(names)
+def _make_names_unique(problems: dict[str, list[Any]], renamable: list[int]) -> None:
+    """By the dimension where that tells them apart, and else by the key."""
+    names, dims, keys = problems["problem"], problems["dim"], problems["key"]
+    uses, in_dim = Counter(names), Counter((names[i], dims[i]) for i in renamable)
     for i in renamable:
         if uses[names[i]] > 1:
-            names[i] += f"_{keys[i] >> 32:08x}"
+            by_dim = in_dim[names[i], dims[i]] == 1 and not names[i].endswith(f"_d{dims[i]}")
+            by_dim &= problems["suite"][i] == "python"
+            names[i] += f"_d{dims[i]}" if by_dim else f"_{keys[i] >> 32:08x}"
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} different problems are named {name!r}; give each its own name")

@@ -2,9 +2,10 @@
 
 import json
 import math
+import reprlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NoReturn, Self
 
 from pydantic import (
     BeforeValidator,
@@ -18,10 +19,12 @@ from pydantic import (
 )
 
 from hpcsel.core.errors import InputError, about
+from hpcsel.core.in_memory import Held, held_as, is_in_memory, plain_name
 from hpcsel.core.types import Json
 from hpcsel.core.validation import input_error, validated
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.fields import MAX_PROBLEMS, OneOrMany, Section, Switch, Text, listed, whole
+from hpcsel.study.from_python import as_file_keys
 from hpcsel.study.suites.base import Suite
 from hpcsel.study.suites.registry import suite_class
 
@@ -79,7 +82,9 @@ class StudyName(Section):
 class Study(StudyName):
     """The keys of a study file as keywords, and its tables as dictionaries.
 
-    Files that it names are relative to the working folder at the time when it is made.
+    An algorithm or a group of features may also be a function, a problem may be an object such as
+    `hpcsel.Problem`, and a model an estimator. Files that it names are relative to the working
+    folder at the time when it is made.
 
     >>> problems = [{"suite": "bbob", "dim": 5, "instances": "1-5"}]
     >>> Study(name="mine", budget=1000, algorithms=["GA", "DE"], problems=problems).runs
@@ -102,18 +107,22 @@ class Study(StudyName):
     _base: Path = PrivateAttr(default_factory=Path.cwd)
     _file: Path | None = None
     _text: str = ""
+    _in_memory: list[Held] = PrivateAttr(default_factory=list)
 
     def __init__(self, /, **keys: Any) -> None:
+        keys, _until_they_are_kept = as_file_keys(keys)
         for key, schema in ("features", FeatureSettings), ("evaluation", EvaluationSettings):
             if key in keys:
                 with about(f"[{key}]"):
                     keys[key] = validated(schema, keys[key], homes=HOMES)
         if "problems" in keys:
-            keys["problems"] = [_suite(*table) for table in enumerate(listed(keys["problems"]), 1)]
+            keys["problems"] = [_suite(*table) for table in enumerate(keys["problems"], 1)]
         try:
             super().__init__(**keys)
         except ValidationError as errors:
             raise input_error(Study, errors, homes=HOMES) from None
+        references = dict.fromkeys(reference for reference, _ in self.code())
+        self._in_memory = [held_as(name) for name in references if is_in_memory(name)]
 
     @classmethod
     def from_keys(cls, keys: Json, base: Path, file: Path | None = None, text: str = "") -> Self:
@@ -151,9 +160,23 @@ class Study(StudyName):
         """What its file held when it was read. A study that was made in Python gives JSON."""
         return self._text or self.as_json()
 
+    @property
+    def in_memory(self) -> list[Held]:
+        """The functions and problems that it was given as objects."""
+        return self._in_memory
+
+    def require_files(self) -> None:
+        """Refuse a study that a later process could not read."""
+        names = [plain_name(held.reference) for held in self.in_memory]
+        if names:
+            raise InputError(
+                f"{names[0]} exists only in this Python session, and jobs start later; "
+                "move it to a file, and name it in the study as FILE.py:NAME"
+            )
+
     def as_json(self) -> str:
         """The keys that were given."""
-        return json.dumps(self.model_dump(exclude_unset=True), default=str)
+        return json.dumps(self.model_dump(exclude_unset=True), default=_refuse_object)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A study with the keys in `update` replaced, and checked like any other."""
@@ -185,6 +208,13 @@ HOMES = {
 
 def problems_table(number: int) -> str:
     return f"[[problems]] number {number}"
+
+
+def _refuse_object(value: object) -> NoReturn:
+    raise InputError(
+        f"a parameter must be a number, text, a list or a table, not {reprlib.repr(value)}; "
+        "build that object inside a function of your own"
+    )
 
 
 def _suite(number: int, table: Any) -> Suite:

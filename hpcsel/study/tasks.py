@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hpcsel.core.errors import InputError, about
+from hpcsel.core.in_memory import plain_name, without_id
 from hpcsel.core.keys import key_of, stream_seeds
 from hpcsel.core.types import Json, Rows
 from hpcsel.optimizers.base import Optimizer, run_seeds
@@ -117,6 +118,7 @@ def run_tasks(runs: type[Runs], study: Study, dim: int) -> list[Task]:
     with about("algorithms"):
         for label, algorithm in zip(_labels(study.algorithms), study.algorithms, strict=True):
             optimizer = make_optimizer(algorithm.name, algorithm.parameters, study.base)
+            optimizer.name = without_id(optimizer.name)  # an edit must not change the seeds
             task = runs(study, dim, label, optimizer)
             for other in tasks:
                 if other.identity == task.identity:
@@ -129,11 +131,11 @@ def run_tasks(runs: type[Runs], study: Study, dim: int) -> list[Task]:
 
 def _labels(algorithms: list[Algorithm]) -> list[str]:
     """Their names, with the parameters where a name is used more than once."""
-    uses = Counter(algorithm.name for algorithm in algorithms if not algorithm.label)
+    uses = Counter(plain_name(algorithm.name) for algorithm in algorithms if not algorithm.label)
 
     def label(algorithm: Algorithm) -> str:
+        name = plain_name(algorithm.name)
         given = " ".join(f"{key}={value}" for key, value in sorted(algorithm.parameters.items()))
-        spelt_out = given and uses[algorithm.name] > 1
-        return algorithm.label or (f"{algorithm.name}({given})" if spelt_out else algorithm.name)
+        return algorithm.label or (f"{name}({given})" if given and uses[name] > 1 else name)
 
     return [label(algorithm) for algorithm in algorithms]

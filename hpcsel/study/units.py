@@ -1,10 +1,8 @@
 """What a worker process does with a unit of work."""
 
 import functools
-import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from hpcsel.study.behaviour import InconsistentError, is_checked
 from hpcsel.study.behaviour_checks import Examination, Guard, examine
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import Job, PortableStudy
-from hpcsel.study.spec import Study
+from hpcsel.study.portable import restored
 from hpcsel.study.tasks import Task
 
 _EDITED = "its code, or a file in depends_on, changed after this run began; run again"
@@ -66,9 +64,7 @@ def _problem_of(job: Job) -> Any:
     return _problem(job.study, job.table, job.choice, job.problem_key)
 
 
-@functools.cache
-def _study(portable: PortableStudy) -> Study:
-    return Study.from_keys(json.loads(portable.json), Path(portable.base))
+_study = functools.cache(restored)
 
 
 @functools.cache

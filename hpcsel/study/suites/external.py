@@ -1,6 +1,8 @@
 """Problems that hpcsel does not compute itself: users' functions, cocoex's and pymoo's."""
 
+import copy
 import functools
+import re
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from hpcsel.core.errors import InputError
+from hpcsel.core.in_memory import is_in_memory, plain_name
 from hpcsel.core.loading import code_revision, load_object
 from hpcsel.core.types import Json
 from hpcsel.problems.base import BoxProblem
@@ -61,25 +64,40 @@ class PythonSuite(Suite):
         name = problem.name
         if self.name:
             name = self.name if len(self.axes()[0]) == 1 else f"{self.name}_d{problem.dim}"
+        family, second, instance = self._relatives(problem)
         return Member(
             name,
             identity,
             self.suite,
             problem.dim,
-            self.name or self._family,
+            family,
+            second,
+            instance,
             objectives=problem.objectives,
             standard_units=problem.standard_units,
             renamable=not self.name,
         )
 
+    def _relatives(self, problem: BoxProblem) -> tuple[str, str, int]:
+        """Its family, and its second parent and instance if its name is like those of BBOB."""
+        if self.name or not is_in_memory(self.function):
+            return self.name or self._family, "", 0
+        if parts := re.match(r"(.+?)(?:_(f\d+))?_i(\d+)_d\d+", problem.name):
+            return parts[1], parts[2] or "", int(parts[3])
+        return problem.name.removesuffix(f"_d{problem.dim}"), "", 0
+
     @property
     def _family(self) -> str:
+        if is_in_memory(self.function):
+            return plain_name(self.function)
         where, _, attribute = self.function.rpartition(":")
         return f"{Path(where).stem if where.endswith('.py') else where}.{attribute}"
 
     def build(self, base: Path, /, *choice: Any) -> BoxProblem:
-        problem = self._wrapped(load_object(self.function, base), *choice)
-        problem.name = f"{self._family}_d{problem.dim}"
+        # A copy, since the user's own object must keep its name.
+        problem = copy.copy(self._wrapped(load_object(self.function, base), *choice))
+        if not is_in_memory(self.function) or self.lower is not None:
+            problem.name = f"{self._family}_d{problem.dim}"
         return problem
 
     def _wrapped(self, function: Any, dim: int | None) -> BoxProblem:
@@ -93,8 +111,8 @@ class PythonSuite(Suite):
                 raise InputError("tolerance is for a function with objectives = 2; leave it out")
             if getattr(function, "maximize", None) is True and not self.maximize:
                 raise InputError(
-                    f"{self.function} is a problem to maximise; add maximize = true, or leave out "
-                    "lower and upper"
+                    f"{plain_name(self.function)} is a problem to maximise; add maximize = true, "
+                    "or leave out lower and upper"
                 )
             shared |= {"maximize": self.maximize, "f_opt": self.f_opt}
             return Problem(function, self.lower, self.upper, **shared)
@@ -106,14 +124,18 @@ class PythonSuite(Suite):
     def _problem_object(self, given: Any, dim: int | None) -> BoxProblem:
         if hasattr(given, "__code__"):
             raise InputError(
-                f"the keys 'lower' and 'upper' are missing: {self.function} has no box"
+                f"the keys 'lower' and 'upper' are missing: {plain_name(self.function)} has no box"
             )
         own_keys = _FUNCTION_KEYS | ({"tolerance"} if isinstance(given, BoxProblem) else set())
         if stray := self.model_fields_set & own_keys:
-            raise InputError(f"{self.function} is a problem object, so leave out {min(stray)!r}")
+            raise InputError(
+                f"{plain_name(self.function)} is a problem object, so leave out {min(stray)!r}"
+            )
         problem = _from_object(given, self.tolerance)
         if dim not in (None, problem.dim):
-            raise InputError(f"dim is {dim}, but {self.function} has {problem.dim} variables")
+            raise InputError(
+                f"dim is {dim}, but {plain_name(self.function)} has {problem.dim} variables"
+            )
         return problem
 
 
