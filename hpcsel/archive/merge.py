@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcsel.archive.catalogue import HISTORY as HISTORY
 from hpcsel.archive.catalogue import Catalogue
 from hpcsel.archive.layout import digest
 from hpcsel.archive.lock import exclusive

@@ -13,7 +13,7 @@ from hpcsel.learning.dataset import ENCODER, PROBE, SCALE_FREE
 from hpcsel.learning.planning import class_checkpoints, class_feature_sets
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.multi import fronts
-from hpcsel.optimizers.multi.base import SCALE_SAMPLE
+from hpcsel.optimizers.multi.recorder import SCALE_SAMPLE
 from hpcsel.problems.constrained import ConstrainedProblem, Front
 from hpcsel.problems.fixed import free_part
 from hpcsel.study.constrained_probing import PROBING_REVISION, probing_runs

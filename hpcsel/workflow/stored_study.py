@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from hpcsel.archive.merge import HISTORY
+from hpcsel.archive.catalogue import HISTORY
+from hpcsel.archive.shared_folders import refresh
 from hpcsel.archive.store import Store
 from hpcsel.core.errors import InputError, StoreError, unknown
 from hpcsel.core.paths import expanded, no_such_file
@@ -98,6 +99,7 @@ def recorded_studies(path: Path) -> list[str]:
 
 
 def _store_of(archive: Path) -> Store:
+    refresh(expanded(archive))
     if archive.suffix != ".h5" or not expanded(archive).is_file():
         advice = "`hpcsel run` or `merge` writes store/NAME.h5"
         raise no_such_file("archive", expanded(archive), ".h5", advice)
