@@ -115,11 +115,12 @@ class Walk:
 
     def _pickled_parts(self, value: Any) -> Iterator[Any]:
         reduce = cloudpickle.Pickler.dispatch_table.get(type(value))
-        parts = rewrapped(value) or (reduce(value) if reduce else value.__reduce_ex__(4))
+        parts: Any = rewrapped(value) or (reduce(value) if reduce else value.__reduce_ex__(4))
         if isinstance(parts, str):  # the name of something global, such as a ufunc
             yield parts
             return
-        make, arguments, state, *items = (*parts, None)
+        make, arguments, *rest = parts
+        state, *items = rest or [None]
         if type(value).__module__.startswith("hpcsel.") and isinstance(state, dict):
             state = {key: item for key, item in state.items() if key not in _REMEMBERED}
         if isinstance(value, set | frozenset):  # a subclass, which is pickled with a list
@@ -214,9 +215,11 @@ def _file_digests(module: str) -> list[str]:
         spec = importlib.util.find_spec(module.partition(".")[0])
     except ValueError:  # it has no file
         return []
-    places = spec and (spec.submodule_search_locations or (spec.has_location and [spec.origin]))
+    if spec is None or not (spec.has_location or spec.submodule_search_locations):
+        return []
+    places = spec.submodule_search_locations or [str(spec.origin)]
     files: set[Path] = set()
-    for place in (Path(str(place)) for place in places or ()):
+    for place in map(Path, places):
         if not is_library_file(place):
             for source in place.rglob("*.py") if place.is_dir() else [place]:
                 files.update(with_imports(source, place.parent))
