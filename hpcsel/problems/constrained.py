@@ -180,6 +180,12 @@ def pymoo_box(problem: Any) -> tuple[Floats, Floats]:
     return box(problem.xl, problem.xu)
 
 
+def is_pymoo_benchmark(problem: Any) -> bool:
+    """pymoo's other modules only wrap users' functions."""
+    suites = tuple(f"pymoo.problems.{folder}." for folder in ("single", "multi", "many"))
+    return type(problem).__module__.startswith(suites)
+
+
 def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
     """A bi-objective pymoo problem over a box. Its own `pareto_front` is never called."""
     from pymoo.core.problem import Problem as PymooProblem
@@ -198,4 +204,5 @@ def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
         tolerance=tolerance,
     )
     wrapped.n_constraints = problem.n_ieq_constr + problem.n_eq_constr
+    wrapped.standard_units = is_pymoo_benchmark(problem)
     return wrapped

@@ -11,7 +11,7 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.problems.base import BoxProblem
 from hpcsel.problems.bbob import bbob
-from hpcsel.problems.constrained import NOT_REAL, from_pymoo, pymoo_box
+from hpcsel.problems.constrained import NOT_REAL, from_pymoo, is_pymoo_benchmark, pymoo_box
 from hpcsel.problems.user import Problem
 
 # cocoex skips, or ends the process on, what a suite lacks. So its limits are checked here.
@@ -142,7 +142,9 @@ def _from_pymoo(problem: Any) -> BoxProblem:
         return from_pymoo(problem)
     _refuse_constraints(problem.name(), problem.n_constr)
     objective = partial(problem.evaluate, return_values_of=["F"])
-    return Problem(objective, *pymoo_box(problem), vectorized=True, name=problem.name())
+    wrapped = Problem(objective, *pymoo_box(problem), vectorized=True, name=problem.name())
+    wrapped.standard_units = is_pymoo_benchmark(problem)
+    return wrapped
 
 
 _WRAPPERS = {
