@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hpcsel.learning.measures import ranks
 from hpcsel.learning.ranking.evaluation import evaluate_ranking
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report.ranking import numbers as ranking_numbers
 from hpcsel.report.style import new_figure, series_style, set_title
-from hpcsel.workflow.evaluate import ranking_data
 from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.results.dataset import stored_dataset
 from hpcsel.workflow.stored_study import open_archive
 
 PAPER = Path(__file__).parent / "paper"
@@ -52,17 +53,17 @@ def show(title: str, ours: pd.DataFrame, paper: pd.DataFrame) -> None:
 
 def main(archive: Path) -> None:
     opened = open_archive(archive)
-    data, _ = ranking_data(ResultArrays(opened))
     settings = EvaluationSettings.model_validate(opened.manifest.study["evaluation"])
+    data = ranks(stored_dataset(ResultArrays(opened)), settings)
     evaluation = evaluate_ranking(data, settings)
 
-    second = ranking_numbers.ranks_by_function(data, evaluation)
+    second = ranking_numbers.ranks_by_function(data)
     second.index = second.pop("function").str[1:].astype(int)
     show("Figure 2", second.sort_index()[ALGORITHMS], published(2))
-    third = ranking_numbers.ranks_by_alpha(data, evaluation, ("f1", "f22")).set_index("alpha")
+    third = ranking_numbers.ranks_by_alpha(data, ("f1", "f22")).set_index("alpha")
     show("Figure 3", third[ALGORITHMS], published(3))
     beside("figure3", third, published(3), "alpha, the weight of f1 against f22", "mean rank")
-    means = evaluation.ranks[np.asarray(data.problems["set"] == "train")].mean(axis=0)
+    means = data.labels[np.asarray(data.problems["set"] == "train")].mean(axis=0)
     tables = (pd.DataFrame([r], ["rank"], ALGORITHMS) for r in (means, PAPER_MEAN_MODEL))
     show("The mean model", *tables)
     fifth = ranking_numbers.errors_by_alpha(evaluation).pivot(index="alpha", columns="model")

@@ -16,7 +16,8 @@ RESULTS = HERE.parent / "docs" / "results"
 
 
 def main(report: Path) -> None:
-    metrics = pd.read_csv(report / "metrics.csv").query("metric == 'accuracy'")
+    metrics = pd.read_csv(report / "metrics.csv")
+    metrics = metrics.query("metric == 'accuracy' and split == 'leave-problem-out'")
     ours = metrics.set_index(["model", "group"])["value"]
     paper = pd.read_csv(HERE / "paper" / "cmop-prediction-table2.csv", index_col=["level", "model"])
     print(f"| Targets | Model | {' | '.join(paper.columns)} |\n|---|---|--:|--:|--:|")

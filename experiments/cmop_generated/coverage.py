@@ -6,8 +6,10 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from experiments.cmop_generated.stored import Stored
-from hpcsel.learning.classification.data import CLASSES
-from hpcsel.learning.classification.training import is_generated
+from hpcsel.learning.dataset import LANDSCAPE
+from hpcsel.learning.inputs import inputs_of
+from hpcsel.learning.measures import CLASSES
+from hpcsel.learning.training import is_generated
 from hpcsel.report import style
 
 GROUPS = ("shaped", "pair", "benchmark")
@@ -17,7 +19,7 @@ def write(stored: Stored) -> None:
     data = stored.data
     generated = is_generated(data.problems)
     groups = np.where(generated, [name.partition("_")[0] for name in data.names], GROUPS[-1])
-    features = np.median(data.finite_features(), axis=1)
+    features = np.median(inputs_of(data, [LANDSCAPE]).values, axis=1)
     made, given = features[generated], features[~generated]
     within = (made.min(axis=0) <= given) & (given <= made.max(axis=0))
     print(f"benchmarks' feature values within the generated range: {within.mean():.1%}")
@@ -30,7 +32,7 @@ def write(stored: Stored) -> None:
     print("median distance to the nearest generated problem, from one and from a benchmark:")
     print(np.median(nearest[generated]), np.median(nearest[~generated]))
     print("least from a benchmark:", nearest[~generated].min())
-    far = np.array(data.names)[~generated & (nearest > usual)]
+    far = data.names[~generated & (nearest > usual)]
     print("benchmarks farther than 95 % of the generated problems are:", *far)
 
     figure, axes = style.new_figure(2, 2, height=3.2, legend=GROUPS)

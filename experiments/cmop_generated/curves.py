@@ -1,20 +1,19 @@
 """Accuracy at 70 and 90 % against the number of generated training problems."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.cmop_generated.stored import Stored
 from hpcsel.core.types import Floats, Json
-from hpcsel.learning.classification.fitting import predict_folds
-from hpcsel.learning.classification.models import model_of
+from hpcsel.learning.classification.evaluation import predict_classes
 from hpcsel.learning.classification.scores import FEASIBLE, commonest_classes
-from hpcsel.learning.classification.training import is_generated, validation_folds
 from hpcsel.learning.intervals import bootstrap_mean
+from hpcsel.learning.model import Target
+from hpcsel.learning.registry import make_model
 from hpcsel.learning.settings import ModelChoice
 from hpcsel.learning.splits import Fold
+from hpcsel.learning.training import is_generated, validation_folds
 from hpcsel.report import style
 
 SIZES = (35, 75, 150, 300, 600)  # and then all
@@ -38,8 +37,8 @@ def write(stored: Stored) -> None:
     fold, harder = Fold(train, np.union1d(unseen, benchmarks)), np.array(data.levels) > FEASIBLE
 
     def accuracy(keys: Json, draw: int) -> Floats:
-        model = model_of(ModelChoice(**keys), Path.cwd())
-        (classes,) = predict_folds([model], data, [fold], stored.cache, seed=draw).values()
+        model = make_model(ModelChoice(**keys), Target.CLASSES)
+        (classes,) = predict_classes([model], data, [fold], draw, stored.cache).values()
         return (classes == data.labels[..., None])[:, :, harder].mean(axis=(1, 2, 3))
 
     # The paper's dummy on the benchmarks, and that of all training problems on the others.

@@ -13,7 +13,7 @@ import pandas as pd
 from experiments.generalisation import unseen
 from experiments.generalisation.mixtures import Trial, outcome, pairs_out, parents_out, whole
 from experiments.generalisation.problem_sets import ALGORITHMS, SETS
-from hpcsel.learning.cross_validate import one_thread
+from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.intervals import bootstrap_ratio
 from hpcsel.problems.generated import generated
 from hpcsel.report import style
@@ -75,6 +75,8 @@ def headline() -> None:
             for name, (trial, mean) in ROWS.items()
         ),
     )
+    boosted = ENDS._replace(model="xgboost", features=1000)
+    print("\nXGBoost on probes of 1000·D:", against_mean(boosted, ENDS))
 
 
 def ablation() -> None:
@@ -88,6 +90,7 @@ def ablation() -> None:
         "on the CMA-ES runs alone": {"families": ("cma", "restart")},
         "on the sample and local designs alone": {"families": ("sample", "star", "swaps", "lines")},
         "on the 55 ELA features": {"features": "ela"},
+        "XGBoost on the probes": {"model": "xgboost"},
         "XGBoost on the 55 ELA features": {"features": "ela", "model": "xgboost"},
         "`control`": {"model": "control"},
     }

@@ -11,7 +11,7 @@ import pandas as pd
 
 from experiments.generalisation import tables
 from hpcsel.core.types import Bools, Floats
-from hpcsel.learning.cross_validate import tame
+from hpcsel.learning.inputs import tame
 from hpcsel.learning.ranking.metrics import mean_ranks, ranking_errors
 from hpcsel.learning.ranking.models.best_constant import BestConstant
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees

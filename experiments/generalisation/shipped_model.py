@@ -6,7 +6,7 @@ import pandas as pd
 from experiments.generalisation import tables
 from experiments.generalisation.problem_sets import ALGORITHMS
 from hpcsel.core.types import Floats, Ints
-from hpcsel.learning.cross_validate import one_thread
+from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.ranking.metrics import mean_ranks
 from hpcsel.learning.ranking.selector.file import SHIPPED, NamedSelector
 from hpcsel.learning.ranking.selector.model import fit_selector

@@ -1,7 +1,7 @@
 """The predictions of finished model fits, so that a long evaluation resumes."""
 
 import io
-import secrets
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hpcsel.archive.layout import digest
 from hpcsel.archive.store import Store
+from hpcsel.core.files import replacing
 from hpcsel.core.keys import key_of
 
 _DIGEST_BYTES = 8
@@ -24,7 +25,7 @@ class FitCache:
     def get(self, key: str) -> NDArray[Any] | None:
         try:
             content = self._path(key).read_bytes()
-        except FileNotFoundError:
+        except OSError:
             return None
         if content != _sealed(content[:-_DIGEST_BYTES]):
             return None
@@ -33,11 +34,9 @@ class FitCache:
     def put(self, key: str, array: NDArray[Any]) -> None:
         content = io.BytesIO()
         np.save(content, array, allow_pickle=False)
-        temporary = self._store.fits / f".{secrets.token_hex(8)}.tmp"
-        with self._store.writing():
-            self._store.fits.mkdir(parents=True, exist_ok=True)
-            temporary.write_bytes(_sealed(content.getvalue()))
-            temporary.replace(self._path(key))
+        # A store that may only be read can still be evaluated.
+        with suppress(OSError), replacing(self._path(key)) as draft:
+            draft.write_bytes(_sealed(content.getvalue()))
 
     def _path(self, key: str) -> Path:
         return self._store.fits / f"{key_of(key):016x}.npy"

@@ -1,151 +1,200 @@
-"""Fit a model on each fold, and score it on the problems that the fold holds out."""
+"""Fit a model on each fold, and predict the problems that the fold holds out. Fits are cached."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import NamedTuple
+import copy
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+import xxhash
 
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
-from hpcsel.core.types import Floats, Ints
-from hpcsel.learning.ranking.metrics import first_places, ranking_errors
-from hpcsel.learning.ranking.models.base import Model
-from hpcsel.learning.ranking.models.registry import BASELINES, make_model
-from hpcsel.learning.settings import ModelChoice
-from hpcsel.learning.splits import Fold
+from hpcsel.core.types import Floats, Ints, Json
+from hpcsel.learning.fit_pool import run_fits
+from hpcsel.learning.inputs import Inputs, filled
+from hpcsel.learning.measures import Measured
+from hpcsel.learning.model import Model, Target
+from hpcsel.learning.splits import Fold, pair_codes
+from hpcsel.learning.training import is_generated
 
-HUGE = 1e30  # trees work in single precision, which ends at 3e38
-MAX_THREADS = 8  # each holds a copy of its training features
+UNTESTED = -1  # the class predicted for a sample that no fold tests; a rank is NaN then
 _EXPLAINED_ROWS = 1000  # over all folds
-_MOST_FAMILIES = 60
+_BLANKS = {Target.RANKS: np.float64(np.nan), Target.CLASSES: np.int8(UNTESTED)}
 
 Advance = Callable[[str, int, int], None]  # told an activity, how much of it is done, and of what
+_Result = list[np.ndarray]  # predictions; from a confident model also confidences and a `Spoilt`
 
 
-class Inputs:
-    """Features of shape (problems, repeats, names), and which repeats exist."""
+class FitStore(Protocol):
+    def get(self, key: str) -> np.ndarray | None: ...
 
-    def __init__(self, features: Floats, names: Sequence[str]) -> None:
-        self.features, self.names = tame(features), list(names)
-        self._present = np.isfinite(self.features).sum(axis=2) > 0
-        self.blank = ~self._present.any(axis=1)
-        self._present[:, 0] |= self.blank  # a problem with no features is still predicted
-        counts = self._present.sum(axis=1, keepdims=True)
-        order = np.argsort(~self._present, axis=1, kind="stable")
-        self._cycled = np.take_along_axis(order, np.arange(counts.max()) % counts, axis=1)
-
-    def for_training(self, problems: Ints) -> tuple[Floats, Ints]:
-        """Rows and their problems. Repeats are cycled, so that every problem weighs the same."""
-        owners = problems.repeat(self._cycled.shape[1])
-        return self.features[owners, self._cycled[problems].ravel()], owners
-
-    def for_testing(self, problems: Ints) -> tuple[Floats, Ints]:
-        """Rows, and the places of their problems in `problems`."""
-        places, repeats = np.nonzero(self._present[problems])
-        return self.features[problems[places], repeats], places
-
-    def families(self) -> dict[str, list[int]]:
-        """Columns by the part of their name before the first dot; none if there are too many."""
-        families: dict[str, list[int]] = {}
-        for column, name in enumerate(self.names):
-            families.setdefault(name.partition(".")[0], []).append(column)
-        return families if len(families) <= _MOST_FAMILIES else {}
+    def put(self, key: str, array: np.ndarray) -> None: ...
 
 
-class Task(NamedTuple):
-    """One row a problem. `regrets` is the cost of choosing each algorithm in place of the best."""
+class Spoilt(NamedTuple):
+    """Predictions for some of a fold's samples, with one family of features spoilt at a time."""
 
-    inputs: Mapping[str, Inputs]  # by what a model `sees`
-    ranks: Floats
-    regrets: Floats
+    fold: Fold
+    problems: Ints
+    samples: Ints
+    values: Floats  # (families, those samples, cells)
+
+
+class Predictions(NamedTuple):
+    values: np.ndarray  # (problems, cells, samples), from the fold that tests each problem
+    confidence: Floats  # (problems, samples); NaN if the model gives none
+    spoilt: list[Spoilt]  # only from a confident model
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    fold: Fold
+    labels: np.ndarray  # (training problems, cells)
+    samples: Ints  # how many of each training problem's are used
     groups: Ints
-    folds: list[Fold]
-    missed_tie: float
+    seed: int
+    explained: int  # how many tested samples are spoilt
+    # The tested problems and the cells that it answers for. Folds of equal data share it too.
+    uses: list[tuple[Ints, Ints]] = field(default_factory=list)
 
 
-class Scores(NamedTuple):
-    """For each problem, the mean over its feature repeats; NaN if it was not tested."""
+def cross_validate(
+    model: Model,
+    data: Measured,
+    folds: Sequence[Fold],
+    seed: int = 0,
+    cache: FitStore | None = None,
+    advance: Advance | None = None,
+) -> Predictions:
+    """Predict every tested problem. Fits that `cache` holds are not made again.
 
-    error: Floats
-    regret: Floats
-    confidence: Floats  # NaN too if the model gives none
-    # For a model with a confidence: how much the error rises without each family of features.
-    importance: dict[str, float]
+    `cache` and `advance` are only used from the calling thread. An error that they raise stops
+    all fits. `seed` seeds the folds, and picks the generated problems of a model that wants some.
+    """
+    inputs, identity = model.inputs(data), model.identity()
+    count, samples = inputs.present.shape
+    found = Predictions(
+        np.full((count, len(data.cells), samples), _BLANKS[model.learns]),
+        np.full((count, samples), np.nan),
+        [],
+    )
+    if model.baseline or identity is None:
+        cache = None
+    plan = _plan(model, identity, inputs, data, folds, seed)
+    with closing(_results(model, identity, inputs, plan, cache, advance)) as results:
+        for fit, (values, *further) in results:
+            for tested, cells in fit.uses:
+                found.values[np.ix_(tested, cells)] = values
+                if further:
+                    found.confidence[tested], (places, numbers), guesses = further
+                    spoilt = Spoilt(Fold(fit.fold.train, tested), tested[places], numbers, guesses)
+                    found.spoilt.append(spoilt)
+    found.spoilt.sort(key=lambda part: part.fold.test[0])  # the order of the fits must not show
+    return found
 
 
-def tame(features: Floats) -> Floats:
-    """A copy in which infinities are NaN, and huge values are squeezed but keep their order."""
-    tamed = np.where(np.isfinite(features), features, np.nan).astype(np.float64, copy=False)
-    huge = np.abs(tamed) > HUGE
-    tamed[huge] = np.copysign(HUGE * (1 + np.log(np.abs(tamed[huge]) / HUGE)), tamed[huge])
-    return tamed
+def _plan(
+    model: Model,
+    identity: Json | None,
+    inputs: Inputs,
+    data: Measured,
+    folds: Sequence[Fold],
+    seed: int,
+) -> dict[str, _Fit]:
+    """The distinct fits by key. Cells whose training labels are equal share one."""
+    labels, names = data.labels.reshape(len(data.labels), -1), data.names
+    digests = np.array([_digest(row) for row in inputs.values], np.uint64)
+    groups, most = pair_codes(data.problems), inputs.values.shape[1]
+    samples = np.full(len(names), most)
+    if repeats := model.training.generated_repeats:
+        samples[is_generated(data.problems)] = min(most, repeats * model.views)
+    tested = np.array([row for fold in folds for row in fold.test], np.int64)
+    folds = model.training.narrowed(folds, data.problems, seed)
+    cells = np.arange(labels.shape[1])
+    fits: dict[str, _Fit] = {}
+    for number, unsorted in enumerate([Fold(tested, tested)] if model.hindsight else folds):
+        # In order of name, so that reordering a study changes no fit.
+        train, test = fold = Fold(*(r[np.argsort(names[r], kind="stable")] for r in unsorted))
+        seen = [key_of([identity, inputs.values.shape[1:]]), *(digests[r].tolist() for r in fold)]
+        if samples[train].min() < most:
+            seen.append(samples[train].tolist())
+        explained = 1 + int(len(test) / len(tested) * _EXPLAINED_ROWS)
+        if (own_seed := model.fixed_seed) is None:
+            own_seed = key_of([seed, number]) % 2**31
+            seen += [own_seed, _digest(groups[train]), explained, inputs.names]
+        for group in cells[None] if model.joint else cells[:, None]:
+            known = labels[np.ix_(train, group)]
+            key = f"{key_of([seen, known.tolist() if data.levels else _digest(known)]):016x}"
+            fit = _Fit(fold, known, samples[train], groups[train], own_seed, explained)
+            fits.setdefault(key, fit).uses.append((test, group))
+    return fits
 
 
-def one_thread() -> threadpool_limits:
-    """A context in which the rounding of matrix products does not depend on the machine's cores."""
-    return threadpool_limits(1, "blas")
+def _digest(array: np.ndarray) -> int:
+    return xxhash.xxh3_64_intdigest(array.tobytes())
 
 
-def fit_model(model: Model, task: Task, problems: Ints) -> Floats:
-    """Fit `model` on those problems, and return the rows that it saw."""
-    known, owners = task.inputs[model.sees].for_training(problems)
-    model.groups = task.groups[owners]
-    model.fit(known, task.ranks[owners])
-    return known
+def _results(
+    model: Model,
+    identity: Json | None,
+    inputs: Inputs,
+    plan: dict[str, _Fit],
+    cache: FitStore | None,
+    advance: Advance | None,
+) -> Generator[tuple[_Fit, _Result], None, None]:
+    parts = ("", " confidence", " rows", " spoilt") if model.confident else ("",)
+    missing = []
+    for key, fit in plan.items():
+        stored = [] if cache is None else [cache.get(key + part) for part in parts]
+        if model.learns is Target.CLASSES and (fit.labels == fit.labels[0]).all():
+            yield fit, [fit.labels[0, :, None]]  # one class: there is nothing to learn
+        elif len(intact := [array for array in stored if array is not None]) == len(parts):
+            yield fit, intact
+        else:
+            missing.append(partial(_fitted, model, inputs, key, fit))
+    with closing(run_fits(model, missing)) as computed:
+        for done, (key, result) in enumerate(computed, start=1):
+            if cache is not None and model.identity() == identity:  # its file may have been edited
+                for part, array in zip(parts, result, strict=True):
+                    cache.put(key + part, array)
+            if advance and not model.baseline:
+                advance(f"fitting {model.title}", done, len(missing))
+            yield plan[key], result
 
 
-def score_model(
-    choice: ModelChoice, task: Task, seed: int, base: Path, advance: Advance | None = None
-) -> Scores:
-    """Each fold has its own seed, which does not depend on the other models."""
-    from joblib import cpu_count  # which heeds a job's share of the node
+def _fitted(template: Model, inputs: Inputs, key: str, fit: _Fit) -> tuple[str, _Result]:
+    known, owners = inputs.for_training(fit.fold.train, fit.samples)
+    unseen, places, samples = inputs.for_testing(fit.fold.test)
+    model = copy.copy(template)
+    model.seed, model.groups = fit.seed, fit.groups[owners]
+    if not model.takes_missing:
+        known, unseen = filled(known, unseen)
+    try:
+        model.fit(known, fit.labels[owners])
+        predicted = np.asarray(model.predict(unseen), np.float64)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise HpcselError(f"the model {model.title!r} failed: {cause}") from error
+    if predicted.shape != (len(unseen), fit.labels.shape[1]) or np.isnan(predicted).any():
+        raise HpcselError(f"the model {model.title!r} did not predict a number for each algorithm")
+    shape = len(fit.fold.test), fit.labels.shape[1], inputs.values.shape[1]
+    values = np.full(shape, _BLANKS[model.learns])
+    values[places, :, samples] = predicted
+    if not model.confident:
+        return key, [values]
 
-    columns = np.full((3, len(task.ranks)), np.nan)
-    kind, folds = make_model(choice, 0, base), task.folds
-    inputs, tested = task.inputs[kind.sees], np.concatenate([fold.test for fold in folds])
-    if kind.hindsight:
-        folds = [Fold(tested, tested)]
-
-    def score_fold(number: int) -> dict[str, float]:
-        fold, fold_seed = folds[number], key_of([seed, number]) % 2**31
-        model = make_model(choice, fold_seed, base)
-        unseen, places = inputs.for_testing(fold.test)
-        problems = fold.test[places]
-        try:
-            known = fit_model(model, task, fold.train)
-            predicted = np.asarray(model.predict(unseen), dtype=np.float64)
-        except Exception as error:
-            raise HpcselError(f"the model {choice.title} failed: {error}") from error
-        if predicted.shape != (len(unseen), task.ranks.shape[1]) or np.isnan(predicted).any():
-            raise HpcselError(f"the model {choice.title} did not predict a number for each rank")
-        errors = ranking_errors(predicted, task.ranks[problems], task.missed_tie)
-        regrets = (first_places(predicted) * task.regrets[problems]).sum(axis=1)
-        confidence = model.confidence(unseen)
-        for column, by_row in zip(columns, (errors, regrets, confidence), strict=True):
-            if by_row is not None:
-                column[fold.test] = np.bincount(places, by_row) / np.bincount(places)
-        if confidence is None or not (families := inputs.families()):
-            return {}
-        share, rng = len(fold.test) / len(tested), np.random.default_rng(fold_seed)
-        rows = rng.permutation(len(unseen))[: 1 + int(share * _EXPLAINED_ROWS)]
+    confidence = np.full(shape[::2], np.nan)
+    confidence[places, samples] = model.confidence(unseen)
+    rng, families = np.random.default_rng(fit.seed), inputs.families()
+    rows = rng.permutation(len(unseen))[: fit.explained]
+    guesses = np.empty((len(families), len(rows), shape[1]))
+    if families:
         # A family's values are swapped for those of random training problems.
         spoilt = np.tile(unseen[rows], (len(families), 1, 1))
         for table, members in zip(spoilt, families.values(), strict=True):
             table[:, members] = known[rng.integers(len(known), size=(len(rows), 1)), members]
-        guesses = model.predict(np.concatenate(spoilt)).reshape(len(families), len(rows), -1)
-        truth = np.broadcast_to(task.ranks[problems[rows]], guesses.shape)
-        rises = (ranking_errors(guesses, truth, task.missed_tie) - errors[rows]).mean(axis=1)
-        return dict(zip(families, share * rises, strict=True))
-
-    threads = min(cpu_count(), MAX_THREADS, len(folds)) if kind.thread_safe else 1
-    parts = []
-    with one_thread(), ThreadPoolExecutor(threads) as pool:
-        for part in (pool.map if threads > 1 else map)(score_fold, range(len(folds))):
-            parts.append(part)
-            if advance and choice.name not in BASELINES:
-                advance(f"fitting {choice.title}", len(parts), len(folds))
-    importance = {family: float(sum(part[family] for part in parts)) for family in parts[0]}
-    return Scores(columns[0], columns[1], columns[2], importance)
+        guesses = model.predict(np.concatenate(spoilt)).reshape(guesses.shape)
+    return key, [values, confidence, np.array([places[rows], samples[rows]]), guesses]

@@ -1,15 +1,37 @@
 """What an evaluation will need, and what it would refuse: known before anything is computed."""
 
-from hpcsel.indicators.targets import LIMITS
-from hpcsel.learning.classification.evaluation import check_classification
-from hpcsel.learning.classification.models import feature_sets
-from hpcsel.learning.dataset import LANDSCAPE, PROBES
-from hpcsel.learning.ranking.evaluation import check_ranking
-from hpcsel.learning.ranking.models.registry import needs_probes
-from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.learning.splits import Columns, SplitError, default_split, make_folds
+from pathlib import Path
 
-__all__ = ["check_classification", "check_ranking"]
+from hpcsel.core.errors import InputError
+from hpcsel.indicators.targets import LIMITS
+from hpcsel.learning.classification.design import class_folds, class_models
+from hpcsel.learning.dataset import ENCODER, IMAGES, LANDSCAPE, PROBES, Columns
+from hpcsel.learning.model import Target
+from hpcsel.learning.registry import NETWORK, choices_of, feature_sets, make_model
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.splits import SplitError, default_split, make_folds
+
+
+def check_ranking(
+    settings: EvaluationSettings, problems: Columns, base: Path, seed: int = 0
+) -> None:
+    """Refuse settings that the evaluation of ranks could not follow."""
+    for choice in settings.models or ():
+        make_model(choice, Target.RANKS, seed, base)
+    if settings.split is not None:
+        try:
+            make_folds(settings.split, problems, seed)
+        except SplitError as error:
+            raise InputError(f"{error}; add some, or choose another") from None
+
+
+def check_classification(settings: EvaluationSettings, problems: Columns, base: Path) -> None:
+    """Refuse settings that the evaluation of classes could not follow."""
+    class_models(settings, base, problems, class_folds(settings, problems, 0)[1])
+    wanted = class_feature_sets(settings)
+    if wanted & {IMAGES, ENCODER} and min(problems["dim"]) < 2:
+        user = ENCODER if ENCODER in wanted else f"model {NETWORK!r}"
+        raise InputError(f"the {user} needs problems with two variables or more")
 
 
 def ranking_feature_sets(
@@ -19,18 +41,25 @@ def ranking_feature_sets(
     try:
         make_folds(settings.split or default_split(problems), problems, seed)
     except SplitError:
-        if settings.models is None:
+        if settings.models is None:  # a `robust` that the user names is still fitted and saved
             return set()
-    if algorithms < 2:
-        return set()
-    return {LANDSCAPE, PROBES} if needs_probes(settings) else {LANDSCAPE}
+    return {LANDSCAPE} | _wanted(settings, Target.RANKS) if algorithms > 1 else set()
+
+
+def needs_probes(settings: EvaluationSettings) -> bool:
+    """Whether a model would learn from the probes, if it can be evaluated."""
+    return PROBES in _wanted(settings, Target.RANKS)
 
 
 def class_feature_sets(settings: EvaluationSettings) -> set[str]:
     """The sets of features that the models of a constrained study learn from."""
-    return feature_sets(settings.models)
+    return _wanted(settings, Target.CLASSES)
 
 
 def class_checkpoints(budget: int) -> list[int]:
     """The checkpoints that the classes are read from."""
     return [limit for limit in LIMITS if limit < budget]
+
+
+def _wanted(settings: EvaluationSettings, target: Target) -> set[str]:
+    return {name for c in choices_of(settings, target) for name in feature_sets(c, target)}

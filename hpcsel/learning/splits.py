@@ -1,6 +1,6 @@
 """Folds over the problems table. A split is one function and one line in `SPLITS`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,9 +8,7 @@ import numpy as np
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Ints
-from hpcsel.learning.dataset import units
-
-Columns = Mapping[str, Any]  # arrays by column name; a DataFrame will do
+from hpcsel.learning.dataset import Columns, units
 
 MAX_FOLDS = 50  # with more groups than this, a fold leaves out several whole groups
 DEALT_FOLDS = 10
@@ -40,14 +38,14 @@ def make_folds(split: str, problems: Columns, seed: int = 0) -> list[Fold]:
 
 def default_split(problems: Columns) -> str:
     """The test set if there is one; else the strictest split that the columns allow."""
-    if "set" in problems and (np.asarray(problems["set"]) == "test").any():
+    if (np.asarray(problems.get("set", "train")) == "test").any():
         return "holdout"
     if "group" in problems:
         return "leave-group-out"
     return "leave-function-out" if "function" in problems else "10-fold"
 
 
-def fold_numbers(folds: list[Fold], problems: int) -> Ints:
+def fold_numbers(folds: Sequence[Fold], problems: int) -> Ints:
     """For each problem the fold that tests it, from 1; 0 if none does."""
     numbers = np.zeros(problems, np.int64)
     for number, fold in enumerate(folds, start=1):
@@ -75,7 +73,7 @@ def _deal(codes: Ints, hands: int, rng: np.random.Generator) -> Ints:
 
 
 def _holdout(problems: Columns, rng: np.random.Generator) -> list[Fold]:
-    test = np.asarray(problems["set"]) == "test"
+    test = np.asarray(problems.get("set", "train")) == "test"
     if test.all() or not test.any():
         missing = "train" if test.all() else "test"
         raise SplitError(f'needs problems with set = "{missing}", and there are none')
@@ -102,6 +100,8 @@ def _leave_pair_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
 
 def _leave_function_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
     """Neither parent of a tested mixture is a parent of anything that its fold trains on."""
+    if "function" not in problems:
+        return _leave_out("function", problems, rng)
     first = np.asarray(problems["function"]).astype(str)
     second = np.asarray(problems.get("second", first)).astype(str)
     if ((second == "") | (second == first)).all():

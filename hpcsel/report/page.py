@@ -1,8 +1,7 @@
 """One self-contained HTML page, with its figures and numbers as files beside it."""
 
 import base64
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,13 +9,14 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hpcsel.core.errors import HpcselError, InputError
+from hpcsel.core.output_folder import REPORT, OutputFolder
 from hpcsel.formats.csv_files import write_csv
 from hpcsel.report.names import short_names
 from hpcsel.report.style import save_figure
 
 PAGE = "index.html"
-MANIFEST = ".report-files"  # what the last report wrote; nothing else is ever touched
+
+Attachments = Mapping[str, Callable[[Path], object]]  # further files, and what writes each
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,11 @@ def name_key(*kinds: Sequence[str]) -> list[Note]:
     return [Note("Names in full", "", terms)] if terms else []
 
 
+def check_report_folder(folder: Path, *further: str) -> None:
+    """Refuse before the training if the report, or the `further` files, could not be written."""
+    OutputFolder(folder, REPORT).check(PAGE, "metrics.csv", "*.csv", "*.png", "*.pdf", *further)
+
+
 def write_page(
     folder: Path,
     title: str,
@@ -72,39 +77,25 @@ def write_page(
     sections: Sequence[Section],
     metrics: pd.DataFrame,
     facts: Mapping[str, str],
+    attachments: Attachments | None = None,
 ) -> Path:
     """Write the report into `folder`, in place of an older one, and return the page's path.
 
     The first line of `finding` is the conclusion.
     """
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as name:
-            draft = Path(name)
-            write_csv(metrics, draft / "metrics.csv")
-            for section in sections:
-                if not isinstance(section, Note) and section.numbers is not None:
-                    write_csv(section.numbers, draft / f"{section.name}.csv")
-            images = {s.name: _write_chart(s, draft) for s in sections if isinstance(s, Chart)}
-            html = _template().render(
-                title=title, finding=finding, sections=sections, images=images, facts=facts
-            )
-            (draft / PAGE).write_text(html, encoding="utf-8")
-            _publish(draft, folder)
-    except OSError as error:
-        raise HpcselError(f"cannot write the report to {folder}: {error.strerror}") from error
+    with OutputFolder(folder, REPORT).writing() as draft:
+        write_csv(metrics, draft / "metrics.csv")
+        for section in sections:
+            if not isinstance(section, Note) and section.numbers is not None:
+                write_csv(section.numbers, draft / f"{section.name}.csv")
+        images = {s.name: _write_chart(s, draft) for s in sections if isinstance(s, Chart)}
+        html = _template().render(
+            title=title, finding=finding, sections=sections, images=images, facts=facts
+        )
+        (draft / PAGE).write_text(html, encoding="utf-8")
+        for name, write in (attachments or {}).items():
+            write(draft / name)
     return folder / PAGE
-
-
-def older_report_states(folder: Path, fact: str) -> bool:
-    return (folder / PAGE).is_file() and fact.encode() in (folder / PAGE).read_bytes()
-
-
-def would_overwrite(file: Path) -> InputError:
-    return InputError(
-        f"the report would overwrite {file}, which is not from an earlier report; "
-        "move that file, or choose another folder with --out"
-    )
 
 
 def _template() -> jinja2.Template:
@@ -120,17 +111,3 @@ def _write_chart(chart: Chart, folder: Path) -> str:
     """Write the chart's pictures, and return one in base 64."""
     png = save_figure(chart.figure, folder / f"{chart.name}.png", folder / f"{chart.name}.pdf")
     return base64.b64encode(png).decode("ascii")
-
-
-def _publish(draft: Path, folder: Path) -> None:
-    names = sorted((path.name for path in draft.iterdir()), key=lambda name: (name == PAGE, name))
-    manifest = folder / MANIFEST
-    older = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
-    if foreign := [name for name in names if name not in older and (folder / name).exists()]:
-        raise would_overwrite(folder / foreign[0])
-    for path in list(folder.iterdir()):
-        if path.name in older and path.name not in names:
-            path.unlink(missing_ok=True)
-    manifest.write_text("\n".join(names), encoding="utf-8")
-    for name in names:
-        (draft / name).replace(folder / name)

@@ -11,7 +11,7 @@ from hpcsel.core.types import Json
 from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
 from hpcsel.features.pflacco_groups import PREFIX
 from hpcsel.kernels.sampling import lhs
-from hpcsel.learning.ranking.models.registry import needs_probes
+from hpcsel.learning.planning import needs_probes
 from hpcsel.problems.fixed import free_part
 from hpcsel.study import probing
 from hpcsel.study.manifest import FEATURES, PROBES

@@ -1,41 +1,35 @@
-"""Training and evaluation on one node, from a store or from a user's own tables."""
+"""Training and evaluation on one node, from a store or from a user's own tables.
 
+Every run imports this, so pandas and Matplotlib are imported only where they are needed.
+"""
+
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
+from hpcsel.archive.fits import FitCache
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.paths import expanded
-from hpcsel.core.types import Floats, Json, Rows
+from hpcsel.core.types import Json
+from hpcsel.core.validation import validated
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.study.fields import validated
-from hpcsel.study.manifest import PROBES, RUNS, TaskEntry
+from hpcsel.study.kinds import kind_of
+from hpcsel.study.manifest import PROBES, RUNS
+from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.results.arrays import ResultArrays, precision
+from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.results.evaluation import Evaluation
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_study
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from hpcsel.learning.dataset import RankingData
-    from hpcsel.learning.ranking.evaluation import RankingEvaluation
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    finding: str
-    summary: "pd.DataFrame"  # the result table, as text
-    metrics: "pd.DataFrame"  # the rows of metrics.csv
-    report: Path
+    from hpcsel.formats.tables.problem_tables import Groups, TableSource
 
 
 def evaluate(
-    study: PathLike,
+    study: StudyLike,
     store: PathLike = "store",
     *,
     partial: bool = False,
@@ -58,145 +52,81 @@ def evaluate_stored(
     at_budget: int | None = None,
     out: PathLike | None = None,
 ) -> Evaluation:
-    manifest = opened.manifest
+    from hpcsel.workflow.analysis import Analysis
+    from hpcsel.workflow.results.dataset import stored_dataset
+
+    manifest, cache = opened.manifest, FitCache(opened.store)
     if not any(ledger.done[task].any() for task in manifest.of_kind(RUNS)):
         raise InputError(f"the store {opened.store.folder} holds no run of this study")
-    selection = ResultArrays(opened, partial=not ledger.complete)
-    settings = EvaluationSettings.model_validate(manifest.study["evaluation"])
-    facts = _facts(opened, ledger, at_budget)
+    settings = opened.evaluation or validated(EvaluationSettings, manifest.study["evaluation"])
     folder = opened.store.report if out is None else expanded(out)
     observer.note("training and evaluating")
-    if manifest.objectives == 2:
-        from hpcsel.workflow.classifying import classify
-
-        outcome, report = classify(opened, selection, settings, at_budget, folder, facts, observer)
-        return Evaluation(outcome.finding, outcome.summary, outcome.metrics, report)
-    from hpcsel.report.ranking.landscapes import landscapes_of
-
-    data, invalid_runs = ranking_data(selection, at_budget)
-    if invalid_runs:
+    selection = ResultArrays(opened, partial=not ledger.complete)
+    data = stored_dataset(selection, at_budget, settings, cache)
+    facts = _facts(opened, ledger, at_budget)
+    if invalid_runs := data.problems["invalid_runs"].sum():
         facts["Runs that met NaN or infinity, which count as worst"] = f"{invalid_runs:,}"
-    ranked = _rank(data, settings, manifest.study["seed"], opened.base, observer)
-    revision = next((task.identity["probes"][0] for task in manifest.of_kind(PROBES)), 0)
-    pictures = landscapes_of(data.problems)
-    return _report(folder, manifest.name, data, ranked, facts, pictures, revision)
+    probes = [task.identity.get("probes", [0]) for task in manifest.of_kind(PROBES)]
+    analysis = Analysis(
+        manifest.name,
+        folder,
+        settings,
+        manifest.study["seed"],
+        opened.base,
+        observer,
+        facts,
+        cache,
+        probes[0][0] if probes else 0,
+        _recipes(opened, folder),
+    )
+    return analysis.run(data, kind_of(manifest.objectives).measure)
 
 
 def evaluate_tables(
-    features: PathLike,
-    performance: PathLike,
+    features: "TableSource",
+    performance: "TableSource",
     out: PathLike,
     *,
     maximize: bool = False,
-    groups: str | None = None,
+    groups: "Groups | None" = None,
     models: Sequence[str | Json] | None = None,
     seed: int = 0,
     observer: Observer | None = None,
 ) -> Evaluation:
     """The same on two CSV files, whose first columns name the problems."""
-    from hpcsel.formats.tables.problem_tables import read_features_and_performance
-    from hpcsel.learning.dataset import RankingData
+    from hpcsel.formats.tables.problem_tables import read_problem_tables
+    from hpcsel.learning.tables import dataset_of_tables
+    from hpcsel.workflow.analysis import Analysis
 
     observer = observer or Observer()
-    settings = validated(EvaluationSettings, {"models": models}, {})
+    settings = validated(EvaluationSettings, {"models": models})
     seed = whole_number("seed", seed, 0)
-    tables = read_features_and_performance(
-        features, performance, groups, maximize=maximize, note=observer.note
-    )
-    data = RankingData.from_tables(tables[0], tables[1], maximize, tables[2])
+    read = read_problem_tables(features, performance, groups, maximize=maximize, note=observer.note)
+    data = dataset_of_tables(read.features, read.performance, maximize, read.groups)
+    sources = [
+        os.fspath(table) if isinstance(table, str | os.PathLike) else "a DataFrame"
+        for table in (features, performance)
+    ]
     facts = {
-        "Features": str(features),
-        "Performance": f"{performance}, {'higher' if maximize else 'lower'} is better",
+        "Features": sources[0],
+        "Performance": f"{sources[1]}, {'higher' if maximize else 'lower'} is better",
     }
-    outcome = _rank(data, settings, seed, Path.cwd(), observer)
-    return _report(expanded(out), Path(performance).stem, data, outcome, facts)
+    title = Path(performance).stem if isinstance(performance, str | os.PathLike) else "Performance"
+    analysis = Analysis(title, expanded(out), settings, seed, Path.cwd(), observer, facts)
+    return analysis.run(data, "rank")
 
 
-def ranking_data(
-    selection: ResultArrays, at_budget: int | None = None
-) -> "tuple[RankingData, int]":
-    """What the models learn from, and the number of runs that met a value that is not finite."""
-    from hpcsel.learning.dataset import RankingData
-    from hpcsel.workflow.results.tables import problems_frame
-
-    def to_minimise(task: TaskEntry, rows: Rows) -> Floats:
-        best = rows["best"]
-        if at_budget is not None:
-            best = rows["trace"][:, task.identity["checkpoints"].index(at_budget)]
-        raw = np.where(rows["maximize"], -best, best)
-        values = np.where(np.isnan(rows["optimum"]), raw, precision(best, rows))
-        return np.where(np.isnan(values), np.inf, values)
-
-    runs, _ = selection.runs(
-        {
-            "values": to_minimise,
-            "has_optimum": lambda _, rows: ~np.isnan(rows["optimum"]),
-            "invalid": lambda _, rows: rows["invalid"] > 0,
+def _recipes(opened: StoredStudy, folder: Path) -> dict[str, Json]:
+    """How to run each algorithm again, for a selector that is saved in `folder`."""
+    manifest, base = opened.manifest, os.path.relpath(opened.base.resolve(), folder.resolve())
+    return {
+        label: {
+            "name": given["name"],
+            "parameters": {k: v for k, v in given.items() if k not in ("name", "label")},
+            "base": base,
         }
-    )
-    features, names, _ = selection.features()
-    problems = problems_frame(selection)
-    has_optimum = np.asarray(runs["has_optimum"].any(axis=(1, 2)))
-    data = RankingData(problems, selection.algorithms, runs["values"], has_optimum, features, names)
-    return _with_probes(data, selection, at_budget), int(runs["invalid"].sum())
-
-
-def _with_probes(
-    data: "RankingData", selection: ResultArrays, at_budget: int | None
-) -> "RankingData":
-    """The length of the runs is one more feature, so that a saved model knows what it is for."""
-    if not selection.tasks(PROBES):
-        return data
-    from hpcsel.study.probing import BUDGET
-
-    probes, names, present = selection.features(PROBES)
-    if not present.any():
-        return data
-    budgets = {task.dim: at_budget or task.identity["budget"] for task in selection.tasks(RUNS)}
-    lengths = np.log2([budgets[dim] / dim for dim in selection.column("dim").tolist()])
-    probes = np.dstack([probes, np.where(present, lengths[:, None], np.nan)])
-    return replace(data, probes=probes, probe_names=[*names, BUDGET])
-
-
-def _rank(
-    data: "RankingData", settings: EvaluationSettings, seed: int, base: Path, observer: Observer
-) -> "RankingEvaluation":
-    from hpcsel.learning.ranking.evaluation import evaluate_ranking
-
-    try:
-        return evaluate_ranking(data, settings, seed, base, advance=observer.advance)
-    finally:
-        observer.finish()
-
-
-def _report(
-    folder: Path,
-    title: str,
-    data: "RankingData",
-    outcome: "RankingEvaluation",
-    facts: dict[str, str],
-    landscapes: Sequence[Any] = (),
-    probing_revision: int = 0,
-) -> Evaluation:
-    from hpcsel.learning.ranking.selector.file import FILE_NAME, NamedSelector
-    from hpcsel.report.page import older_report_states, would_overwrite
-    from hpcsel.report.ranking.sections import write_ranking_report
-
-    fact, model = "Model for hpcsel recommend --model", folder / FILE_NAME
-    is_foreign = model.exists() and not older_report_states(folder, fact)
-    if outcome.selector:
-        if is_foreign:
-            raise would_overwrite(model)
-        facts = {fact: FILE_NAME, **facts}
-    report = write_ranking_report(folder, title, data, outcome, facts, landscapes)
-    if outcome.selector:
-        named = NamedSelector(
-            outcome.selector, outcome.algorithms, data.probe_names, probing_revision
-        )
-        named.save(model)
-    elif not is_foreign:  # an older report's model must not pass for this one's
-        model.unlink(missing_ok=True)
-    return Evaluation(outcome.finding, outcome.summary, outcome.metrics, report)
+        for label, given in zip(manifest.algorithms, manifest.study["algorithms"], strict=True)
+    }
 
 
 def _checked_checkpoint(opened: StoredStudy, at_budget: int) -> int:

@@ -1,11 +1,16 @@
 """Made-up studies in which the features tell which algorithm wins."""
 
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.dataset import RankingData
+from hpcsel.learning.dataset import LANDSCAPE, Dataset, FeatureSet
+from hpcsel.learning.measures import ranks
+from hpcsel.learning.ranking.evaluation import evaluate_ranking
+from hpcsel.learning.settings import EvaluationSettings
 
 COLUMNS = ["problem", "set", "suite", "dim", "function", "second", "instance", "alpha"]
 
@@ -38,11 +43,28 @@ def study(*tables, algorithms=3, runs=5, features=6, repeats=1):
     skill = alpha * first + (1 - alpha) * second
     values = np.exp(skill[:, :, None] + 0.1 * rng.normal(size=(*skill.shape, runs)))
     seen = skill[:, None, np.arange(features) % algorithms]
-    return RankingData(
-        problems,
+    seen = seen + 0.05 * rng.normal(size=(len(problems), repeats, features))
+    return Dataset(
+        problems.assign(optimum=0.0, standard_units=True),
         [f"A{number}" for number in range(algorithms)],
         values,
-        np.ones(len(problems), bool),
-        seen + 0.05 * rng.normal(size=(len(problems), repeats, features)),
-        [f"x{number}" for number in range(features)],
+        {LANDSCAPE: FeatureSet(seen, [f"x{number}" for number in range(features)])},
     )
+
+
+def landscape(data):
+    return data.features[LANDSCAPE].values
+
+
+def with_landscape(data, values):
+    own = data.features[LANDSCAPE]._replace(values=values)
+    return replace(data, features={**data.features, LANDSCAPE: own})
+
+
+def ranked(data, **settings):
+    return ranks(data, EvaluationSettings(**settings))
+
+
+def evaluate(data, base=Path(), seed=0, cache=None, advance=None, **settings):
+    measured, settings = ranked(data, **settings), EvaluationSettings(**settings)
+    return evaluate_ranking(measured, settings, seed, base, cache, advance)

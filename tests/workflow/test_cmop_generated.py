@@ -47,7 +47,7 @@ def test_a_study_with_generated_problems(tmp_path):
     assert np.isfinite(evaluation.metrics["value"]).all()
     assert "On 3 unseen problems (leave-problem-out)" in evaluation.finding
     page = evaluation.report.read_text()
-    for part in ("with a probing run", "60 a variable", "Generated problems in each class"):
+    for part in ("with a probing run", "60 per variable", "Generated problems in each class"):
         assert part in page
 
 

@@ -1,97 +1,79 @@
-"""Checking and running the evaluation of a constrained study. Importing this is cheap."""
+"""Train and test the models of a constrained study."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from hpcsel.core.errors import InputError
-from hpcsel.learning.classification.best_candidate import VALIDATION, candidates_of
-from hpcsel.learning.classification.data import ENCODER, PROBE, Classes, ClassificationData
-from hpcsel.learning.classification.models import (
-    CLASSIFIERS,
-    DUMMY,
-    NETWORK,
-    SELECTED,
-    Model,
-    feature_sets,
-    model_of,
+import numpy as np
+import pandas as pd
+
+from hpcsel.learning.classification import findings, scores
+from hpcsel.learning.classification.design import (
+    BY_PROBLEM,
+    BY_SUITE,
+    VALIDATION,
+    class_folds,
+    class_models,
 )
-from hpcsel.learning.classification.training import (
-    Training,
-    paper_training,
-    supported_folds,
-    supporting,
-    validation_folds,
-)
-from hpcsel.learning.ranking.models.base import about_model
-from hpcsel.learning.settings import EvaluationSettings, ModelChoice
-from hpcsel.learning.splits import Columns, Fold, SplitError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from hpcsel.learning.classification.fitting import FitCache
-    from hpcsel.learning.cross_validate import Advance
-
-BY_PROBLEM, BY_SUITE = "leave-problem-out", "leave-suite-out"
+from hpcsel.learning.cross_validate import Advance, FitStore, cross_validate
+from hpcsel.learning.dataset import PROBE
+from hpcsel.learning.measures import Measured
+from hpcsel.learning.model import Model
+from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.splits import Fold, SplitError
+from hpcsel.learning.training import supported_folds, supporting, validation_folds
 
 
 @dataclass(frozen=True, eq=False)
 class ClassificationEvaluation:
     split: str
     folds: list[Fold]  # none if the study has one problem
-    predictions: dict[str, Classes]  # (problems, algorithms, levels, samples); -1 if untested
-    metrics: "pd.DataFrame"  # with generated problems, also of other splits than `split`
-    summary: "pd.DataFrame"
+    classes: dict[str, np.ndarray]  # (problems, algorithms, levels, samples); -1 if untested
+    metrics: pd.DataFrame  # also of other splits than `split`
+    summary: pd.DataFrame
     finding: str
-    headline: str = DUMMY  # the model that the finding is about
-    probing: list[str] = field(default_factory=list)  # the models that cost a probing run
+    headline: str  # the model that the finding is about
+    probing: list[str]  # the models that cost a probing run
 
-    def of_split(self, split: str) -> "pd.DataFrame":
+    def of_split(self, split: str) -> pd.DataFrame:
         return self.metrics[self.metrics["split"] == split]
 
 
-def check_classification(settings: EvaluationSettings, problems: Columns, base: Path) -> None:
-    """Raise `InputError` for whatever is wrong with `settings`, before anything is computed."""
-    _models(settings, base, problems, _folds(settings, problems, 0)[1])
-    if needs_images(settings) and min(problems["dim"]) < 2:
-        user = f"model {NETWORK!r}" if ENCODER not in feature_sets(settings.models) else ENCODER
-        raise InputError(f"the {user} needs problems with two variables or more")
-
-
-def needs_images(settings: EvaluationSettings) -> bool:
-    """Whether a model learns from the images."""
-    names = [choice.name for choice in settings.models or ()]
-    return NETWORK in names or ENCODER in feature_sets(settings.models)
+def predict_classes(
+    models: Sequence[Model],
+    data: Measured,
+    folds: Sequence[Fold],
+    seed: int = 0,
+    cache: FitStore | None = None,
+    advance: Advance | None = None,
+) -> dict[str, np.ndarray]:
+    """Each model's classes: (problems, algorithms, levels, samples)."""
+    found = {m.title: cross_validate(m, data, folds, seed, cache, advance).values for m in models}
+    return {title: values.reshape(*data.labels.shape, -1) for title, values in found.items()}
 
 
 def evaluate_classification(
-    data: ClassificationData,
+    data: Measured,
     settings: EvaluationSettings,
-    seed: int,
-    base: Path,
-    cache: "FitCache | None",
-    advance: "Advance | None" = None,
+    seed: int = 0,
+    base: Path = Path(),
+    cache: FitStore | None = None,
+    advance: Advance | None = None,
 ) -> ClassificationEvaluation:
-    """Fit every model to every fold, but for the fits that `cache` holds, and score them.
-
-    `seed` deals the folds and draws the intervals; the models keep the paper's seed.
-    """
-    import pandas as pd
-
-    from hpcsel.learning.classification import findings, scores
-    from hpcsel.learning.classification.fitting import predict_folds
+    """Fit every model to every fold, and score them. The models keep the paper's seed."""
 
     def judge(
         models: list[Model], split: str, folds: list[Fold]
-    ) -> tuple[dict[str, Classes], pd.DataFrame]:
-        predictions = predict_folds(models, data, folds, cache, advance, seed)
-        predictions |= {title: predictions[winner] for title, winner in winners.items()}
-        return predictions, scores.metrics_of(data, predictions, split, folds, seed)
+    ) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
+        classes = predict_classes(models, data, folds, seed, cache, advance)
+        classes |= {title: classes[winner] for title, winner in winners.items()}
+        return classes, scores.metrics_of(data, classes, split, folds, seed)
 
-    split, folds = _folds(settings, data.problems, seed)
-    models, choices = _models(settings, base, data.problems, folds)
+    split, folds = class_folds(settings, data.problems, seed)
+    models, choices = class_models(settings, base, data.problems, folds)
+    for model in models:  # so that missing inputs are refused before any fit
+        model.inputs(data)
     winners: dict[str, str] = {}
     others = []
     if choices:
@@ -100,7 +82,7 @@ def evaluate_classification(
         ranking = scores.overall_accuracies(validation)
         winners = {t: ranking[[m.title for m in among]].idxmax() for t, among in choices.items()}
         others.append(validation)
-    predictions, metrics = judge(models, split, folds)
+    classes, metrics = judge(models, split, folds)
     if split == BY_PROBLEM and supporting(data.problems).any():
         with suppress(SplitError):  # one suite only
             others.append(
@@ -113,45 +95,12 @@ def evaluate_classification(
     return ClassificationEvaluation(
         split,
         folds,
-        predictions,
+        classes,
         pd.concat([metrics, *others[::-1]], ignore_index=True),
         scores.accuracy_table(data, metrics),
         findings.finding(
-            data, predictions, metrics, folds, seed, headline, winners.get(headline), probing
+            data, classes, metrics, folds, seed, headline, winners.get(headline), probing
         ),
         headline,
         probing,
     )
-
-
-def _models(
-    settings: EvaluationSettings, base: Path, problems: Columns, folds: list[Fold]
-) -> tuple[list[Model], dict[str, list[Model]]]:
-    """The models to fit, and for each one that is `selected`, those that it chooses among."""
-    choices = settings.models or [ModelChoice(name=name) for name in CLASSIFIERS]
-    models = []
-    for choice in (choice for choice in choices if choice.name != SELECTED):
-        model = model_of(choice, base)
-        if choice.name == DUMMY and not choice.parameters.keys() & Training.model_fields:
-            model = replace(model, training=paper_training(folds, problems))  # type: ignore[type-var]
-        with about_model(choice.name):
-            model.training.narrowed(folds, problems, 0)
-        models.append(model)
-    candidates = {}
-    for choice in (choice for choice in choices if choice.name == SELECTED):
-        with about_model(choice.name):
-            validation_folds(problems, 0)
-            candidates[choice.title] = candidates_of(choice, models)
-    return models, candidates
-
-
-def _folds(settings: EvaluationSettings, problems: Columns, seed: int) -> tuple[str, list[Fold]]:
-    both_sets = len(set(problems["set"])) > 1
-    default = "holdout" if both_sets else BY_PROBLEM
-    split = default if settings.split is None else settings.split
-    try:
-        return split, supported_folds(split, problems, seed)
-    except SplitError:
-        if len(problems["problem"]) > 1:
-            raise
-        return split, []  # its runs and classes are still worth a report

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.classification.data import CLASSES, Classes, ClassificationData
-from hpcsel.learning.classification.models import DUMMY
 from hpcsel.learning.classification.scores import (
     ACCURACY,
     ALL,
@@ -15,6 +13,8 @@ from hpcsel.learning.classification.scores import (
     overall_accuracies,
 )
 from hpcsel.learning.intervals import bootstrap_mean
+from hpcsel.learning.measures import CLASSES, Measured
+from hpcsel.learning.registry import DUMMY
 from hpcsel.learning.splits import Fold
 from hpcsel.learning.wording import Verdict, counted, verdict_on
 
@@ -37,8 +37,8 @@ def best_model(metrics: pd.DataFrame, probing: Sequence[str]) -> str:
 
 
 def finding(
-    data: ClassificationData,
-    predictions: Mapping[str, Classes],
+    data: Measured,
+    predictions: Mapping[str, np.ndarray],
     metrics: pd.DataFrame,
     folds: Sequence[Fold],
     seed: int,
@@ -73,7 +73,7 @@ def finding(
     if verdict is Verdict.BETTER:
         text += _gains_by_level(data, metrics, best)
         # Leaving a problem out makes its class the rarer one, so even a guess can beat the dummy.
-        labels, names = data.labels[tested], np.array(data.names)[tested]
+        labels, names = data.labels[tested], data.names[tested]
         fixed = commonest_classes(data.labels, [Fold(tested, tested)])[tested] == labels
         right = (predictions[best][tested] == labels[..., None]).mean(axis=-1)
         if not bootstrap_mean((right - fixed).mean(axis=(1, 2)), names, seed).low > 0:
@@ -86,7 +86,7 @@ def finding(
     return f"{_CONCLUSIONS[verdict].format(name)}\n{text}"
 
 
-def _gains_by_level(data: ClassificationData, metrics: pd.DataFrame, model: str) -> str:
+def _gains_by_level(data: Measured, metrics: pd.DataFrame, model: str) -> str:
     if len(data.levels) == 1:
         return ""
     rows = metrics[(metrics["model"] == model) & (metrics["metric"] == GAIN)].set_index("group")

@@ -11,13 +11,14 @@ import numpy as np
 
 from hpcsel.core.types import Ints
 from hpcsel.learning.classification import backend
-from hpcsel.learning.classification.data import CLASSES, IMAGE_SHAPE, Classes
+from hpcsel.learning.measures import CLASSES
 
 backend.prepare()
 
 import keras  # noqa: E402
 from keras import layers, ops  # noqa: E402
 
+IMAGE_SHAPE = (32, 32, 3)
 FILTERS = (16, 8, 8)
 HEAD_WIDTHS = (64, 32)
 DROPOUT = 0.2
@@ -146,7 +147,7 @@ class Trainer:
         feed = ((ops.take(resident, rows, axis=0), labels[rows]) for rows in batches)
         self.network.fit(feed, steps_per_epoch=len(batches), shuffle=False, verbose=0)
 
-    def predict(self, images: np.ndarray) -> Classes:
+    def predict(self, images: np.ndarray) -> np.ndarray:
         """The likeliest classes: (images, heads)."""
         batches = np.split(images, range(_PREDICTED_AT_ONCE, len(images), _PREDICTED_AT_ONCE))
         logits = [self.network.classify(self.network.encode(batch)) for batch in batches]

@@ -6,9 +6,8 @@ import numpy as np
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints
-from hpcsel.learning.classification.data import CLASSES, Classes
+from hpcsel.learning.measures import CLASSES
 
-REVISION = 1
 _MOST_KERNEL_SAMPLES = 10_000  # their matrix takes 0.8 GB
 # From training features, their answers, test features and a seed, to the test answers' chances.
 Regression = Callable[[Floats, Floats, Floats, int], Floats]
@@ -16,7 +15,7 @@ Regression = Callable[[Floats, Floats, Floats, int], Floats]
 
 def ordinal_classes(
     regression: Regression, train: Floats, labels: Ints, test: Floats, seed: int
-) -> Classes:
+) -> np.ndarray:
     """The likeliest classes (samples, cells). One fit serves all cells, which inform each other."""
     above = (labels[..., None] > np.arange(CLASSES - 1)).reshape(len(labels), -1)
     open_ = above.any(axis=0) & ~above.all(axis=0)

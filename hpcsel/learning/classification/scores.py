@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.core.types import Ints
-from hpcsel.learning.classification.data import CLASSES, UNTESTED, Classes, ClassificationData
-from hpcsel.learning.classification.training import paper_training, supporting
+from hpcsel.learning.cross_validate import UNTESTED
 from hpcsel.learning.intervals import bootstrap_mean
+from hpcsel.learning.measures import CLASSES, Measured
 from hpcsel.learning.splits import Fold
+from hpcsel.learning.training import paper_training, supporting
 from hpcsel.learning.wording import METRIC_COLUMNS, with_interval
 
 FEASIBLE = 50  # per cent of the targets
@@ -19,8 +20,8 @@ _MOST_ALGORITHM_COLUMNS = 4
 
 
 def metrics_of(
-    data: ClassificationData,
-    predictions: Mapping[str, Classes],
+    data: Measured,
+    predictions: Mapping[str, np.ndarray],
     split: str,
     folds: Sequence[Fold],
     seed: int,
@@ -28,7 +29,7 @@ def metrics_of(
     """Means over the tested problems, for all cells together and for each."""
     if not folds:
         return pd.DataFrame(columns=METRIC_COLUMNS)
-    names = np.array(data.names)
+    names = data.names
     tested = np.concatenate([fold.test for fold in folds])
     tested = tested[np.argsort(names[tested], kind="stable")]
     labels = data.labels[tested].astype(np.int64)
@@ -62,7 +63,7 @@ def commonest_classes(labels: Ints, folds: Sequence[Fold]) -> Ints:
 
 
 def accuracy_table(
-    data: ClassificationData, metrics: pd.DataFrame, *, intervals: bool = False
+    data: Measured, metrics: pd.DataFrame, *, intervals: bool = False
 ) -> pd.DataFrame:
     """The paper's Table 2, as text: a row for each level and model, a column an algorithm.
 

@@ -13,26 +13,26 @@ _GIVEN_AWAY = 0.5  # the share of a model's gain that the control may reach with
 
 def summary(board: Scoreboard) -> pd.DataFrame:
     """Each model's ranking error by group; with no model, each algorithm's mean rank."""
-    if not board.scores:
-        means = board.labels.ranks[board.labels.ranked].mean(axis=0)
+    if not board.errors:
+        means = board.data.labels[board.data.known].mean(axis=0)
         order = means.argsort(kind="stable")
-        rows = [[board.labels.algorithms[i], number(means[i], "mean_rank")] for i in order]
+        rows = [[board.data.algorithms[i], number(means[i], "mean_rank")] for i in order]
         return pd.DataFrame(rows, columns=["algorithm", "mean rank"])
     lines = [(group, "pre", group) for group in board.groups]
     lines.append(("gap closed", "gap_closed", "all"))
     rows = [
-        [label, *(number(board.get(model, metric, group)[0], metric) for model in board.scores)]
+        [label, *(number(board.get(model, metric, group)[0], metric) for model in board.errors)]
         for label, metric, group in lines
     ]
-    return pd.DataFrame(rows, columns=["ranking error", *board.scores])
+    return pd.DataFrame(rows, columns=["ranking error", *board.errors])
 
 
 def finding(board: Scoreboard, obstacle: str) -> list[str]:
     """The conclusion, then the numbers. `obstacle` says why no model was evaluated, if none was."""
-    if not board.scores:
+    if not board.errors:
         return [f"No model was evaluated: {obstacle}.", f"{_solvers(board)}."]
     # An order chosen with hindsight is a yardstick, and no model to use.
-    usable = board.learners or ([board.baseline] if board.baseline else list(board.scores))
+    usable = [*board.learners] or ([board.baseline] if board.baseline else list(board.errors))
     model = min(usable, key=board.error)
     subject = f"{model}, the best of {len(usable)} models," if len(usable) > 1 else model
     errors = (
@@ -51,7 +51,7 @@ def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
     ranks = f"{model} ranks the algorithms on unseen problems"
     against_mean = _verdict(board, model) if board.baseline else None
     if board.independent_units < FEWEST_UNITS or against_mean is Verdict.TOO_FEW:
-        return f"Too few {board.unit}s were tested to tell whether the features help.", ""
+        return f"Too few {board.data.unit}s were tested to tell whether the features help.", ""
     if against_mean is Verdict.WORSE:
         return f"The features do not help: {ranks} worse than one fixed order does.", ""
     unclear = "There is no clear sign that the features help to rank the algorithms"
@@ -75,7 +75,7 @@ def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
             f" The model {board.control}, which can do nothing but recognise them, has"
             f" {board.error(board.control):.3f}; the split leave-function-out is stricter.",
         )
-    if board.unit == "problem":
+    if board.data.unit == "problem":
         return (
             f"{better}.",
             " If some problems are close relatives, that flatters it: a column called group keeps"

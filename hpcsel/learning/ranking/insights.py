@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hpcsel.core.types import Floats
-from hpcsel.learning.cross_validate import Inputs, Scores
-from hpcsel.learning.dataset import RankingData, units
+from hpcsel.learning.cross_validate import Predictions
+from hpcsel.learning.dataset import units
+from hpcsel.learning.model import Model
+from hpcsel.learning.ranking.metrics import ranking_errors
+from hpcsel.learning.ranking.scoreboard import Scoreboard
 
 _BINS = 5
 CLOSENESS = "closeness of the true ranks"
@@ -22,29 +24,36 @@ class Insights(NamedTuple):
     properties: pd.DataFrame  # property, correlation with the error; the strongest first
 
 
-def make_insights(
-    model: str, scores: Scores, data: RankingData, inputs: Inputs, ranks: Floats
-) -> Insights:
-    tested = np.flatnonzero(~np.isnan(scores.error))
-    table = pd.DataFrame({"error": scores.error, "confidence": scores.confidence}).iloc[tested]
+def make_insights(model: Model, found: Predictions, board: Scoreboard) -> Insights:
+    data, title = board.data, model.title
+    inputs, ranks, tested = model.inputs(data), data.labels, board.groups["all"]
+    table = pd.DataFrame({"error": board.errors[title], "confidence": board.confidences[title]})
+    table = table.iloc[tested]
     ordered = table.sort_values("confidence", kind="stable")
     bins = ordered.groupby(np.arange(len(table)) * min(_BINS, len(table)) // len(table))
     by_confidence = bins.mean().assign(
         problems=bins.size(), promised_error=lambda means: 1 - means["confidence"]
     )
     rest, sure = ordered["error"].iloc[: len(table) // 2], ordered["error"].iloc[len(table) // 2 :]
-    importance = pd.DataFrame(scores.importance.items(), columns=["features", "error_rise"])
+    rises = np.zeros(len(inputs.families()))
+    for fold, problems, samples, guesses in found.spoilt:
+        tried = np.concatenate([found.values[problems, :, samples][None], guesses])
+        errors = ranking_errors(
+            tried, np.broadcast_to(ranks[problems], tried.shape), board.missed_tie
+        )
+        rises += len(fold.test) / len(tested) * (errors[1:] - errors[0]).mean(axis=1)
+    importance = pd.DataFrame({"features": list(inputs.families()), "error_rise": rises})
 
     first, second = (names[tested] for names in units(data.problems))
     both = [table.assign(function=first), table.assign(function=second)[first != second]]
     by_function = pd.concat(both).groupby("function")
     functions = by_function.mean().assign(problems=by_function.size()).reset_index()
 
-    rows, places = inputs.for_testing(tested)
+    rows, places, _ = inputs.for_testing(tested)
     traits = pd.DataFrame(rows, columns=inputs.names).groupby(tested[places]).mean()
     traits[CLOSENESS] = -np.diff(np.sort(ranks[tested], axis=1), axis=1).mean(axis=1)
     return Insights(
-        model,
+        title,
         by_confidence[["problems", "confidence", "promised_error", "error"]],
         (float(sure.mean()), float(rest.mean())),
         importance.sort_values("error_rise", ascending=False, kind="stable"),

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from hpcsel.core.types import Ints
-from hpcsel.learning.cross_validate import Scores, Task
-from hpcsel.learning.dataset import RankingData, units
+from hpcsel.core.types import Floats, Ints
+from hpcsel.learning.cross_validate import Predictions
+from hpcsel.learning.dataset import units
 from hpcsel.learning.intervals import bootstrap_mean, bootstrap_ratio
-from hpcsel.learning.ranking.labels import Labels
-from hpcsel.learning.ranking.metrics import ranking_errors
+from hpcsel.learning.measures import Measured
+from hpcsel.learning.model import Model
+from hpcsel.learning.ranking.metrics import first_places, ranking_errors
 from hpcsel.learning.ranking.models.best_constant import BestConstant
-from hpcsel.learning.ranking.models.registry import BASELINES
-from hpcsel.learning.settings import ModelChoice
-from hpcsel.learning.splits import fold_numbers
+from hpcsel.learning.ranking.models.control import Control
+from hpcsel.learning.ranking.models.mean_ranks import MeanRanks
+from hpcsel.learning.splits import Fold, fold_numbers
 from hpcsel.learning.wording import METRIC_COLUMNS, Verdict, verdict_on
 
 VIRTUAL_BEST = "virtual best"
@@ -25,34 +26,39 @@ class Scoreboard:
 
     def __init__(
         self,
-        data: RankingData,
-        labels: Labels,
+        data: Measured,
         split: str,
-        task: Task,
-        choices: Sequence[ModelChoice],
-        scores: Mapping[str, Scores],
+        folds: Sequence[Fold],
+        models: Sequence[Model],
+        predictions: Mapping[str, Predictions],
+        missed_tie: float,
         seed: int,
     ) -> None:
-        self.labels, self.split, self.scores = labels, split, scores
-        titles = {choice.name: choice.title for choice in reversed(choices)}
-        self.baseline, self.control = titles.get("mean"), titles.get("control")
-        self.learners = [c.title for c in choices if c.name not in BASELINES]
+        self.data, self.split, self.missed_tie, self._seed = data, split, missed_tie, seed
+        titles = {type(model): model.title for model in reversed(models)}
+        self.baseline, self.control = titles.get(MeanRanks), titles.get(Control)
+        self.learners = {model.title: model for model in models if not model.baseline}
         self.measure = "performance" if data.is_table else "mean_rank"
         self._sign = -1.0 if data.maximize else 1.0
-        self._regrets, self._missed_tie, self._seed = task.regrets, task.missed_tie, seed
+        self._regrets = data.costs - data.costs.min(axis=1, keepdims=True)
+        # By model, each problem's mean over its samples; NaN if it was not tested.
+        self.errors: dict[str, Floats] = {}
+        self.confidences: dict[str, Floats] = {}
+        self._choices: dict[str, Floats] = {}  # the share of first places of each algorithm
+        for title, found in predictions.items():
+            self._score(title, found)
 
-        trained = tested = np.flatnonzero(labels.ranked)
-        if task.folds:
-            trained = np.unique(np.concatenate([fold.train for fold in task.folds]))
-            tested = np.flatnonzero(fold_numbers(task.folds, len(labels.ranks)))
-        self._best = int(labels.costs[trained].mean(axis=0).argmin())
-        self.best_algorithm = labels.algorithms[self._best]
+        trained = tested = np.flatnonzero(data.known)
+        if folds:
+            trained = np.unique(np.concatenate([fold.train for fold in folds]))
+            tested = np.flatnonzero(fold_numbers(folds, len(data.labels)))
+        self._best = int(data.costs[trained].mean(axis=0).argmin())
+        self.best_algorithm = data.algorithms[self._best]
         self.single_best = f"single best ({self.best_algorithm})"
-        self.groups = dict(_groups(data.problems, tested))
+        self.groups = dict(_groups(data, tested))
 
         first, second = self._units = units(data.problems)
         self.independent_units = len({*first[tested], *second[tested]})
-        self.unit = data.unit
         records = []
         for group, rows in self.groups.items():
             names, above, below = zip(*self._terms(rows), strict=True)
@@ -76,39 +82,51 @@ class Scoreboard:
     def against_best_order(self, model: str) -> tuple[float, Verdict]:
         """The error of the best fixed order for the tested problems, and how `model` compares."""
         rows, fixed = self.groups["all"], BestConstant({}, self._seed)
-        ranks = self.labels.ranks[rows]
+        ranks = self.data.labels[rows]
         fixed.fit(ranks, ranks)
-        errors = ranking_errors(fixed.predict(ranks), ranks, self._missed_tie)
+        errors = ranking_errors(fixed.predict(ranks), ranks, self.missed_tie)
         first, second = (names[rows] for names in self._units)
-        gains = errors - self.scores[model].error[rows]
+        gains = errors - self.errors[model][rows]
         _, low, high = map(float, bootstrap_mean(gains, first, self._seed, second))
         return float(errors.mean()), verdict_on(low, high, self.independent_units)
+
+    def _score(self, title: str, found: Predictions) -> None:
+        problems, samples = np.nonzero(~np.isnan(found.values[:, 0]))
+        predicted = found.values[problems, :, samples]
+        errors = ranking_errors(predicted, self.data.labels[problems], self.missed_tie)
+        by_row = [errors, found.confidence[problems, samples], *first_places(predicted).T]
+        counts = np.bincount(problems, minlength=len(found.values))
+        means = [np.bincount(problems, row, len(counts)) for row in by_row]
+        self.errors[title], self.confidences[title], *shares = (
+            total / np.where(counts, counts, np.nan) for total in means
+        )
+        self._choices[title] = np.column_stack(shares)
 
     def _terms(self, rows: Ints) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray]]:
         """Each metric is a ratio of two sums over problems."""
         ones = np.ones(len(rows))
-        lowest = self.labels.costs[rows].min(axis=1)
+        lowest = self.data.costs[rows].min(axis=1)
         gap = self._regrets[rows, self._best]
-        for model, scores in self.scores.items():
-            error, regret = scores.error[rows], scores.regret[rows]
+        for model, choices in self._choices.items():
+            error, confidence = self.errors[model][rows], self.confidences[model][rows]
+            regret = (choices[rows] * self._regrets[rows]).sum(axis=1)
             yield (model, "pre"), error, ones
             yield (model, "gap_closed"), gap - regret, gap
             yield (model, self.measure), self._sign * (lowest + regret), ones
-            if not np.isnan(scores.confidence[rows]).any():
-                yield (model, "confidence"), scores.confidence[rows], ones
-            if self.baseline not in (None, model):
-                baseline = self.scores[self.baseline].error[rows]
-                yield (model, "error_minus_mean"), error - baseline, ones
+            if not np.isnan(confidence).any():
+                yield (model, "confidence"), confidence, ones
+            if self.baseline and self.baseline != model:
+                yield (model, "error_minus_mean"), error - self.errors[self.baseline][rows], ones
         yield (self.single_best, self.measure), self._sign * (lowest + gap), ones
         yield (VIRTUAL_BEST, self.measure), self._sign * lowest, ones
 
 
-def _groups(problems: pd.DataFrame, tested: Ints) -> Iterator[tuple[str, Ints]]:
-    alphas = problems["alpha"].to_numpy(dtype=float)[tested].round(10)
+def _groups(data: Measured, tested: Ints) -> Iterator[tuple[str, Ints]]:
+    alphas = data.column("alpha", np.nan)[tested].round(10)
     for alpha in np.unique(alphas[~np.isnan(alphas)]):
         yield f"alpha={round(float(alpha), 10)}", tested[alphas == alpha]
     for column in ("suite", "dim"):
-        labels = problems[column].to_numpy()[tested]
+        labels = data.column(column, 0)[tested]
         if len(distinct := sorted(set(labels))) > 1:
             yield from ((f"{column}={label}", tested[labels == label]) for label in distinct)
     yield "all", tested

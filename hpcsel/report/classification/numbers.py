@@ -9,10 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.indicators.targets import LIMITS
-from hpcsel.learning.classification.data import CLASSES, UNTESTED, Classes, ClassificationData
 from hpcsel.learning.classification.models import SEED
 from hpcsel.learning.classification.scores import ACCURACY, ALL, CLASS_ERROR, GAIN
-from hpcsel.learning.classification.training import supporting
+from hpcsel.learning.cross_validate import UNTESTED
+from hpcsel.learning.dataset import LANDSCAPE
+from hpcsel.learning.inputs import inputs_of
+from hpcsel.learning.measures import CLASSES, Measured
+from hpcsel.learning.training import supporting
 from hpcsel.learning.wording import with_interval
 
 MOST_EMBEDDED_PROBLEMS = 1000
@@ -24,7 +27,7 @@ def evenly(count: int, most: int) -> Ints:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
-def shown_problems(data: ClassificationData, most: int) -> Ints:
+def shown_problems(data: Measured, most: int) -> Ints:
     """Up to `most` rows. Generated problems that are only trained on get the room that is left."""
     support = supporting(data.problems)
     own, extra = np.flatnonzero(~support), np.flatnonzero(support)
@@ -48,27 +51,27 @@ def overall_table(metrics: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows.values())
 
 
-def class_counts(data: ClassificationData, names: Sequence[str], rows: Bools) -> pd.DataFrame:
+def class_counts(data: Measured, names: Sequence[str], rows: Bools) -> pd.DataFrame:
     labels = data.labels.reshape(len(data.labels), -1)[rows]
     counts = {f"{k}: {name}": (labels == k).sum(axis=0) for k, name in enumerate(names)}
     return pd.DataFrame({"algorithm@targets": data.cells, **counts})
 
 
-def classes_table(data: ClassificationData, rows: Ints) -> pd.DataFrame:
+def classes_table(data: Measured, rows: Ints) -> pd.DataFrame:
     cells = [
         [name, *(" / ".join(map(str, classes)) for classes in labels)]
-        for name, labels in zip(np.array(data.names)[rows], data.labels[rows], strict=True)
+        for name, labels in zip(data.names[rows], data.labels[rows], strict=True)
     ]
     return pd.DataFrame(cells, columns=["problem", *data.algorithms])
 
 
-def all_classes(data: ClassificationData) -> pd.DataFrame:
+def all_classes(data: Measured) -> pd.DataFrame:
     """`problem`, then its class in each cell."""
     labels = data.labels.reshape(len(data.labels), -1)
     return pd.DataFrame(labels, pd.Index(data.names, name="problem"), data.cells).reset_index()
 
 
-def confusions(labels: Ints, predictions: Classes) -> Floats:
+def confusions(labels: Ints, predictions: np.ndarray) -> Floats:
     """(algorithms, levels, true, predicted), in problems: each problem's samples add up to 1."""
     tested = predictions[:, 0, 0, 0] != UNTESTED
     cells = np.arange(labels[0].size).reshape(labels.shape[1:])
@@ -83,12 +86,15 @@ def long_table(values: Floats, name: str, **axes: Sequence[object] | Ints) -> pd
     return pd.DataFrame({name: values.ravel()}, index).reset_index()
 
 
-def embedding(data: ClassificationData) -> tuple[Ints, Floats] | None:
+def embedding(data: Measured) -> tuple[Ints, Floats] | None:
     """The problems that are shown, and t-SNE's points (problems, repeats, 2), if any differ."""
     from sklearn.manifold import TSNE
 
+    if LANDSCAPE not in data.features:
+        return None
     problems = shown_problems(data, MOST_EMBEDDED_PROBLEMS)
-    vectors = data.finite_features()[problems, : max(1, EMBEDDED_VECTORS // len(problems))]
+    vectors = inputs_of(data, [LANDSCAPE]).values
+    vectors = vectors[problems, : max(1, EMBEDDED_VECTORS // len(problems))]
     # Ranks, since some features span dozens of orders of magnitude.
     ranks = pd.DataFrame(vectors.reshape(-1, vectors.shape[-1])).rank(pct=True).to_numpy()
     if len(ranks) < 3 or np.count_nonzero(np.ptp(ranks, axis=0)) < 2:

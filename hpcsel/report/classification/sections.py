@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints
-from hpcsel.learning.classification.best_candidate import VALIDATION
-from hpcsel.learning.classification.data import CLASSES, ClassificationData
-from hpcsel.learning.classification.evaluation import BY_SUITE, ClassificationEvaluation
+from hpcsel.indicators import targets
+from hpcsel.learning.classification.design import BY_SUITE, VALIDATION
+from hpcsel.learning.classification.evaluation import ClassificationEvaluation
 from hpcsel.learning.classification.scores import accuracy_table
-from hpcsel.learning.classification.training import supporting
+from hpcsel.learning.dataset import IMAGES, LANDSCAPE, PROBE
+from hpcsel.learning.measures import CLASSES, Measured, indicator_traces
+from hpcsel.learning.training import supporting
 from hpcsel.learning.wording import counted
 from hpcsel.report import style
 from hpcsel.report.classification import figures, numbers
@@ -38,19 +39,12 @@ _OTHER_SPLITS = {
 def write_classification_report(
     folder: Path,
     title: str,
-    data: ClassificationData,
+    data: Measured,
     evaluation: ClassificationEvaluation,
     facts: Mapping[str, str],
-    ecdf: Floats,
-    checkpoints: Sequence[int] | Ints,
 ) -> Path:
-    """Write the page, its figures and `metrics.csv`, and return the page's path.
-
-    `ecdf` is the share of targets reached: (problems, algorithms, checkpoints).
-    """
-    counts = np.asarray(checkpoints, np.int64)
-    if ecdf.shape != (shape := (*data.labels.shape[:2], len(counts))):
-        raise InputError(f"ecdf must have shape {shape}, not {ecdf.shape}")
+    """Write the page, its figures and `metrics.csv`, and return the page's path."""
+    counts, traces, reference = indicator_traces(data)
     classes = numbers.class_names(int(counts[-1]))
     sections = [
         *_accuracies(data, evaluation),
@@ -58,20 +52,24 @@ def write_classification_report(
         *_confusions(data, evaluation),
         *_embeddings(data, classes),
         _images(data),
-        *_ecdfs(data, ecdf, counts),
+        *_ecdfs(data, targets.ecdf(traces, reference), counts),
         _classes(data),
         *name_key(data.algorithms),
     ]
     facts = {
         "Problems": f"{len(data.labels):,}",
         "Algorithms": "; ".join(data.algorithms),
-        "Feature vectors a problem": f"{data.features.shape[1]:,}",
         **facts,
     }
+    if LANDSCAPE in data.features:
+        facts["Feature vectors per problem"] = f"{data.features[LANDSCAPE].values.shape[1]:,}"
+    if evaluation.probing and (cost := data.features[PROBE].cost) is not None:
+        per_variable = (cost / data.column("dim", 1)).max()
+        facts["Evaluations of a probing run"] = f"{per_variable:,.0f} per variable"
     return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
 
 
-def _accuracies(data: ClassificationData, evaluation: ClassificationEvaluation) -> Iterator[Table]:
+def _accuracies(data: Measured, evaluation: ClassificationEvaluation) -> Iterator[Table]:
     if not evaluation.folds:
         return
     folds, metrics = len(evaluation.folds), evaluation.of_split(evaluation.split)
@@ -103,7 +101,7 @@ def _accuracies(data: ClassificationData, evaluation: ClassificationEvaluation) 
             yield Table(title, numbers.overall_table(rows), caption)
 
 
-def _class_counts(data: ClassificationData, classes: list[str]) -> Iterator[Table]:
+def _class_counts(data: Measured, classes: list[str]) -> Iterator[Table]:
     support = supporting(data.problems)
     yield Table(
         "Problems in each class",
@@ -120,10 +118,10 @@ def _class_counts(data: ClassificationData, classes: list[str]) -> Iterator[Tabl
         )
 
 
-def _confusions(data: ClassificationData, evaluation: ClassificationEvaluation) -> Iterator[Chart]:
+def _confusions(data: Measured, evaluation: ClassificationEvaluation) -> Iterator[Chart]:
     if not evaluation.folds:
         return
-    counts = {m: numbers.confusions(data.labels, p) for m, p in evaluation.predictions.items()}
+    counts = {m: numbers.confusions(data.labels, p) for m, p in evaluation.classes.items()}
     model, titles = evaluation.headline, _cell_titles(data.algorithms, data.levels)
     shown, unit = counts[model], "problems"
     if len(data.algorithms) > MOST_ALGORITHMS:
@@ -148,7 +146,7 @@ def _confusions(data: ClassificationData, evaluation: ClassificationEvaluation) 
     )
 
 
-def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Section]:
+def _embeddings(data: Measured, classes: list[str]) -> Iterator[Section]:
     if (embedded := numbers.embedding(data)) is None:
         yield Note("The feature space", "t-SNE needs three feature vectors or more that differ.")
         return
@@ -159,7 +157,7 @@ def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Sectio
     groups, names = pd.factorize(data.problems[by].astype(str).mask(support).iloc[shown])
     grey = " Grey points are generated problems." * int(support.any())
     table = numbers.long_table(
-        points[..., 0], "x", problem=np.array(data.names)[shown].tolist(), repeat=range(repeats)
+        points[..., 0], "x", problem=data.names[shown].tolist(), repeat=range(repeats)
     )
     yield Chart(
         "tsne-problems",
@@ -183,15 +181,15 @@ def _embeddings(data: ClassificationData, classes: list[str]) -> Iterator[Sectio
     )
 
 
-def _images(data: ClassificationData) -> Section:
+def _images(data: Measured) -> Section:
     title = "The problems as images"
-    if data.images is None:
+    if IMAGES not in data.features:
         return Note(title, "This study has no images: they need two variables or more a problem.")
     shown = numbers.shown_problems(data, MOST_PANELS)
     return Chart(
         "images",
         title,
-        figures.draw_images(data.images[shown, 0, 0], np.array(data.names)[shown].tolist()),
+        figures.draw_images(data.features[IMAGES].values[shown, 0, 0], data.names[shown].tolist()),
         "What a network sees of each problem, with the first variable across and the second up: "
         "the two objectives, dark where they are low, and the constraints, dark where they are "
         f"met.{_selection(shown, data)}",
@@ -199,7 +197,7 @@ def _images(data: ClassificationData) -> Section:
     )
 
 
-def _ecdfs(data: ClassificationData, ecdf: Floats, checkpoints: Ints) -> Iterator[Chart]:
+def _ecdfs(data: Measured, ecdf: Floats, checkpoints: Ints) -> Iterator[Chart]:
     axes = {"algorithm": data.algorithms, "evaluations": checkpoints.tolist()}
     mean, has_lines = ecdf.mean(axis=0), len(data.algorithms) <= style.MOST_LINES
     yield Chart(
@@ -214,7 +212,7 @@ def _ecdfs(data: ClassificationData, ecdf: Floats, checkpoints: Ints) -> Iterato
         numbers.long_table(mean, "share", **axes),
     )
     shown = numbers.shown_problems(data, MOST_PANELS)
-    names = np.array(data.names)[shown].tolist()
+    names = data.names[shown].tolist()
     when = (
         "against evaluations, as above" if has_lines else f"after {checkpoints[-1]:,} evaluations"
     )
@@ -228,7 +226,7 @@ def _ecdfs(data: ClassificationData, ecdf: Floats, checkpoints: Ints) -> Iterato
     )
 
 
-def _classes(data: ClassificationData) -> Table:
+def _classes(data: Measured) -> Table:
     own = np.flatnonzero(~supporting(data.problems))
     shown = own[numbers.evenly(len(own), MOST_ROWS)]
     levels = " / ".join(f"{level:g}" for level in data.levels)
@@ -241,7 +239,7 @@ def _classes(data: ClassificationData) -> Table:
     )
 
 
-def _abbreviated(data: ClassificationData, table: pd.DataFrame) -> pd.DataFrame:
+def _abbreviated(data: Measured, table: pd.DataFrame) -> pd.DataFrame:
     """`table` with the algorithms' short names, in its headings and in its cells' names."""
     short = replace(data, algorithms=short_names(data.algorithms))
     names = dict(
@@ -256,6 +254,6 @@ def _cell_titles(algorithms: Sequence[str], levels: Sequence[float]) -> list[lis
     return [[f"{name}{joint}{level:g} %" for level in levels] for name in names]
 
 
-def _selection(shown: Ints, data: ClassificationData) -> str:
+def _selection(shown: Ints, data: Measured) -> str:
     count = len(data.labels)
     return f" {len(shown):,} of the {count:,} problems are shown." if len(shown) < count else ""

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.dataset import RankingData, units
+from hpcsel.learning.dataset import Columns, units
+from hpcsel.learning.measures import Measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation
 from hpcsel.learning.ranking.metrics import first_places
-from hpcsel.learning.splits import Columns
 
 Pair = tuple[str, str]  # a mixture's `function` and `second`
 
@@ -21,6 +21,8 @@ def featured_pairs(problems: Columns) -> list[Pair]:
     The paper's come first, in either direction, then those with the most alphas. Pairs that are
     only ever at alpha 0 or 1, or that mix a function with itself, come last.
     """
+    if "alpha" not in problems:
+        return []
     table = pd.DataFrame({name: problems[name] for name in ("function", "second", "alpha")})
     table = table[table["second"] != ""].drop_duplicates()
     counts = table.groupby(["function", "second"], sort=False, observed=True).size().to_dict()
@@ -36,34 +38,34 @@ def featured_pairs(problems: Columns) -> list[Pair]:
     return [(str(first), str(second)) for first, second in paper + others][: len(PAPER_PAIRS)]
 
 
-def ranks_by_function(data: RankingData, evaluation: RankingEvaluation) -> pd.DataFrame:
+def ranks_by_function(data: Measured) -> pd.DataFrame:
     """Figure 2: `function`, then each algorithm's mean rank on it.
 
     A mixture counts for its first function at alpha 1 and for its second at alpha 0. Only if
     that leaves nothing are the rows pairs.
     """
-    return _by_function(data, pd.DataFrame(evaluation.ranks, columns=evaluation.algorithms))
+    return _by_function(data, pd.DataFrame(data.labels, columns=data.algorithms))
 
 
-def ranks_by_alpha(data: RankingData, evaluation: RankingEvaluation, pair: Pair) -> pd.DataFrame:
+def ranks_by_alpha(data: Measured, pair: Pair) -> pd.DataFrame:
     """Figure 3: `alpha`, the weight of `pair[0]`, then each algorithm's mean rank."""
-    return _by_alpha(data, pd.DataFrame(evaluation.ranks, columns=evaluation.algorithms), pair)
+    return _by_alpha(data, pd.DataFrame(data.labels, columns=data.algorithms), pair)
 
 
-def wins_by_algorithm(evaluation: RankingEvaluation) -> pd.DataFrame:
+def wins_by_algorithm(data: Measured) -> pd.DataFrame:
     """Figure 3 without mixtures: `algorithm`, `mean_rank` and `wins`, its share of first places."""
-    ranks = evaluation.ranks[~np.isnan(evaluation.ranks[:, 0])]
+    ranks = data.labels[data.known]
     columns = {"mean_rank": ranks.mean(axis=0), "wins": first_places(ranks).mean(axis=0)}
-    table = pd.DataFrame({"algorithm": evaluation.algorithms, **columns})
+    table = pd.DataFrame({"algorithm": data.algorithms, **columns})
     return table.sort_values("mean_rank", kind="stable", ignore_index=True)
 
 
-def errors_on_pair(data: RankingData, evaluation: RankingEvaluation, pair: Pair) -> pd.DataFrame:
+def errors_on_pair(data: Measured, evaluation: RankingEvaluation, pair: Pair) -> pd.DataFrame:
     """A panel of Figure 4: `alpha`, then each model's ranking error."""
     return _by_alpha(data, pd.DataFrame(evaluation.errors), pair)
 
 
-def errors_by_function(data: RankingData, evaluation: RankingEvaluation) -> pd.DataFrame:
+def errors_by_function(data: Measured, evaluation: RankingEvaluation) -> pd.DataFrame:
     """Figure 4 without mixtures: `function`, then each model's ranking error."""
     return _by_function(data, pd.DataFrame(evaluation.errors))
 
@@ -83,20 +85,20 @@ def errors_by_model(evaluation: RankingEvaluation) -> pd.DataFrame:
     return rows[["model", "value", "low", "high"]].reset_index(drop=True)
 
 
-def _by_alpha(data: RankingData, values: pd.DataFrame, pair: Pair) -> pd.DataFrame:
+def _by_alpha(data: Measured, values: pd.DataFrame, pair: Pair) -> pd.DataFrame:
     problems = data.problems
     chosen = ((problems["function"] == pair[0]) & (problems["second"] == pair[1])).to_numpy()
     alphas = problems["alpha"].to_numpy(dtype=float).round(10)
     return _labelled("alpha", values[chosen].groupby(alphas[chosen]).mean().dropna())
 
 
-def _by_function(data: RankingData, values: pd.DataFrame) -> pd.DataFrame:
+def _by_function(data: Measured, values: pd.DataFrame) -> pd.DataFrame:
     first, second = (names.astype(object) for names in units(data.problems))
     chosen = values.notna().all(axis=1).to_numpy()
     if (chosen & (first == second)).any():
         chosen = chosen & (first == second)
     labels = np.where(first == second, first, first + " + " + second)[chosen]
-    dims = data.problems["dim"].to_numpy()[chosen]
+    dims = data.column("dim", 0)[chosen]
     if len(set(dims)) > 1:
         labels = np.array([f"{name}, D={dim}" for name, dim in zip(labels, dims, strict=True)])
     means = values[chosen].groupby(labels).mean()

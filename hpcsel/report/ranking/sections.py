@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.dataset import RankingData
+from hpcsel.learning.dataset import LANDSCAPE, PROBES
+from hpcsel.learning.measures import Measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation
-from hpcsel.learning.ranking.models.registry import MODELS
 from hpcsel.learning.wording import with_interval
-from hpcsel.report.page import Chart, Note, Section, Table, name_key, write_page
+from hpcsel.report.page import Attachments, Chart, Note, Section, Table, name_key, write_page
 from hpcsel.report.plots import draw_bars
 from hpcsel.report.ranking import figures, numbers
 from hpcsel.report.ranking.figures import Landscape
@@ -28,17 +28,18 @@ HEADINGS = {
 def write_ranking_report(
     folder: Path,
     title: str,
-    data: RankingData,
+    data: Measured,
     evaluation: RankingEvaluation,
     facts: Mapping[str, str],
     landscapes: Sequence[Landscape] = (),
+    attachments: Attachments | None = None,
 ) -> Path:
     """Write the page, metrics.csv and the figures into `folder`, and return the page's path."""
     sections = [
         *_tables(data, evaluation),
         _figure1(landscapes),
-        _figure2(data, evaluation),
-        _figure3(data, evaluation),
+        _figure2(data),
+        _figure3(data),
     ]
     if evaluation.errors:
         sections += [_figure4(data, evaluation), _figure5(data, evaluation)]
@@ -48,14 +49,15 @@ def write_ranking_report(
         )
     if evaluation.insights:
         sections += insight_sections(
-            evaluation.insights, data.unit, bool(data.problems["alpha"].notna().any())
+            evaluation.insights, data.unit, bool(featured_pairs(data.problems))
         )
-    sections += name_key(evaluation.algorithms, list(evaluation.errors))
+    sections += name_key(data.algorithms, list(evaluation.errors))
     facts = {**_facts(data, evaluation), **facts}
-    return write_page(folder, title, evaluation.finding, sections, evaluation.metrics, facts)
+    finding, metrics = evaluation.finding, evaluation.metrics
+    return write_page(folder, title, finding, sections, metrics, facts, attachments)
 
 
-def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]:
+def _tables(data: Measured, evaluation: RankingEvaluation) -> Iterator[Table]:
     if not evaluation.errors:
         yield Table("Mean ranks", evaluation.summary, "Over all problems; 1 is best.")
         return
@@ -91,10 +93,10 @@ def _tables(data: RankingData, evaluation: RankingEvaluation) -> Iterator[Table]
 def _glossary(evaluation: RankingEvaluation) -> dict[str, str]:
     """What each model is, with its parameters."""
     described = {}
-    for choice in evaluation.models:
-        about = MODELS[choice.name].about if choice.name in MODELS else choice.name
-        settings = ", ".join(f"{key} = {value}" for key, value in choice.parameters.items())
-        described[choice.title] = f"{about} ({settings})" if settings else about
+    for model in evaluation.models:
+        about = model.about or model.name
+        settings = ", ".join(f"{key} = {value}" for key, value in model.parameters.items())
+        described[model.title] = f"{about} ({settings})" if settings else about
     return described
 
 
@@ -112,26 +114,26 @@ def _figure1(landscapes: Sequence[Landscape]) -> Section:
     )
 
 
-def _figure2(data: RankingData, evaluation: RankingEvaluation) -> Chart:
-    table = numbers.ranks_by_function(data, evaluation)
+def _figure2(data: Measured) -> Chart:
+    table = numbers.ranks_by_function(data)
     over = "runs" if data.is_table else "runs and instances"
     caption = f"The mean rank over {over}; 1, the brightest, is best."
-    if data.problems["alpha"].isin([0, 1]).any():
+    if np.isin(data.column("alpha", np.nan), [0, 1]).any():
         caption += " A mixture counts for its first function at alpha 1, and its second at 0."
     return Chart(
         "figure2",
         f"Figure 2. Ranks on each {data.unit}",
-        figures.draw_by_function(table, (1, max(2, len(evaluation.algorithms))), by_best=True),
+        figures.draw_by_function(table, (1, max(2, len(data.algorithms))), by_best=True),
         caption + _many_rows(table, data, "best algorithm"),
         f"A grid of the mean ranks of the algorithms on each {data.unit}",
         table,
     )
 
 
-def _figure3(data: RankingData, evaluation: RankingEvaluation) -> Chart:
-    pairs = featured_pairs(data.problems[~np.isnan(evaluation.ranks[:, 0])])
+def _figure3(data: Measured) -> Chart:
+    pairs = featured_pairs(data.problems[data.known])
     if not pairs:
-        table = numbers.wins_by_algorithm(evaluation)
+        table = numbers.wins_by_algorithm(data)
         label = "share of problems on which it ranks first"
         return Chart(
             "figure3",
@@ -141,7 +143,7 @@ def _figure3(data: RankingData, evaluation: RankingEvaluation) -> Chart:
             f"For each algorithm, the {label}",
             table,
         )
-    table = numbers.ranks_by_alpha(data, evaluation, pairs[0])
+    table = numbers.ranks_by_alpha(data, pairs[0])
     return Chart(
         "figure3",
         f"Figure 3. Ranks on mixtures of {' and '.join(pairs[0])}",
@@ -152,7 +154,7 @@ def _figure3(data: RankingData, evaluation: RankingEvaluation) -> Chart:
     )
 
 
-def _figure4(data: RankingData, evaluation: RankingEvaluation) -> Chart:
+def _figure4(data: Measured, evaluation: RankingEvaluation) -> Chart:
     pairs = featured_pairs(data.problems[evaluation.fold_numbers > 0])
     if not pairs:
         table = numbers.errors_by_function(data, evaluation)
@@ -177,7 +179,7 @@ def _figure4(data: RankingData, evaluation: RankingEvaluation) -> Chart:
     )
 
 
-def _figure5(data: RankingData, evaluation: RankingEvaluation) -> Chart:
+def _figure5(data: Measured, evaluation: RankingEvaluation) -> Chart:
     table = numbers.errors_by_alpha(evaluation)
     intervals = f"95% intervals by bootstrap over {data.unit}s, if there are several."
     if table["alpha"].nunique() < 2:
@@ -201,7 +203,7 @@ def _figure5(data: RankingData, evaluation: RankingEvaluation) -> Chart:
     )
 
 
-def _many_rows(table: pd.DataFrame, data: RankingData, order: str) -> str:
+def _many_rows(table: pd.DataFrame, data: Measured, order: str) -> str:
     if len(table) <= figures.MAX_NAMED_ROWS:
         return ""
     bands = f", and averaged in {figures.BANDS} bands" * (len(table) > figures.BANDS)
@@ -211,19 +213,19 @@ def _many_rows(table: pd.DataFrame, data: RankingData, order: str) -> str:
     )
 
 
-def _facts(data: RankingData, evaluation: RankingEvaluation) -> dict[str, str]:
+def _facts(data: Measured, evaluation: RankingEvaluation) -> dict[str, str]:
     settings, folds = evaluation.settings, len(evaluation.folds)
     facts = {
         "Problems": f"{len(data.problems):,}",
-        "Algorithms": "; ".join(evaluation.algorithms),
-        "Features": f"{len(data.feature_names):,}",
+        "Algorithms": "; ".join(data.algorithms),
         "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
         "A missed tie counts": f"{settings.missed_tie:g}",
     }
-    if data.probes is not None:
-        facts["Features from probes"] = f"{len(data.probe_names):,}"
+    for name, heading in (LANDSCAPE, "Features"), (PROBES, "Features from probes"):
+        if name in data.features:
+            facts[heading] = f"{len(data.features[name].names):,}"
     if data.is_table:
         facts["Performance"] = f"{'higher' if data.maximize else 'lower'} is better"
-    elif np.any(data.has_optimum):
+    elif not np.isnan(data.column("optimum", np.nan)).all():
         facts["Precision floor"] = f"{settings.precision_floor or 'none'}"
     return facts

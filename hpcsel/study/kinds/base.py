@@ -6,7 +6,7 @@ Reading results needs a kind too, so its methods import the kernels and models t
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from hpcsel.learning.splits import Columns
+from hpcsel.learning.dataset import Columns
 from hpcsel.study.spec import Study
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hpcsel.learning.splits import Columns
+from hpcsel.learning.dataset import Columns
 from hpcsel.study.kinds.base import StudyKind
 from hpcsel.study.spec import Study
 

@@ -11,16 +11,14 @@ import pandas as pd
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Floats, Json, Rows
+from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import PROBLEM_COLUMNS, TaskEntry
 from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_archive, recorded_studies
 
 DEFAULT_COLUMNS = ("best", "precision", "evaluations")
 _KEY_COLUMNS = ("problem", "algorithm", "run")
-_FURTHER_COLUMNS = {  # by the number of objectives
-    1: ("invalid", "optimum", "maximize", "trace", "found_at", "x"),
-    2: ("invalid", "optimum", "maximize", "trace", "violation_scale", "distance_scale"),
-}
+_FURTHER_COLUMNS = ("invalid", "optimum", "maximize", "trace")
 _ROWS_AT_ONCE = 1 << 18
 
 
@@ -111,7 +109,8 @@ def load(
     """
     opened = open_archive(Path(archive), study)
     manifest = opened.manifest
-    known = [*_KEY_COLUMNS, *DEFAULT_COLUMNS, *_FURTHER_COLUMNS[manifest.objectives]]
+    known = [*_KEY_COLUMNS, *DEFAULT_COLUMNS, *_FURTHER_COLUMNS]
+    known += kind_of(manifest.objectives).run_columns
     columns = [name for name in _chosen("column", columns, known) if name not in _KEY_COLUMNS]
     if algorithms is not None:
         algorithms = _chosen("algorithm", algorithms, manifest.algorithms)

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from hpcsel.learning.classification.data import ClassificationData
+from hpcsel.learning.dataset import IMAGES, LANDSCAPE, FeatureSet
+from hpcsel.learning.measures import Measured
 
 
 class Cache(dict):
@@ -36,17 +37,17 @@ def example(count=12, repeats=3, tested=0, images=False, algorithms=("A", "B")):
     labels[:, :, 2] = rng.integers(2, 5, labels.shape[:2])
     features = rng.normal(size=(count, 1, 6)) + 0.2 * rng.normal(size=(count, repeats, 6))
     features[..., :3] += 20 * hard[:, None, None]
-    pictures = None
+    sets = {LANDSCAPE: FeatureSet(features, list("abcdef"), undefined=0.0)}
     if images:
         pictures = rng.random((count, repeats, 2, 32, 32, 3), np.float32)
         pictures[..., 2] = pictures[..., 2] < np.where(hard, 0.9, 0.1).reshape(-1, 1, 1, 1, 1)
-    table = problems_table(count, tested)
-    return ClassificationData(
-        table, algorithms, (50, 70, 90), labels, features, list("abcdef"), pictures
-    )
+        sets[IMAGES] = FeatureSet(pictures)
+    table, results = problems_table(count, tested), np.zeros((count, len(algorithms), 1))
+    levels = 50, 70, 90
+    return Measured(table, algorithms, results, sets, labels=labels, costs=labels, levels=levels)
 
 
 def values(evaluation, model, metric="accuracy"):
-    metrics = evaluation.metrics
+    metrics = evaluation.of_split(evaluation.split)
     rows = metrics[(metrics["model"] == model) & (metrics["metric"] == metric)]
     return rows.set_index("group")["value"]

@@ -16,10 +16,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hpcsel.core import errors
 from hpcsel.core.errors import HpcselError, InputError, StoppedError
-from hpcsel.learning.classification import fitting
-from hpcsel.learning.classification.evaluation import check_classification, evaluate_classification
+from hpcsel.learning import fit_pool
+from hpcsel.learning.classification.evaluation import evaluate_classification
+from hpcsel.learning.dataset import LANDSCAPE, FeatureSet
+from hpcsel.learning.planning import check_classification
 from hpcsel.learning.settings import EvaluationSettings
 from tests.learning.classification.examples import Cache, example, problems_table, values
+from tests.learning.synthetic import landscape, with_landscape
 
 TREE = ["decision-tree"]
 OWN_MODEL = """
@@ -40,7 +43,7 @@ def evaluate(data, models=TREE, cache=None, advance=None, base=Path(), **setting
 
 @pytest.fixture
 def in_processes(monkeypatch):
-    monkeypatch.setattr(fitting, "SECONDS_WORTH_PROCESSES", 0.0)
+    monkeypatch.setattr(fit_pool, "SECONDS_WORTH_PROCESSES", 0.0)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
 
 
@@ -54,11 +57,11 @@ def test_the_default_models_are_scikit_learns_with_seed_10():
         "random-forest": RandomForestClassifier(random_state=10),
         "svc": SVC(random_state=10),
     }
-    assert list(evaluation.predictions) == list(peers)
-    x, y = data.features.reshape(18, -1), data.labels[:, 0, 2].repeat(3)
+    assert list(evaluation.classes) == list(peers)
+    x, y = landscape(data).reshape(18, -1), data.labels[:, 0, 2].repeat(3)
     for name, peer in peers.items():
         expected = cross_val_predict(peer, x, y, groups=np.arange(18) // 3, cv=LeaveOneGroupOut())
-        assert (evaluation.predictions[name][:, 0, 2].ravel() == expected).all()
+        assert (evaluation.classes[name][:, 0, 2].ravel() == expected).all()
         assert values(evaluation, name)["A@90"] == pytest.approx(np.mean(expected == y))
         error = values(evaluation, name, "class_error")["A@90"]
         assert error == pytest.approx(abs(expected - y).mean())
@@ -111,7 +114,7 @@ def test_beating_a_dummy_that_the_split_misleads_is_no_finding():
 def test_three_problems_prove_nothing():
     data = example(6, tested=3)
     data.labels[:, :, 1:] = np.array([4, 1, 1, 4, 4, 4])[:, None, None]
-    data.features[...] = data.labels[:, :1, 1:2]
+    landscape(data)[...] = data.labels[:, :1, 1:2]
     conclusion, numbers = evaluate(data).finding.splitlines()
     assert conclusion.startswith("Too few") and numbers.endswith("+66.7 points.")
 
@@ -125,7 +128,7 @@ def test_many_algorithms_get_a_row_each():
 def test_a_test_set_means_holdout():
     evaluation = evaluate(example(tested=4))
     assert evaluation.split == "holdout"
-    predictions = evaluation.predictions["decision-tree"]
+    predictions = evaluation.classes["decision-tree"]
     assert (predictions[:8] == -1).all() and (predictions[8:] >= 0).all()
     assert "4 unseen problems" in evaluation.finding
 
@@ -133,15 +136,15 @@ def test_a_test_set_means_holdout():
 def test_leaving_a_suite_out_hides_its_classes():
     data = example()
     data.labels[:, 0, 0] = np.arange(12) // 4
-    data.features[...] = data.labels[:, :1, :1]
+    landscape(data)[...] = data.labels[:, :1, :1]
     assert values(evaluate(data), "decision-tree")["A@50"] == 1
     assert values(evaluate(data, split="leave-suite-out"), "decision-tree")["A@50"] == 0
 
 
 def test_problems_with_equal_features_are_all_tested():
     data = example()
-    data.features[...] = 1.0
-    assert (evaluate(data).predictions["decision-tree"] >= 0).all()
+    landscape(data)[...] = 1.0
+    assert (evaluate(data).classes["decision-tree"] >= 0).all()
 
 
 @pytest.mark.parametrize("split", [None, "leave-problem-out", "leave-suite-out"])
@@ -160,11 +163,11 @@ def test_two_problems_leave_one_class_to_train_on():
 
 def test_undefined_features_count_as_zero():
     data, zeroed = example(), example()
-    data.features[:3, 0, 0], zeroed.features[:3, 0, 0] = [np.nan, np.inf, -np.inf], 0
-    data.features[5, 0, 4] = zeroed.features[5, 0, 4] = 1e300
+    landscape(data)[:3, 0, 0], landscape(zeroed)[:3, 0, 0] = [np.nan, np.inf, -np.inf], 0
+    landscape(data)[5, 0, 4] = landscape(zeroed)[5, 0, 4] = 1e300
     first, second = (evaluate(d, [*TREE, "svc"]).metrics for d in (data, zeroed))
     pd.testing.assert_frame_equal(first, second)
-    assert np.isnan(data.features[0, 0, 0])
+    assert np.isnan(landscape(data)[0, 0, 0])
 
 
 def test_equal_cells_share_a_fit_and_a_stopped_evaluation_resumes():
@@ -199,9 +202,9 @@ def test_keys_follow_what_a_fit_depends_on(tmp_path):
     assert keys(models=[{"name": "decision-tree", "label": "renamed"}]) == plain
     assert not plain & keys(models=[{"name": "decision-tree", "max_depth": 1}])
     for row in (0, 5):  # one trained on, and one tested
-        features = data.features.copy()
+        features = landscape(data).copy()
         features[row, 0, 0] += 1e-9
-        assert not plain & keys(replace(data, features=features))
+        assert not plain & keys(with_landscape(data, features))
     assert not plain & keys(replace(data, labels=4 - data.labels))
     (tmp_path / "own.py").write_text(OWN_MODEL.format("pass"))
     first = keys(models=["own.py:Own"])
@@ -211,9 +214,8 @@ def test_keys_follow_what_a_fit_depends_on(tmp_path):
 
 def test_the_order_of_the_problems_changes_nothing():
     data, cache = example(), Cache()
-    back = replace(
-        data, problems=data.problems[::-1], labels=data.labels[::-1], features=data.features[::-1]
-    )
+    back = replace(data, problems=data.problems[::-1], labels=data.labels[::-1])
+    back = with_landscape(back, landscape(data)[::-1])
     pd.testing.assert_frame_equal(*(evaluate(d, cache=cache).metrics for d in (data, back)))
     assert len(cache) == 36
 
@@ -238,11 +240,11 @@ def test_any_classifier_by_its_import_path():
 
 
 def test_processes_give_the_same_predictions(tmp_path, request):
-    expected = evaluate(example()).predictions["decision-tree"]
+    expected = evaluate(example()).classes["decision-tree"]
     request.getfixturevalue("in_processes")
     trace = f"open(os.path.join({str(tmp_path)!r}, f'{{os.getpid()}}.pid'), 'w').close()"
     (tmp_path / "own.py").write_text(OWN_MODEL.format(trace))
-    assert (evaluate(example(), ["own.py:Own"], base=tmp_path).predictions["Own"] == expected).all()
+    assert (evaluate(example(), ["own.py:Own"], base=tmp_path).classes["Own"] == expected).all()
     workers = {int(path.stem) for path in tmp_path.glob("*.pid")}
     assert workers and os.getpid() not in workers
 
@@ -301,25 +303,18 @@ def test_the_network_needs_a_plane_and_images(monkeypatch):
         evaluate(example(), ["dnn"])
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"labels": np.full((12, 2, 3), 5)},
-        {"labels": np.zeros((12, 3, 2), int)},
-        {"features": np.zeros((12, 0, 6))},
-        {"images": np.zeros((12, 3, 32, 32, 3))},
-    ],
-)
-def test_misshapen_data_is_refused(change):
-    with pytest.raises(InputError, match=next(iter(change))):
-        replace(example(), **change)
+def test_misshapen_data_is_refused():
+    with pytest.raises(InputError, match="landscape must be"):
+        replace(example(), features={LANDSCAPE: FeatureSet(np.zeros((12, 0, 6)))})
+    with pytest.raises(InputError, match="values must be"):
+        replace(example(), values=np.zeros((12, 3, 2)))
 
 
 def test_checking_imports_no_slow_library():
     code = """
 import pathlib, sys
 from hpcsel.core import errors
-from hpcsel.learning.classification.evaluation import EvaluationSettings, check_classification
+from hpcsel.learning.planning import EvaluationSettings, check_classification
 errors.find_spec = lambda name: name
 problems = {"problem": ["a", "b"], "set": ["train"] * 2, "dim": [2, 2]}
 check_classification(EvaluationSettings(models=["svc", "dnn"]), problems, pathlib.Path())

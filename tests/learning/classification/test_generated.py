@@ -8,10 +8,12 @@ import pytest
 
 from hpcsel.core.errors import InputError
 from hpcsel.learning.classification import ordinal
-from hpcsel.learning.classification.evaluation import check_classification, evaluate_classification
+from hpcsel.learning.classification.evaluation import evaluate_classification
 from hpcsel.learning.classification.models import Classifier
-from hpcsel.learning.classification.training import GENERATED_SUITE, Training, supported_folds
+from hpcsel.learning.dataset import FeatureSet
+from hpcsel.learning.planning import check_classification
 from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.training import GENERATED_SUITE, Training, supported_folds
 from tests.learning.classification.examples import Cache, example
 
 BENCHMARKS = 8
@@ -26,7 +28,8 @@ def data():
     data = example(24, algorithms=["A"])
     data.problems.loc[BENCHMARKS:, "suite"] = GENERATED_SUITE
     noise = np.random.default_rng(1).normal(size=(24, 3, 2))
-    return replace(data, further={"scale-free": noise, "probe": data.labels.repeat(3, axis=1)})
+    further = {"scale-free": FeatureSet(noise), "probe": FeatureSet(data.labels.repeat(3, axis=1))}
+    return replace(data, features=data.features | further)
 
 
 def evaluate(data, *models, cache=None, **settings):
@@ -38,8 +41,8 @@ def test_only_benchmarks_are_tested_and_the_dummy_sees_only_them(data):
     data.labels[BENCHMARKS:, 0, 1] = 3
     evaluation = evaluate(data, "dummy")
     assert [fold.test.tolist() for fold in evaluation.folds] == [[i] for i in range(BENCHMARKS)]
-    assert (evaluation.predictions["dummy"][:BENCHMARKS, 0, 1] == 1).all()
-    assert (evaluation.predictions["dummy"][BENCHMARKS:] == -1).all()
+    assert (evaluation.classes["dummy"][:BENCHMARKS, 0, 1] == 1).all()
+    assert (evaluation.classes["dummy"][BENCHMARKS:] == -1).all()
     metrics = evaluation.metrics.set_index(["split", "metric", "group"])["value"].sort_index()
     assert set(evaluation.metrics["split"]) == {"leave-problem-out", "leave-suite-out"}
     assert not metrics[:, "gain_over_dummy"].any()
@@ -68,11 +71,8 @@ def test_one_benchmark_is_enough(data):
 def test_generated_repeats_thin_only_the_generated_problems(data, monkeypatch):
     sizes = set()
 
-    def predict(self, train, labels, test):
-        sizes.add((len(train), len(labels)))
-        return np.zeros((len(test), 1))
-
-    monkeypatch.setattr(Classifier, "predict", predict)
+    monkeypatch.setattr(Classifier, "fit", lambda _, x, y: sizes.add((len(x), len(y))))
+    monkeypatch.setattr(Classifier, "predict", lambda _, x: np.zeros((len(x), 1)))
     cache = Cache()
     for keys in ({}, {"generated_repeats": 1}):
         evaluate(data, TREE | keys, cache=cache, split="leave-suite-out")
@@ -81,7 +81,7 @@ def test_generated_repeats_thin_only_the_generated_problems(data, monkeypatch):
 
 def test_selected_is_the_best_on_generated_problems_and_never_probes(data):
     evaluation = evaluate(data, "dummy", BLIND, TREE, PROBING, "selected")
-    predictions = evaluation.predictions
+    predictions = evaluation.classes
     np.testing.assert_array_equal(predictions["selected"], predictions["decision-tree"])
     assert evaluation.probing == ["probing"] and "chose, decision-tree," in evaluation.finding
     assert set(evaluation.of_split("generated-problems")["model"]) == {"blind", "decision-tree"}
@@ -93,8 +93,8 @@ def test_a_problems_own_classes_reach_neither_its_prediction_nor_the_choice(data
     before = evaluate(data, *models)
     data.labels[0] = (data.labels[0] + 2) % 5
     after = evaluate(data, *models)
-    for model, classes in before.predictions.items():
-        np.testing.assert_array_equal(after.predictions[model][0], classes[0])
+    for model, classes in before.classes.items():
+        np.testing.assert_array_equal(after.classes[model][0], classes[0])
     assert after.of_split("generated-problems").equals(before.of_split("generated-problems"))
 
 
@@ -113,7 +113,7 @@ def test_ordinal_models_learn_ordered_classes(name, classes):
     [
         ([TREE | {"features": "scalefree"}], "did you mean 'scale-free'"),
         ([TREE | {"features": []}], "unknown set of features"),
-        ([TREE | {"train_on": "both"}], "train_on: input should be"),
+        ([TREE | {"train_on": "both"}], "train_on: unknown value"),
         ([TREE | {"generated_problems": 0}], "generated_problems"),
         ([{"name": "ordinal-forest", "feature": "probe"}], "did you mean 'features'"),
         (["dummy", "selected"], "other models to choose among"),

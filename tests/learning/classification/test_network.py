@@ -34,7 +34,7 @@ def test_it_learns_a_learnable_label(data):
     evaluation = evaluate(data, cache := Cache())
     assert values(evaluation, "dnn")["A@70"] == 1
     assert values(evaluation, "dnn", "gain_over_dummy")["A@70"] == pytest.approx(1 / 3)
-    assert evaluation.predictions["dnn"].shape == (18, 2, 3, 8)
+    assert evaluation.classes["dnn"].shape == (18, 2, 3, 8)
     assert len(cache) == 3
 
 
@@ -49,7 +49,7 @@ def test_a_shared_trunk_learns_each_cell_in_one_fit_and_is_named(data):
 
 def test_a_fit_owes_nothing_to_the_one_before(data):
     trainer = network.trainer(1, BRIEFLY["learning_rate"], 10)
-    images, labels = data.images[:, 0, 0], data.labels[:, 0, 1:2]
+    images, labels = data.features["images"].values[:, 0, 0], data.labels[:, 0, 1:2]
 
     def weights(labels):
         trainer.fit(images, labels, 2, 16)
@@ -83,7 +83,7 @@ def test_loss_and_gradients_are_those_of_the_plain_layers(data):
     parts = keras.Model(inputs, decoded).weights + keras.Model(code, head).weights
 
     ours = network.Autoencoder(1, 0)
-    images, labels = data.images[:, 0, 0], data.labels[:, 0, 1]
+    images, labels = data.features["images"].values[:, 0, 0], data.labels[:, 0, 1]
     ours(images)
     rng = np.random.default_rng(0)
     for mine, theirs in zip(ours.trainable_weights, parts, strict=True):

@@ -9,21 +9,25 @@ import pytest
 from pydantic import ValidationError
 
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.learning.cross_validate import tame
-from hpcsel.learning.dataset import RankingData
-from hpcsel.learning.ranking.evaluation import check_ranking, evaluate_ranking
+from hpcsel.learning.estimator import RankEstimator
+from hpcsel.learning.inputs import tame
+from hpcsel.learning.planning import check_ranking
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
-from hpcsel.learning.ranking.models.estimator import Estimator
 from hpcsel.learning.settings import EvaluationSettings
-from tests.learning.synthetic import mixtures, plain, study
+from hpcsel.learning.tables import dataset_of_tables
+from tests.learning.synthetic import (
+    evaluate,
+    landscape,
+    mixtures,
+    plain,
+    ranked,
+    study,
+    with_landscape,
+)
 
 DEFAULTS = ["robust", "xgboost", "control", "mean", "best-constant", "random"]
 TREES = "sklearn.ensemble.ExtraTreesRegressor"
 RIDGE = "sklearn.linear_model.Ridge"
-
-
-def evaluate(data, base=Path(), **settings):
-    return evaluate_ranking(data, EvaluationSettings(**settings), 0, base)
 
 
 def value(evaluation, model, metric, group="all"):
@@ -38,7 +42,7 @@ def data():
 
 
 def test_default_evaluation_is_repeatable_and_changes_nothing(data):
-    values, features, state = data.values.copy(), data.features.copy(), np.random.get_state()  # noqa: NPY002
+    values, features, state = data.values.copy(), landscape(data).copy(), np.random.get_state()  # noqa: NPY002
     result = evaluate(data)
     metrics = result.metrics
     assert list(metrics.columns) == ["split", "model", "metric", "group", "value", "low", "high"]
@@ -51,14 +55,14 @@ def test_default_evaluation_is_repeatable_and_changes_nothing(data):
     assert list(result.summary.columns[1:]) == DEFAULTS
     assert list(result.fold_numbers) == [0] * 60 + [1] * 72
     pd.testing.assert_frame_equal(metrics, evaluate(data).metrics, check_exact=True)
-    np.testing.assert_equal((values, features), (data.values, data.features))
+    np.testing.assert_equal((values, features), (data.values, landscape(data)))
     np.testing.assert_equal(state, np.random.get_state())  # noqa: NPY002
 
 
 def test_meaningless_features_do_not_help_although_repeats_give_the_problem_away():
     data = study(plain(range(1, 25), [1]), repeats=4)
     noise = np.random.default_rng(1).normal(size=(24, 1, 6)).repeat(4, axis=1)
-    result = evaluate(replace(data, features=noise), models=["sklearn.tree.DecisionTreeRegressor"])
+    result = evaluate(with_landscape(data, noise), models=["sklearn.tree.DecisionTreeRegressor"])
     assert result.split == "leave-function-out"
     assert value(result, "DecisionTreeRegressor", "pre") > 0.3
 
@@ -81,8 +85,8 @@ def test_the_first_line_concludes_what_the_numbers_support(functions, split, mod
 def test_beating_mean_ranks_that_the_split_misleads_is_no_finding():
     data = study(plain(range(1, 25), [1]), algorithms=2, runs=1)
     values = np.array([[[1.0], [2]], [[2], [1]]] * 12)
-    noise = np.random.default_rng(0).normal(size=data.features.shape)
-    data = replace(data, values=values, features=noise)
+    noise = np.random.default_rng(0).normal(size=landscape(data).shape)
+    data = with_landscape(replace(data, values=values), noise)
     result = evaluate(data, models=["sklearn.tree.DecisionTreeRegressor", "mean"])
     assert value(result, "mean", "pre") == 1 and "clearly better" in result.finding
     assert result.finding.startswith("There is no clear sign")
@@ -92,14 +96,14 @@ def test_beating_mean_ranks_that_the_split_misleads_is_no_finding():
 def test_tables_without_groups_are_warned_of_relatives():
     table = pd.DataFrame(np.random.default_rng(0).random((40, 3)))
     for groups in (None, pd.Series(np.arange(40) // 2)):
-        result = evaluate(RankingData.from_tables(table, table, False, groups), models=[RIDGE])
+        result = evaluate(dataset_of_tables(table, table, False, groups), models=[RIDGE])
         assert result.finding.startswith("The features help")
         assert ("close relatives" in result.finding) == (groups is None)
 
 
 def test_a_model_worse_than_the_mean_ranks_is_called_so():
     data = study(plain(range(1, 13), [1]), plain(range(13, 25), [1], "test"), algorithms=6)
-    data.features[12:] *= -1
+    landscape(data)[12:] *= -1
     result = evaluate(data, models=[RIDGE, "mean"])
     assert result.finding.startswith("The features do not help: Ridge")
 
@@ -112,14 +116,14 @@ def test_a_classifier_copes_with_an_algorithm_that_never_wins(data):
 
 
 def test_a_classifier_does_not_favour_the_first_of_tied_winners():
-    model = Estimator("sklearn.dummy.DummyClassifier", Path(), {}, 0)
+    model = RankEstimator({}, 0, "sklearn.dummy.DummyClassifier")
     model.fit(np.zeros((2000, 1)), np.tile([1.5, 1.5, 3], (2000, 1)))
     assert -model.predict(np.zeros((1, 1)))[0] == pytest.approx([0.5, 0.5, 0], abs=0.05)
 
 
 def test_progress_counts_the_folds_of_each_model_that_learns():
-    seen, settings = [], EvaluationSettings(models=["mean", "xgboost"])
-    evaluate_ranking(study(plain([1, 2], [1])), settings, advance=lambda *told: seen.append(told))
+    seen, models = [], ["mean", "xgboost"]
+    evaluate(study(plain([1, 2], [1])), models=models, advance=lambda *told: seen.append(told))
     assert seen == [("fitting xgboost", 1, 2), ("fitting xgboost", 2, 2)]
 
 
@@ -132,9 +136,9 @@ def test_one_value_stands_for_a_list():
 def test_floor_applies_to_precisions_only():
     data = study(plain([1, 2], [1]), algorithms=2, runs=1)
     values = np.tile([[[1e-12], [1e-10]]], (2, 1, 1))
-    data = replace(data, values=values, has_optimum=np.array([True, False]))
-    assert evaluate(data, models=["mean"]).ranks.tolist() == [[1.5, 1.5], [1, 2]]
-    assert evaluate(data, models=["mean"], precision_floor=0).ranks.tolist() == [[1, 2], [1, 2]]
+    data = replace(data, values=values, problems=data.problems.assign(optimum=[0, np.nan]))
+    assert ranked(data).labels.tolist() == [[1.5, 1.5], [1, 2]]
+    assert ranked(data, precision_floor=0).labels.tolist() == [[1, 2], [1, 2]]
     assert values[0, 0, 0] == 1e-12
     assert value(evaluate(data, models=["mean"]), "mean", "pre") == 0.5
     assert value(evaluate(data, models=["mean"], missed_tie=1), "mean", "pre") == 1
@@ -161,16 +165,22 @@ def test_a_study_too_small_for_models_is_still_ranked(small, reason):
     check_ranking(EvaluationSettings(), small.problems, Path())
     result = evaluate(small)
     assert "No model was evaluated" in result.finding and reason in result.finding
-    assert np.isfinite(result.ranks).all() and len(result.summary) == len(small.algorithms)
+    assert np.isfinite(ranked(small).labels).all() and len(result.summary) == len(small.algorithms)
 
 
 def test_a_partial_study_says_what_it_left_out(data):
-    data.values[:, 2] = data.values[0, 0] = data.values[1, 0, 0] = data.features[3] = np.nan
+    data.values[:, 2] = data.values[0, 0] = data.values[1, 0, 0] = landscape(data)[3] = np.nan
     data.values[2, 0] = np.inf
     result = evaluate(data)
-    assert result.algorithms == ["A0", "A1"] and list(result.ranks[2]) == [2, 1]
+    assert ranked(data).algorithms == ["A0", "A1"] and list(ranked(data).labels[2]) == [2, 1]
     assert 0 not in result.folds[0].train
-    assert [note.rpartition(": ")[2] for note in result.notes] == ["A2.", "1.", "1.", "5.", "1."]
+    assert [note.rpartition(": ")[2] for note in result.finding.splitlines()[3:]] == [
+        "A2.",
+        "1.",
+        "1.",
+        "5.",
+        "1.",
+    ]
     with pytest.raises(InputError, match="nothing to rank"):
         evaluate(replace(data, values=data.values * np.nan))
 
@@ -193,9 +203,9 @@ def test_models_learn_through_awkward_features_and_are_seeded(data, model, tmp_p
         "def pipeline():\n"
         "    return p.make_pipeline(preprocessing.MaxAbsScaler(), tree.ExtraTreeRegressor())\n"
     )
-    data.features[:, :, 5] = np.nan
-    data.features[::3, :, 4] = [np.inf]
-    data.features[1::7, :, 3] = 1e300
+    landscape(data)[:, :, 5] = np.nan
+    landscape(data)[::3, :, 4] = [np.inf]
+    landscape(data)[1::7, :, 3] = 1e300
     first, second = (evaluate(data, tmp_path, models=[model, "random"]) for _ in range(2))
     learned, chance = (np.nanmean(errors) for errors in first.errors.values())
     assert learned < 0.7 * chance
@@ -240,7 +250,7 @@ def test_bad_models_are_refused_before_any_work(model, message):
 
 
 def test_a_model_that_fails_on_the_data_is_named(data):
-    with pytest.raises(HpcselError, match="KNeighborsRegressor failed"):
+    with pytest.raises(HpcselError, match="'KNeighborsRegressor' failed"):
         evaluate(
             data, models=[{"name": "sklearn.neighbors.KNeighborsRegressor", "n_neighbors": 99}]
         )
@@ -262,30 +272,24 @@ def test_bad_settings_are_refused(settings):
         EvaluationSettings(**settings)
 
 
-def test_checking_and_the_default_model_import_little():
+def test_checking_imports_little():
     script = """
-import pathlib, sys, numpy
-from hpcsel.learning.ranking.models.registry import ModelChoice, import_quickly, make_model
-from hpcsel.learning.ranking.evaluation import EvaluationSettings, check_ranking
+import pathlib, sys
+from hpcsel.learning.planning import EvaluationSettings, check_ranking
 settings = EvaluationSettings(split="holdout", models=["xgboost", "mean"])
 check_ranking(settings, {"set": ["train", "test"]}, pathlib.Path())
-print(sorted({"pandas", "sklearn", "xgboost", "scipy"} & set(sys.modules)))
-import_quickly(settings)
-model = make_model(ModelChoice(name="xgboost"), 0, pathlib.Path())
-model.fit(numpy.eye(2), numpy.eye(2))
-print(model.predict(numpy.eye(2)).argmax(axis=1), "sklearn" in sys.modules)
+print(sorted({"pandas", "sklearn", "xgboost", "scipy", "joblib"} & set(sys.modules)))
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["[]", "[0 1] False"], done.stderr
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
 def test_tables_are_matched_by_name_and_judged_in_their_own_measure():
     performance = pd.DataFrame({"a": [1.0, 3.0, 9.0, 0.0], "b": [4.0, 4.0, 1.0, 1.0]}, [*"ppqr"])
     features = pd.DataFrame({"x": [3, 2, 2.5, 1]}, [*"rqqp"])
-    data = RankingData.from_tables(features, performance, maximize=True)
-    np.testing.assert_equal(data.features[:, :, 0], [[1, np.nan], [2, 2.5], [3, np.nan]])
+    data = dataset_of_tables(features, performance, maximize=True)
+    np.testing.assert_equal(landscape(data)[:, :, 0], [[1, np.nan], [2, 2.5], [3, np.nan]])
     result = evaluate(data)
-    assert result.split == "10-fold" and not result.notes
+    assert result.split == "10-fold" and len(result.finding.splitlines()) == 3
     assert value(result, "single best (a)", "performance") == pytest.approx(11 / 3)
     assert value(result, "virtual best", "performance") == pytest.approx(14 / 3)
     # The mean model chooses a and b equally on p and r, where the others tie, and b on q.
@@ -295,7 +299,7 @@ def test_tables_are_matched_by_name_and_judged_in_their_own_measure():
     assert "problem's best gives 4.667" in result.finding
 
     groups = pd.Series(["g", "h", "g"], [*"pqr"])
-    grouped = evaluate(RankingData.from_tables(features, performance, False, groups))
+    grouped = evaluate(dataset_of_tables(features, performance, False, groups))
     assert grouped.split == "leave-group-out" and list(grouped.fold_numbers) == [1, 2, 1]
 
 
@@ -311,4 +315,4 @@ def test_tables_are_matched_by_name_and_judged_in_their_own_measure():
 def test_tables_that_do_not_fit_are_refused(features, groups, message):
     performance = pd.DataFrame({"a": [1, 2], "b": [2, 1]}, ["one", "two"])
     with pytest.raises(InputError, match=message):
-        RankingData.from_tables(features, performance, False, groups)
+        dataset_of_tables(features, performance, False, groups)

@@ -5,15 +5,22 @@ import numpy as np
 import pytest
 
 from hpcsel.core.errors import InputError
-from hpcsel.learning.ranking.evaluation import evaluate_ranking
+from hpcsel.learning.dataset import PROBES, FeatureSet
 from hpcsel.learning.ranking.metrics import ranking_errors
 from hpcsel.learning.ranking.models.best_constant import BestConstant
 from hpcsel.learning.ranking.selector.file import SHIPPED, NamedSelector, load_selector
 from hpcsel.learning.ranking.selector.model import fit_selector
-from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.splits import make_folds
 from hpcsel.report.ranking.sections import write_ranking_report
-from tests.learning.synthetic import mixtures, plain, study
+from tests.learning.synthetic import (
+    evaluate,
+    landscape,
+    mixtures,
+    plain,
+    ranked,
+    study,
+    with_landscape,
+)
 
 
 def noisy(count, seed):
@@ -72,16 +79,23 @@ def test_it_fits_a_handful_of_problems_and_claims_little(count):
 def test_its_file_is_plain_data_and_damage_is_refused(selector, tmp_path):
     path = tmp_path / "selector.npz"
     named = NamedSelector(selector, ["<a>", "b", "c"], [*"uvwxyz"], 1)
+    recipe = {"name": "DE", "parameters": {"CR": 0.9}, "base": "."}
+    named = replace(named, recipes=dict.fromkeys(named.algorithms, recipe))
     named.save(path)
     loaded = load_selector(tmp_path)
-    assert loaded.algorithms == named.algorithms
+    assert loaded.algorithms == named.algorithms and loaded.recipes == named.recipes
     np.testing.assert_equal(*(each.predict({"u": 1.0, "w": -1.0}) for each in (named, loaded)))
     whole, arrays = path.read_bytes(), dict(np.load(path))
     for content in (b"", b"text", whole[:-99], whole[:999] + bytes(999) + whole[1998:]):
         path.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
             load_selector(path)
-    for change in ({"features": np.array([print], object)}, {"algorithms": ["a"]}, {"layer1": [1]}):
+    for change in (
+        {"features": np.array([print], object)},
+        {"algorithms": ["a"]},
+        {"layer1": [1]},
+        {"recipes": "[1]"},
+    ):
         np.savez(path, **arrays | change)
         with pytest.raises(InputError, match="damaged"):
             load_selector(path)
@@ -104,8 +118,8 @@ def test_the_control_exposes_a_split_that_reuses_functions():
     data = study(plain(range(1, 25), range(1, 4)))
 
     def error(split):
-        settings = EvaluationSettings(split=split, models=["control"])
-        return np.mean([evaluate_ranking(data, settings, s).errors["control"] for s in range(8)])
+        found = (evaluate(data, seed=s, split=split, models=["control"]) for s in range(8))
+        return np.mean([result.errors["control"] for result in found])
 
     assert error("leave-instance-out") < 0.1
     assert error("leave-function-out") == pytest.approx(0.5, abs=0.08)
@@ -123,16 +137,15 @@ def test_a_pair_is_held_out_in_both_orders_and_its_parents_are_not():
 
 def test_robust_alone_sees_the_probes_and_the_report_explains_it(tmp_path):
     data = study(plain(range(1, 25), [1, 2, 3]))
-    idle = np.random.default_rng(0).normal(size=data.features.shape)
+    idle = np.random.default_rng(0).normal(size=landscape(data).shape)
     names = [f"{family}.{n}" for family in ("telling", "idle") for n in range(6)]
-    data = replace(data, features=idle, probes=np.dstack([data.features, idle]), probe_names=names)
-    result = evaluate_ranking(
-        data, EvaluationSettings(split="10-fold", models=["robust", "xgboost"])
-    )
+    probes = FeatureSet(np.dstack([landscape(data), idle]), names)
+    data = with_landscape(replace(data, features={**data.features, PROBES: probes}), idle)
+    result = evaluate(data, split="10-fold", models=["robust", "xgboost"])
     assert result.errors["robust"].mean() < 0.2 < 0.35 < result.errors["xgboost"].mean()
     importance = result.insights.importance.set_index("features")["error_rise"]
     assert importance["telling"] > 0.2 > 0.05 > importance["idle"]
     assert result.insights.by_confidence["problems"].sum() == 72
-    html = write_ranking_report(tmp_path, "study", data, result, {}).read_text("utf-8")
+    html = write_ranking_report(tmp_path, "study", ranked(data), result, {}).read_text("utf-8")
     assert "The hardest functions" in html and "What makes ranking hard" in html
     assert (tmp_path / "confidence.png").exists() and (tmp_path / "importance.csv").exists()

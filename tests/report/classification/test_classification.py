@@ -3,28 +3,28 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
-from hpcsel.core.errors import InputError
+from hpcsel.indicators import targets
 from hpcsel.learning.classification.evaluation import evaluate_classification
+from hpcsel.learning.dataset import Progress
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report.classification import figures, numbers
 from hpcsel.report.classification.sections import write_classification_report
 from tests.learning.classification.examples import example
+from tests.learning.synthetic import landscape, with_landscape
 
 HOSTILE = r"<b>$\frac{$</b>"
 
 
-def report(folder, data, checkpoints=(200, 2000, 24000), ecdf=None):
+def report(folder, data, checkpoints=(200, 2000, 24000)):
     settings = EvaluationSettings(models=["dummy", "decision-tree"])
     evaluation = evaluate_classification(data, settings, 0, Path(), None)
-    if ecdf is None:
-        shape = (*data.labels.shape[:2], len(checkpoints))
-        ecdf = np.sort(np.random.default_rng(0).random(shape))
-    page = write_classification_report(
-        folder, "study", data, evaluation, {"Runs": "31"}, ecdf, checkpoints
-    )
-    return page.read_text(), evaluation, ecdf
+    shape = (*data.labels.shape[:2], 2, len(checkpoints))
+    traces = -np.sort(np.random.default_rng(0).uniform(-2, 0.5, shape))
+    progress = Progress(np.array(checkpoints), traces)
+    data = replace(data, problems=data.problems.assign(optimum=-0.5), progress=lambda: progress)
+    page = write_classification_report(folder, "study", data, evaluation, {"Runs": "31"})
+    return page.read_text(), evaluation, targets.ecdf(traces, 0.5)
 
 
 def test_the_page_shows_every_part_with_the_right_numbers(tmp_path):
@@ -95,10 +95,10 @@ def test_many_groups_are_named_where_they_lie():
 
 def test_t_sne_keeps_a_problems_vectors_together_whatever_their_scale():
     data = example(8, 4)
-    _, points = numbers.embedding(replace(data, features=data.features * np.logspace(-20, 20, 6)))
+    _, points = numbers.embedding(with_landscape(data, landscape(data) * np.logspace(-20, 20, 6)))
     gaps = np.linalg.norm(points[:, :, None] - points.mean(axis=1), axis=-1)
     assert (gaps.argmin(axis=-1) == np.arange(8)[:, None]).mean() > 0.9
-    assert numbers.embedding(replace(data, features=data.features * np.nan)) is None
+    assert numbers.embedding(with_landscape(data, landscape(data) * np.nan)) is None
 
 
 def test_each_panel_shows_the_cell_of_its_title():
@@ -112,8 +112,3 @@ def test_each_panel_shows_the_cell_of_its_title():
     labels[0, 1, 0] = 4
     axes = figures.draw_embedding_by_class(np.zeros((4, 1, 2)), labels, titles, "abcde").axes
     assert [ax.get_title() for ax in axes if len(ax.lines) == 2] == ["B 50"]
-
-
-def test_a_misshapen_ecdf_is_refused(tmp_path):
-    with pytest.raises(InputError, match="ecdf must have shape"):
-        report(tmp_path, example(2), ecdf=np.zeros((2, 2, 9)))

@@ -8,21 +8,17 @@ import pandas as pd
 import pytest
 
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.learning.dataset import RankingData
-from hpcsel.learning.ranking.evaluation import evaluate_ranking
-from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.tables import dataset_of_tables
 from hpcsel.report import page, style
 from hpcsel.report.names import short_names
 from hpcsel.report.ranking.figures import Landscape, draw_ranks_by_alpha
 from hpcsel.report.ranking.numbers import featured_pairs, ranks_by_alpha, ranks_by_function
 from hpcsel.report.ranking.sections import write_ranking_report
-from tests.learning.synthetic import mixtures, plain, study
-
-BASELINES = EvaluationSettings(models=["mean", "random"])
+from tests.learning.synthetic import evaluate, mixtures, plain, ranked, study
 
 
 def report(folder, data, landscapes=(), title="A study"):
-    evaluation = evaluate_ranking(data, BASELINES)
+    evaluation, data = evaluate(data, models=["mean", "random"]), ranked(data)
     path = write_ranking_report(folder, title, data, evaluation, {"Seed": title}, landscapes)
     return path.read_text(encoding="utf-8")
 
@@ -56,7 +52,7 @@ def test_a_full_report_and_its_replacement_by_a_smaller_one(tmp_path):
 def test_tables_get_stand_ins_and_every_problem_is_in_the_numbers(tmp_path):
     columns = ["function", "alpha", *(f"algorithm number {n}" for n in range(18))]
     table = pd.DataFrame(np.random.default_rng(0).random((300, 20)), columns=columns)
-    html = report(tmp_path, RankingData.from_tables(table, table))
+    html = report(tmp_path, dataset_of_tables(table, table))
     assert figures_in(tmp_path, "png") == [2, 3, 4, 5] and "300 problems are sorted" in html
     assert pd.read_csv(tmp_path / "figure2.csv").shape == (300, 21)
     assert pd.read_csv(tmp_path / "figure3.csv")["wins"].sum() == pytest.approx(1)
@@ -104,9 +100,8 @@ def test_many_algorithms_along_a_mixture_are_a_grid_of_numbers():
 def test_ends_of_a_mixture_count_for_the_right_function():
     data = study(mixtures([(10, 2)], [1], [0, 0.5, 1]), algorithms=2, runs=1)
     data = replace(data, values=np.array([[[1.0], [2]], [[1], [1]], [[2], [1]]]))
-    evaluation = evaluate_ranking(data, BASELINES)
-    assert ranks_by_function(data, evaluation).values.tolist() == [["f2", 1, 2], ["f10", 2, 1]]
-    along = ranks_by_alpha(data, evaluation, ("f10", "f2"))
+    assert ranks_by_function(ranked(data)).values.tolist() == [["f2", 1, 2], ["f10", 2, 1]]
+    along = ranks_by_alpha(ranked(data), ("f10", "f2"))
     assert along.values.tolist() == [[0, 1, 2], [0.5, 1.5, 1.5], [1, 2, 1]]
 
 

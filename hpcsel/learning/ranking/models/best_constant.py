@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from hpcsel.core.types import Floats
-from hpcsel.learning.ranking.models.base import Model
+from hpcsel.learning.model import Model
 
 _MOST_TO_ENUMERATE = 7
 
@@ -17,7 +17,7 @@ class BestConstant(Model):
     """
 
     about = "the best fixed order, chosen with hindsight"
-    hindsight = True
+    baseline = hindsight = True
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         count = ranks.shape[1]

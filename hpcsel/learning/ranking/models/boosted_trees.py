@@ -1,17 +1,14 @@
 """The first paper's model: XGBoost with its defaults, one output an algorithm."""
 
-import importlib
-import sys
 from collections.abc import Collection, Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from hpcsel.core.errors import InputError
-from hpcsel.core.types import Floats
-from hpcsel.learning.ranking.models.base import Model
-
-DEFAULT_ROUNDS = 100  # XGBRegressor's
+from hpcsel.core.types import Floats, Json
+from hpcsel.learning.model import Model
 
 
 class BoostedTrees(Model):
@@ -28,30 +25,16 @@ class BoostedTrees(Model):
                 raise InputError(str(error).strip().partition("\n")[0]) from None
 
     def parameter_names(self) -> Collection[str]:
-        from xgboost import XGBRegressor
+        return import_module("xgboost").XGBRegressor().get_params()
 
-        return XGBRegressor().get_params()
+    def identity(self) -> Json:
+        return {"model": super().identity(), "xgboost": import_module("xgboost").__version__}
 
     def fit(self, features: Floats, ranks: Floats) -> None:
-        import xgboost
-
         # One thread, so that the trees do not depend on the machine; folds run side by side.
         settings = {"n_jobs": 1, "random_state": self.seed, **self.parameters}
-        if self.parameters:
-            self.trees = xgboost.XGBRegressor(**settings).fit(features, ranks).get_booster()
-        else:  # the same trees, with no need of scikit-learn
-            table = xgboost.QuantileDMatrix(features, ranks, nthread=1)
-            self.trees = xgboost.train(settings, table, DEFAULT_ROUNDS)
+        regressor = import_module("xgboost").XGBRegressor(**settings)
+        self.trees = regressor.fit(features, ranks).get_booster()
 
     def predict(self, features: Floats) -> Floats:
         return self.trees.inplace_predict(features)
-
-
-def import_without_sklearn() -> None:
-    """Import XGBoost as if scikit-learn, most of its import time, were not installed."""
-    if "sklearn" not in sys.modules:
-        sys.modules["sklearn"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("xgboost")
-        finally:
-            del sys.modules["sklearn"]

@@ -4,9 +4,9 @@ import numpy as np
 
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats
-from hpcsel.learning.dataset import parents
-from hpcsel.learning.ranking.models.base import FINGERPRINTS, Model
-from hpcsel.learning.splits import Columns
+from hpcsel.learning.dataset import Columns, Dataset, units
+from hpcsel.learning.inputs import Inputs
+from hpcsel.learning.model import Model
 
 _LENGTH = 64
 
@@ -15,7 +15,10 @@ class Control(Model):
     """Ridge regression on fingerprints. It beats `mean` only where a split reuses functions."""
 
     about = "can recognise a function that it was trained on, and nothing else"
-    sees = FINGERPRINTS
+    baseline = True
+
+    def inputs(self, data: Dataset) -> Inputs:
+        return Inputs(fingerprints(data.problems, self.seed))
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         self.means = ranks.mean(axis=0)
@@ -29,8 +32,8 @@ class Control(Model):
 
 def fingerprints(problems: Columns, seed: int) -> Floats:
     """(problems, 1, numbers): random numbers for each function, blended in a mixture."""
-    names, places = np.unique(np.concatenate(parents(problems)), return_inverse=True)
+    names, places = np.unique(np.concatenate(units(problems)), return_inverse=True)
     drawn = [np.random.default_rng(key_of([seed, name])).normal(size=_LENGTH) for name in names]
     first, second = np.array(drawn)[places.reshape(2, -1)] / np.sqrt(_LENGTH)
-    alpha = np.nan_to_num(np.asarray(problems["alpha"], float), nan=1.0)[:, None]
+    alpha = np.nan_to_num(np.asarray(problems.get("alpha", [1]), float), nan=1.0)[:, None]
     return (alpha * first + (1 - alpha) * second)[:, None]

@@ -3,13 +3,14 @@
 import numpy as np
 
 from hpcsel.core.types import Floats
-from hpcsel.learning.ranking.models.base import Model
+from hpcsel.learning.model import Model
 
 
 class RandomRanks(Model):
     """Predicts a new random order for each row."""
 
     about = "a random order"
+    baseline = True
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         self.ranks = np.arange(1.0, ranks.shape[1] + 1)

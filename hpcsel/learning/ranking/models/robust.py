@@ -7,7 +7,8 @@ import numpy as np
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.types import Floats
-from hpcsel.learning.ranking.models.base import PROBES, Model
+from hpcsel.learning.dataset import PROBES
+from hpcsel.learning.model import Model
 from hpcsel.learning.ranking.selector.model import fit_selector
 
 _LIMITS = {"width": 1024, "steps": 100_000}
@@ -17,7 +18,8 @@ class Robust(Model):
     """A `Selector` on the probes' features. It takes the `width` and `steps` of its networks."""
 
     about = "small neural networks that fall back to the mean ranks where they are unsure"
-    sees = PROBES
+    features = (PROBES,)
+    confident = True
 
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         super().__init__(parameters, seed)

@@ -9,14 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Bools, Ints
-from hpcsel.learning.splits import Columns, Fold, make_folds
+from hpcsel.learning.dataset import Columns
+from hpcsel.learning.splits import Fold, make_folds
 
 GENERATED_SUITE = "cmop-generated"
 VALIDATION_FOLDS = 5
 
 
 class Training(BaseModel):
-    """The keys that every model's table takes. A benchmark is any problem that is not generated."""
+    """Keys of every model of classes. A benchmark is any problem that is not generated."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 

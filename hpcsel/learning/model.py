@@ -1,0 +1,92 @@
+"""What a model is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from enum import Enum
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hpcsel.core.errors import InputError, about, unknown
+from hpcsel.core.types import Floats, Ints, Json
+from hpcsel.learning.dataset import LANDSCAPE, Dataset
+from hpcsel.learning.inputs import Inputs, inputs_of
+from hpcsel.learning.training import Training
+
+
+class Target(Enum):
+    """What a model learns."""
+
+    RANKS = "ranks"  # only the order within a predicted row counts, lowest first
+    CLASSES = "classes"
+
+
+class Model(ABC):
+    """Learns a measure's table, or one column of it. Making one checks its parameters, quickly.
+
+    Each fit gets its own copy, perhaps in another process, so an unfitted one holds plain data.
+    Features are (rows, features), and finite in single precision or NaN. Labels are (rows, cells).
+    """
+
+    about: ClassVar[str] = ""  # a few words for the reader of a report
+    revision: ClassVar[int] = 1  # raise it when the predictions change, or stored ones are reused
+    learns: ClassVar[Target] = Target.RANKS
+    baseline: ClassVar[bool] = False  # it ignores the features, and is too quick to be stored
+    hindsight: ClassVar[bool] = False  # it is fitted on the very problems that test it
+    confident: ClassVar[bool] = False  # it has a `confidence`
+    takes_missing: ClassVar[bool] = True  # else it gets the training median for NaN
+    in_threads: ClassVar[bool] = True  # else fits share the cores in processes, if they take long
+    slow: ClassVar[bool] = False  # any fit is worth starting a process for
+    views: ClassVar[int] = 1  # how many of its samples come from one repeat
+    fixed_seed: ClassVar[int | None] = None  # else each fold has its own
+
+    joint = True  # one fit serves all cells; else it gets one column
+    name = title = ""  # as the study names it, and as tables and figures do
+    features: tuple[str, ...] = (LANDSCAPE,)  # the sets that it learns from
+    training = Training()
+    # Set before `fit`: a number for each row, shared by the rows of one function, pair or group.
+    groups: Ints | None = None
+
+    def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
+        refuse_unknown(parameters, self.parameter_names() if parameters else ())
+        self.parameters, self.seed = dict(parameters), seed
+
+    def parameter_names(self) -> Collection[str]:
+        return ()
+
+    def identity(self) -> Json | None:
+        """All that its predictions depend on besides the data and the seed; None if unknown."""
+        parameters = repr(sorted(self.parameters.items()))
+        return {type(self).__name__: self.revision, "parameters": parameters, "np": np.__version__}
+
+    def processes(self, cores: int) -> int:
+        """How many fits may run at once."""
+        return cores
+
+    def inputs(self, data: Dataset) -> Inputs:
+        """Its view of the data."""
+        optional = self.baseline and LANDSCAPE not in data.features
+        return inputs_of(data, () if optional else self.features)
+
+    @abstractmethod
+    def fit(self, features: Floats, labels: np.ndarray, /) -> None: ...
+
+    @abstractmethod
+    def predict(self, features: Floats) -> np.ndarray:
+        """(rows, cells)."""
+
+    def confidence(self, features: Floats) -> Floats:
+        """For each row, the share of pairs that it expects to have right."""
+        raise NotImplementedError
+
+
+def about_model(name: str) -> AbstractContextManager[None]:
+    return about(f"models: {name}")
+
+
+def refuse_unknown(parameters: Mapping[str, Any], known: Collection[str]) -> None:
+    for name in parameters:
+        if name not in known:
+            fault = f"it takes no parameters, so remove {name!r}"
+            raise InputError(unknown("parameter", name, known) if known else fault)
