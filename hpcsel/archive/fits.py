@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpcsel.archive.layout import digest
+from hpcsel.archive.shared_folders import share
 from hpcsel.archive.store import Store
 from hpcsel.core.files import replacing
 from hpcsel.core.keys import key_of
@@ -35,8 +36,11 @@ class FitCache:
         content = io.BytesIO()
         np.save(content, array, allow_pickle=False)
         # A store that may only be read can still be evaluated.
-        with suppress(OSError), replacing(self._path(key)) as draft:
-            draft.write_bytes(_sealed(content.getvalue()))
+        with suppress(OSError):
+            self._store.make_folder(self._store.fits)
+            with replacing(self._path(key)) as draft:
+                draft.write_bytes(_sealed(content.getvalue()))
+                share(draft, self._store.folder)
 
     def _path(self, key: str) -> Path:
         return self._store.fits / f"{key_of(key):016x}.npy"

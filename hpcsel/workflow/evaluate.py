@@ -60,6 +60,9 @@ def evaluate_stored(
         raise InputError(f"the store {opened.store.folder} holds no run of this study")
     settings = opened.evaluation or validated(EvaluationSettings, manifest.study["evaluation"])
     folder = opened.store.report if out is None else expanded(out)
+    if out is None:
+        with opened.store.writing():
+            opened.store.make_folder(folder)
     observer.note("training and evaluating")
     selection = ResultArrays(opened, partial=not ledger.complete)
     data = stored_dataset(selection, at_budget, settings, cache)
