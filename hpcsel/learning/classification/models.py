@@ -1,6 +1,6 @@
 """The models that learn classes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -15,12 +15,16 @@ from hpcsel.learning.dataset import IMAGES, Dataset
 from hpcsel.learning.estimator import Estimator, classifies
 from hpcsel.learning.inputs import Inputs
 from hpcsel.learning.model import Model, Target
+from hpcsel.learning.training import Training
 
 SEED = 10  # the paper's
 
 
 class ClassModel(Model):
     learns, fixed_seed, in_threads = Target.CLASSES, SEED, False
+
+    def parameter_names(self) -> Collection[str]:
+        return ["features", *Training.model_fields]  # taken out before, but may be misspelt
 
 
 class Classifier(Estimator, ClassModel):
