@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from hpcsel.core.errors import InputError
 from hpcsel.formats.tables.cells import is_number, is_text, whole_numbers, words
-from hpcsel.formats.tables.problem_names import role_of
-from hpcsel.formats.tables.totals import summary_label
+from hpcsel.formats.tables.key_columns import role_of
+from hpcsel.formats.tables.totals import is_summary_label
 
 _UNIT = re.compile(r"\[.*\]|\(.*\)|-*")
 
@@ -68,7 +68,7 @@ def outside_the_table(rows: list[Row], header: Row | None) -> set[int]:
         outside.add(rows[0].number)
     for row, above in pairwise(reversed(rows)):
         filled = list(filter(None, row.cells))
-        if summary_label(filled[0]):  # one that fills the width is judged by its numbers, later
+        if is_summary_label(filled[0]):  # one that fills the width is judged by its numbers, later
             if len(row.cells) < len(titles or rows[0].cells):
                 outside.add(row.number)
         elif _is_footnote(row, filled, above):

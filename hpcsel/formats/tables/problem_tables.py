@@ -12,8 +12,8 @@ import pandas as pd
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Floats
 from hpcsel.formats.tables.cells import shown, words
+from hpcsel.formats.tables.key_columns import REPEAT_TITLES
 from hpcsel.formats.tables.problem_names import (
-    REPEAT_TITLES,
     NamedRows,
     name_rows,
     plain,
@@ -22,7 +22,7 @@ from hpcsel.formats.tables.problem_names import (
 )
 from hpcsel.formats.tables.sheet import Column, Sheet
 from hpcsel.formats.tables.sources import file_sheet, frame_sheet
-from hpcsel.formats.tables.totals import without_totals
+from hpcsel.formats.tables.totals import both_without_totals
 
 TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Groups: TypeAlias = str | Mapping[Any, Any] | pd.Series | None
@@ -35,7 +35,7 @@ class ProblemTables:
     features: pd.DataFrame
     performance: pd.DataFrame  # a column per algorithm; an infinite value keeps its sign
     groups: pd.Series | None
-    functions: pd.Series | None = None  # if a column says whose instance each problem is
+    functions: pd.Series | None  # if a column says whose instance each problem is
 
 
 def read_problem_tables(
@@ -53,17 +53,22 @@ def read_problem_tables(
     is turned to suit.
     """
     sheets = [_sheet(features, "features"), _sheet(performance, "performance")]
-    sheets = list(map(without_totals, sheets))
+    sheets = both_without_totals(sheets)
     group_columns = _group_columns(sheets, groups)
-    tables = ours, theirs = name_rows(sheets, group_columns)
-    feature_values = _values(ours, group_columns[0], None)
-    performance_values = _values(theirs, group_columns[1], maximize)
+    tables, function_of = name_rows(sheets, group_columns)
+    feature_values = _values(tables[0], group_columns[0], None)
+    performance_values = _values(tables[1], group_columns[1], maximize)
+    if failures := np.count_nonzero(np.isinf(performance_values.to_numpy())):
+        sheets[1].notes.append(f"Infinite values ({failures:,}) are failures, whatever their sign.")
     for sheet in sheets:
         for sentence in sheet.notes:
             note(f"{sheet.source}: {sentence}")
     problems = _shared_problems(tables, note)
     found = _groups(tables, group_columns, groups, problems)
-    return ProblemTables(feature_values.loc[problems], performance_values.loc[problems], found)
+    functions = pd.Series(function_of, name="function").reindex(problems) if function_of else None
+    return ProblemTables(
+        feature_values.loc[problems], performance_values.loc[problems], found, functions
+    )
 
 
 def read_features_and_performance(*tables: Any, **options: Any) -> tuple[Any, Any, Any]:
@@ -109,7 +114,7 @@ def _values(table: NamedRows, group: Column | None, maximize: bool | None) -> pd
         measured = sheet.numbers(columns, missing_allowed=False)[:, 0]
     else:
         measured = _exported_runs(sheet, index, columns, maximize)
-    return _runs_side_by_side(sheet, index, algorithm, repeats, measured)
+    return _runs_side_by_side(sheet, index, algorithm, repeats + table.repeats, measured)
 
 
 def _runs_side_by_side(

@@ -21,7 +21,11 @@ _INDEX_TITLE = re.compile(
 )
 _COUNTER_TITLE = re.compile(r"i|evals|evaluations|(.* )?(#|no|nr|num|number|index)")
 _VARIABLE_TITLE = re.compile(r"(x|v|var) ?[0-9]+|[0-9]+")
-_Y_TITLE = re.compile(r"y\s*(\(.*\)|\[.*\])?", re.IGNORECASE)  # perhaps with its unit
+_COORDINATE_TITLE = re.compile(r"(\w+ )?[xyz]( ?[0-9]+)?|[xyz] (pos|position|coord|coordinate)")
+_OBJECTIVE_TITLE = re.compile(
+    r"f( ?(x( y( z)?)?|val|value))?|(obj|objective|function)( value)?|fitness|cost|loss|value"
+)
+_UNIT = re.compile(r"(?<=.)(\(.*\)|\[.*\])$")
 _FEWEST_COUNTED_ROWS = 5  # fewer count 1, 2, 3 by chance
 
 
@@ -35,18 +39,19 @@ class SampleFile:
 
 
 def read_sample(path: str | Path, objective: str | None = None) -> SampleFile:
-    """Read a sample. The objective is the column named, else `y`, else the last one."""
-    sheet = without_totals(file_sheet(path, with_pandas=False))
+    """Read a sample. The objective is the column named, else the one that the titles mean."""
+    sheet = file_sheet(path, with_pandas=False)
+    # Only a column of labels can hold a point that is called 'mean'.
+    sheet = without_totals(sheet, lambda column, _: is_text(column.cells[0]))
     notes = list(sheet.notes)
-    target = _objective_column(sheet, objective)
-    variables = []
-    for column in sheet.columns:
-        if column is target:
-            continue
-        if _is_index(sheet, column):
-            notes.append(f"The index in {column} was set aside: it is no variable.")
-        else:
-            variables.append(column)
+    if objective is not None and not sheet.has_header:
+        raise InputError(f"{sheet.source} has no header, so no column is named {objective!r}")
+    named = None if objective is None else sheet.require(objective)
+    indices = [c for c in sheet.columns if c is not named and _is_index(sheet, c)]
+    notes += [f"The index in {column} was set aside: it is no variable." for column in indices]
+    variables = [column for column in sheet.columns if column not in indices] or indices
+    target = named or _objective_column(sheet, variables)
+    variables.remove(target)
     if not variables:
         raise InputError(
             f"{sheet.source} has no variable beside the objective in {target}; "
@@ -54,8 +59,9 @@ def read_sample(path: str | Path, objective: str | None = None) -> SampleFile:
         )
     if sheet.has_header:
         sheet.require_titles([*variables, target])
-    if objective is None and not _Y_TITLE.fullmatch(target.title):
-        notes.append(f"No column is named y, so the objective is {target}.")
+    if objective is None and not _is_y(target):
+        why = "y is a coordinate" if any(map(_is_y, variables)) else "No column is named y"
+        notes.append(f"{why}, so the objective is {target}.")
 
     columns = [*variables, target]
     values = sheet.numbers(columns, missing_allowed=False)
@@ -69,28 +75,66 @@ def read_sample(path: str | Path, objective: str | None = None) -> SampleFile:
     )
 
 
-def _objective_column(sheet: Sheet, title: str | None) -> Column:
-    if title is not None:
-        if not sheet.has_header:
-            raise InputError(f"{sheet.source} has no header, so no column is named {title!r}")
-        return sheet.require(title)
-    named_y = [column for column in sheet.columns if _Y_TITLE.fullmatch(column.title)]
+def _bare(column: Column) -> str:
+    """The title without its unit."""
+    return words(_UNIT.sub("", column.title))
+
+
+def _is_y(column: Column) -> bool:
+    return _UNIT.sub("", column.title).strip().casefold() == "y"
+
+
+def _is_numbered(column: Column) -> bool:
+    """Such as x2 or pos_y. A lone z is often the objective, and pandas' title 2 says nothing."""
+    return len(_bare(column)) > 1 and not column.title.isdigit()
+
+
+def _objective_column(sheet: Sheet, columns: list[Column]) -> Column:
+    """`y`, else the last column, unless the titles show that to be a coordinate."""
+    titles = {column: _bare(column) for column in columns}
+    named_y, last = list(filter(_is_y, columns)), columns[-1]
+    usual = named_y[0] if named_y else last
+    # In a, b, c, d, e, f the f is a variable.
+    named_f = [c for c in columns if _OBJECTIVE_TITLE.fullmatch(titles[c])]
+    named_f = [c for c in named_f if titles[c] != "f" or "e" not in titles.values()]
+    others = [
+        column
+        for column, title in titles.items()
+        if not (_COORDINATE_TITLE.fullmatch(title) or _VARIABLE_TITLE.fullmatch(title))
+    ]
     if len(named_y) > 1:
-        raise InputError(
-            f"{sheet.source}: {named_y[0]} and {named_y[1]} could both be the objective; rename one"
+        rivals = named_y[1:]
+    elif len(columns) == 2 and named_y:
+        rivals = []
+    elif named_y and {"x", "z"} & set(titles.values()):
+        if len(named_f) == 1 and (others == named_f or named_f == [last]):
+            return named_f[0]
+        # A last y after single letters, as in t, x, y, is a function of them.
+        long_titles = [c for c in others if len(titles[c]) > 1 and titles[columns[-2]] == "x"]
+        rivals = named_f or (long_titles if usual is last else [last])
+    elif named_y:
+        rivals = [last] if last in named_f else []
+    elif last not in others and others == named_f and len(named_f) == 1:
+        return named_f[0]
+    else:
+        rivals = (
+            []
+            if last in named_f
+            else named_f
+            or (others if last not in others and len(others) == 1 and _is_numbered(last) else [])
         )
-    if named_y:
-        return named_y[0]
-    last = sheet.columns[-1]
-    ends_with_index = len(sheet.columns) > 2 and _INDEX_TITLE.fullmatch(words(last.title))
-    return sheet.columns[-2] if ends_with_index and _is_index(sheet, last) else last
+    if rivals:
+        raise InputError(
+            f"{sheet.source}: {usual} and {rivals[-1]} could both be the objective; "
+            "name it with --objective"
+        )
+    return usual
 
 
 def _is_index(sheet: Sheet, column: Column) -> bool:
     """Whether a column only labels the rows. If the file cannot tell, the user must."""
     title, cells = words(column.title), column.cells
     integers = whole_numbers(cells)
-    distinct = len(set(cells)) == len(cells)
     leads = column is sheet.columns[0]
     if sheet.has_header and not column.title:
         # pandas repeats row numbers after a concat, and twice saved there are two such columns.
@@ -98,14 +142,16 @@ def _is_index(sheet: Sheet, column: Column) -> bool:
             other.title for other in sheet.columns[: sheet.columns.index(column)]
         )
         return before_titles and (integers is not None or all(map(is_text, cells)))
-    if _INDEX_TITLE.fullmatch(title) and distinct:
+    if _INDEX_TITLE.fullmatch(title) and len(set(cells)) == len(cells):
         return integers is not None or all(map(is_text, cells))
     if integers is None:
-        return leads and distinct and all(cell[:1].isalpha() and is_text(cell) for cell in cells)
+        are_labels = leads and all(cell[:1].isalpha() and is_text(cell) for cell in cells)
+        return are_labels and len(set(cells)) == len(cells)
 
     first = min(integers)
     counts = first in (0, 1) and sorted(integers) == list(range(first, first + len(cells)))
-    if not counts or len(sheet.columns) == 2 or _VARIABLE_TITLE.fullmatch(title):
+    is_named = _VARIABLE_TITLE.fullmatch(title) or _is_y(column)
+    if not counts or len(sheet.columns) == 2 or is_named:
         return False
     if _COUNTER_TITLE.fullmatch(title):
         return True

@@ -31,6 +31,7 @@ class Column:
     title: str  # empty if it has none
     read_cells: Callable[[], list[str]]
     parsed: Floats | None = None  # if pandas has read it; its text is then seldom needed
+    is_index: bool = False  # a level of a DataFrame's index that has a title
 
     @cached_property
     def cells(self) -> list[str]:

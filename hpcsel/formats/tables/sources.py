@@ -9,6 +9,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -36,19 +37,18 @@ def frame_sheet(frame: pd.DataFrame, source: str) -> Sheet:
     """The levels of the index come first, as in the file that `to_csv` would write."""
     if frame.empty:
         raise InputError(f"{source} has no rows, or no columns beside its index")
-    levels = frame.index.to_frame(index=False, name=list(range(frame.index.nlevels)))
-    named = [
-        (name if name is not None else "" if levels.shape[1] == 1 else f"level_{i}", levels[i])
-        for i, name in enumerate(frame.index.names)
+    index = frame.index
+    levels = [
+        (f"level_{i}" if name is None and index.nlevels > 1 else name, index.get_level_values(i))
+        for i, name in enumerate(index.names)
         if name is None or name not in frame.columns
     ]
-    columns = [
-        Column(i, str(title).strip(), partial(_texts, values))
-        for i, (title, values) in enumerate([*named, *frame.items()], 1)
-    ]
-    for column, (_, values) in zip(columns, [*named, *frame.items()], strict=True):
-        if values.dtype.kind in "biuf":
-            column.parsed = values.to_numpy(np.float64, na_value=np.nan)
+    columns = []
+    for number, (name, values) in enumerate([*levels, *frame.items()], 1):
+        title = "" if name is None else str(name).strip()
+        parsed = values.to_numpy(float, na_value=np.nan) if values.dtype.kind in "biuf" else None
+        is_index = number <= len(levels) and bool(title)
+        columns.append(Column(number, title, partial(_texts, values), parsed, is_index))
     return Sheet(source, list(range(1, len(frame) + 1)), columns)
 
 
@@ -57,6 +57,8 @@ def file_sheet(path: str | os.PathLike[str], *, with_pandas: bool = True) -> She
     source = str(expanded(path))
     content = _read(source)
     separator = max(_SEPARATORS, key=partial(_share_of_numbers, source, content))
+    if separator == " " and re.search(rb'[,;\t]"\[\s*-?[0-9][^\]]*\]"', content):
+        raise InputError(f"{source} has lists of numbers in its cells; give a row per run")
     reader = _split(source, content, separator)
     if not (head := list(islice(reader, _ROWS_INSPECTED))):
         raise InputError(f"{source} is empty")
@@ -153,7 +155,7 @@ def _parse_regular(
     # pandas pads a short row silently. A row with no number may be empty, or a footnote.
     has_short_row = body.count(separator.encode()) != len(frame) * (len(head) - 1)
     has_quoted_separator = any(
-        separator in "".join(frame[i].dropna()) for i in kinds if i not in numeric
+        separator in "".join(frame[i].dropna().unique()) for i in kinds if i not in numeric
     )
     if has_short_row or has_quoted_separator or frame[numeric].isna().all(axis=1).any():
         return None
@@ -169,9 +171,13 @@ def _parse_regular(
     ], len(frame)
 
 
-def _texts(values: pd.Series) -> list[str]:
-    cells = values.astype(object).where(values.notna(), "").tolist()
-    return list(map(str.strip, map(str, cells)))
+def _texts(values: pd.Series | pd.Index) -> list[str]:
+    """Names repeat, so each is formatted once. A missing value has the code -1."""
+    try:
+        codes, distinct = values.factorize()
+    except TypeError:  # cells that hold lists, which are then refused as text
+        codes, distinct = values.map(str).factorize()
+    return np.array([*(str(cell).strip() for cell in distinct), ""], object)[codes].tolist()
 
 
 def _titles(

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,7 +79,7 @@ def test_our_own_exports(read):
     assert list(features["a"].items()) == [("p2", 1), ("p2", 2), ("p1", 3), ("p1", 4)]
     assert list(performance.index) == ["p2", "p2", "p1", "p1"]
     assert performance.to_dict("list") == {"DE": [-3, np.inf, 0.5, 0.25], "GA": [-5, -6, 1, 2]}
-    assert len(notes) == 1
+    assert len(notes) == 2  # the other is of the infinite value
     assert "'best' is used for 'p2'" in notes[0]
 
 
@@ -177,3 +178,43 @@ def test_damaged_files_are_read_or_refused(tmp_path_factory, text, edits):
             assert not np.isnan(reader()).any()
         except InputError as error:
             assert path.name in str(error)
+
+
+@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"na_rep": "NA"}])
+def test_every_bit_of_a_long_file_is_read(read, options):
+    rng = np.random.default_rng(1)
+    values = rng.normal(size=(300, 3)) * 10.0 ** rng.integers(-300, 300, size=(300, 3))
+    values[250, 1] = np.nan
+    frame = pd.DataFrame(values, [f"{i:04}" for i in range(300)], list("uvw"))
+    features, *_ = read(frame.to_csv(**options), frame[["u"]].add_prefix("A").to_csv())
+    assert list(features.index) == list(frame.index)
+    np.testing.assert_array_equal(features, values)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", None),
+        (",,", None),
+        ("# restarted", None),
+        ("problem,u,v", None),
+        ("p,1", "row 152: the row ends after column 2"),
+        ("p,1,2,3", "row 152, column 4: '3' has no name"),
+        ("p,1,x", "row 152, column 3 ('v'): 'x' is not a number"),
+        (",1,2", "row 152, column 1 ('problem'): the cell is empty"),
+    ],
+)
+def test_an_odd_row_far_down_is_noticed(read, line, message):
+    rows = [f"p{i},{i}.5,1" for i in range(200)]
+    performance = "\n".join(["problem,A,B", *rows])
+    features = "\n".join(["problem,u,v", *rows[:150], line, *rows[150:]])
+    if message is None:
+        assert read(features, performance)[0]["u"].tolist() == [i + 0.5 for i in range(200)]
+    else:
+        with pytest.raises(InputError, match=re.escape(message)):
+            read(features, performance)
+
+
+def test_lists_in_cells_are_named(read):
+    with pytest.raises(InputError, match="lists of numbers in its cells"):
+        read(performance='problem,A\np1,"[-0.4 0.2 0.3\n 0.1 0.5 0.6]"\n')

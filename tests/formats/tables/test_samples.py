@@ -185,3 +185,41 @@ def test_every_bit_is_read(tmp_path, options):
 @given(st.floats(allow_nan=False))
 def test_numbers_are_correctly_rounded(value):
     assert number(repr(value), ".") == number(repr(value).replace(".", ","), ",") == value
+
+
+@pytest.mark.parametrize(
+    ("header", "objective"),
+    [
+        ("x,y,f", "f"),
+        ("X,Y,Z,Fitness", "Fitness"),
+        ("f,x,y", "f"),
+        ("x [m],y [m],cost (EUR)", "cost (EUR)"),
+        ("y,z,f(y z)", "f(y z)"),
+        ("f,x1,x2", "f"),
+        ("x,y", "y"),
+        ("t,x,y", "y"),
+        ("c,d,e,f,y", "y"),
+        ("u,v,z", "z"),
+        ("x,y,z", None),
+        ("x,y,z,w", None),
+        ("x,y,height", None),
+        ("height,x,y", None),
+        ("x,y,f,g", None),
+        ("x1,x2,y,f", None),
+        ("energy,pos_x,pos_y", None),
+    ],
+)
+def test_a_coordinate_is_not_taken_for_the_objective(saved, header, objective):
+    titles = header.split(",")
+    frame = pd.DataFrame(np.random.default_rng(0).random((6, len(titles))), columns=titles)
+    path = saved(frame.to_csv(index=False))
+    if objective is None:
+        with pytest.raises(InputError, match="could both be the objective; name it with"):
+            read_sample(path)
+        assert read_sample(path, titles[0]).y.tolist() == frame[titles[0]].tolist()
+    else:
+        assert read_sample(path).y.tolist() == frame[objective].tolist()
+
+
+def test_a_last_point_may_be_called_mean(saved):
+    assert len(read_sample(saved(labelled("design,x1,x2,y\n", [*"abcd", "mean"]))).y) == 5
