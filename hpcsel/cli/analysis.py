@@ -94,7 +94,7 @@ def features(
     ],
     as_json: options.AsJson = False,
     objective: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="By default y, else the last column.")
+        str | None, typer.Option(metavar="COLUMN", help="By default y or f, else the last column.")
     ] = None,
     maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
     scale_y: Annotated[bool, typer.Option("--scale-y", help="Scale y to [0, 1] first.")] = False,

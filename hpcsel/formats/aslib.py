@@ -47,6 +47,8 @@ def write_aslib(
     algorithm's configuration.
     """
     folder = Path(folder)
+    if features.empty:
+        raise InputError("an ASlib scenario needs features, and the study has none; export csv")
     problems, notes = _complete_problems(runs, features, algorithms)
     for problem in problems:
         if problem not in folds or folds[problem] < 1:

@@ -41,20 +41,24 @@ def describes_the_row(column: Column) -> bool:
 def without_row_numbers(sheet: Sheet, group: Column | None, other: Sheet) -> list[Column]:
     """Row numbers are themselves the names, unless a column of names follows."""
     columns, shared = list(sheet.columns), {words(c.title) for c in other.columns} | {""}
-    their_roles = set(map(likely_role, other.columns))
+    they_have_names = any(likely_role(column) in _NAMING for column in other.columns)
     while len(columns) > 2:
         first, second = columns[:2]
         if words(first.title) not in _ROW_NUMBER_TITLES or whole_numbers(first.cells) is None:
             break
-        keys = [c for c in columns if likely_role(c) in their_roles - {""} and _is_discrete(c)]
+        keys = [c for c in columns if likely_role(c) and _is_discrete(c)]
         are_later = any(
-            likely_role(c) in _NAMING and (c is not group or len(keys) > 1) for c in keys
-        ) or any(role_of(c.title) == "problem" for c in columns)
+            (likely_role(c) in _NAMING and c in keys and they_have_names)
+            or (c.parsed is None and words(c.title) in shared and is_text(c.cells[0]))
+            for c in columns[1:]
+            if not describes_the_row(c) and (c is not group or (c in keys and len(keys) > 1))
+        )
         is_next = role_of(second.title) in _NAMING or is_text(second.cells[0])
         is_next |= (
             words(second.title) in shared and not likely_role(second) and _is_discrete(second)
         )
-        if not are_later and (not is_next or second is group or describes_the_row(second)):
+        is_next &= second is not group and not describes_the_row(second)
+        if not (is_next or are_later or sheet.find("problem")):
             break
         sheet.notes.append(f"The row numbers in {columns.pop(0)} were set aside.")
     return columns
