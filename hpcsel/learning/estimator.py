@@ -16,7 +16,7 @@ from hpcsel.learning.model import Model, refuse_unknown
 
 
 class Estimator(Model):
-    """`reference` names a class, a function that returns an estimator, or an estimator."""
+    """`reference` names, or `held` is, an estimator, its class or a function that returns one."""
 
     example: ClassVar[str]
     reference = ""
@@ -24,13 +24,17 @@ class Estimator(Model):
     in_threads = False  # it may be a user's own code, and a small forest holds the GIL throughout
 
     def __init__(
-        self, parameters: Mapping[str, Any], seed: int, path: str = "", base: Path = Path()
+        self,
+        parameters: Mapping[str, Any],
+        seed: int,
+        path: str = "",
+        base: Path = Path(),
+        held: Any = None,
     ) -> None:
         self.parameters, self.seed, self.base = dict(parameters), seed, base.absolute()
+        self._held = held
         if path:
             self.reference = path if ":" in path else ":".join(path.rsplit(".", 1))
-        # Another process cannot load what lies in this one's memory, so that goes with the model.
-        self._held = load_object(path, base) if path.startswith("<") else None
         if path or parameters:  # else spare importing scikit-learn
             self.build()
 

@@ -82,14 +82,16 @@ def make_model(choice: ModelChoice, target: Target, seed: int = 0, base: Path = 
     own, features = choice.parameters, feature_sets(choice, target)
     if choice.name != NETWORK:
         own.pop("features", None)
-    name = choice.title if choice.name.startswith("<") else choice.name
+    name = choice.title if choice.in_memory else choice.name
     with about_model(name):
+        if choice.in_memory and choice.given_object is None:
+            raise InputError("it was a Python object, which is never stored; pass it with models=")
         shared = Training.model_fields if target is Target.CLASSES else {}
         training = validated(Training, {key: own.pop(key) for key in shared if key in own})
         if choice.name in names:
             model = MODELS[choice.name](own, seed)
         else:
-            model = estimator(own, seed, choice.name, base)
+            model = estimator(own, seed, choice.name, base, choice.given_object)
     model.name, model.title = name, choice.label or model.title or choice.title
     model.features, model.training = features, training
     return model

@@ -1,22 +1,48 @@
 """The study file's `[evaluation]` table. Every worker imports this, so it stays light."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+_IN_MEMORY = "<in memory>."  # begins the name of a model that was given as an object
+
+
+class SupportsFit(Protocol):
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+
+
+ModelLike = str | dict[str, Any] | SupportsFit | Callable[..., SupportsFit]
+
+
+def _is_object(given: Any) -> bool:
+    return callable(given) or hasattr(given, "fit")
+
 
 class ModelChoice(BaseModel):
-    """A model, written as its name or as a table whose other keys are its parameters."""
+    """A model, written as its name or as a table whose other keys are its parameters.
+
+    From Python, an estimator, its class or a function that returns one may stand for the name.
+    """
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
     name: str = Field(min_length=1)
     label: str | None = Field(default=None, min_length=1)
+    given_object: Any = Field(default=None, exclude=True, repr=False)  # it is never stored
 
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, given: Any) -> Any:
-        return {"name": given} if isinstance(given, str) else given
+        table = {"name": given} if isinstance(given, str) or _is_object(given) else given
+        if isinstance(table, dict) and _is_object(model := table.get("name")):
+            name = getattr(model, "__name__", type(model).__name__)
+            return table | {"name": _IN_MEMORY + name, "given_object": model}
+        return table
+
+    @property
+    def in_memory(self) -> bool:
+        return self.name.startswith(_IN_MEMORY)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -44,7 +70,7 @@ class EvaluationSettings(BaseModel):
     @field_validator("models", "levels", mode="before")
     @classmethod
     def _one_for_a_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str | int | dict) else given
+        return [given] if isinstance(given, str | int | dict) or _is_object(given) else given
 
     @field_validator("levels")
     @classmethod

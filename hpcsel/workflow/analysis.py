@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from hpcsel.core.types import Json
-from hpcsel.learning.classification.evaluation import evaluate_classification
+from hpcsel.learning.classification.evaluation import (
+    ClassificationEvaluation,
+    evaluate_classification,
+)
 from hpcsel.learning.cross_validate import FitStore
 from hpcsel.learning.dataset import PROBES, Dataset
 from hpcsel.learning.measures import MEASURES, Measured
-from hpcsel.learning.ranking.evaluation import evaluate_ranking
+from hpcsel.learning.ranking.evaluation import RankingEvaluation, evaluate_ranking
 from hpcsel.learning.ranking.selector.file import FILE_NAME, NamedSelector
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report.classification.sections import write_classification_report
@@ -18,7 +21,7 @@ from hpcsel.report.page import check_report_folder
 from hpcsel.report.ranking.landscapes import landscapes_of
 from hpcsel.report.ranking.sections import write_ranking_report
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.results.evaluation import Evaluation
+from hpcsel.workflow.results.evaluation import Evaluation, ReportPath
 
 Outcome = TypeVar("Outcome")
 
@@ -50,13 +53,13 @@ class Analysis:
             files[FILE_NAME] = named.save
         pictures = landscapes_of(data.problems)
         page = write_ranking_report(self.folder, self.title, data, outcome, facts, pictures, files)
-        return Evaluation(outcome.finding, outcome.summary, outcome.metrics, page)
+        return _evaluation(outcome, page)
 
     def _classes(self, data: Measured) -> Evaluation:
         outcome = self._tested(evaluate_classification, data)
         facts = {**self.facts, "Reference hypervolume": self.settings.reference}
         page = write_classification_report(self.folder, self.title, data, outcome, facts)
-        return Evaluation(outcome.finding, outcome.summary, outcome.metrics, page)
+        return _evaluation(outcome, page)
 
     def _tested(self, evaluate: Callable[..., Outcome], data: Measured) -> Outcome:
         observer = self.observer
@@ -64,3 +67,8 @@ class Analysis:
             return evaluate(data, self.settings, self.seed, self.base, self.cache, observer.advance)
         finally:
             observer.finish()
+
+
+def _evaluation(outcome: RankingEvaluation | ClassificationEvaluation, page: Path) -> Evaluation:
+    tables = outcome.summary, outcome.metrics
+    return Evaluation(outcome.finding, *tables, ReportPath(page), outcome.predictions)

@@ -5,6 +5,7 @@ Every run imports this, so pandas and Matplotlib are imported only where they ar
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.paths import expanded
 from hpcsel.core.types import Json
 from hpcsel.core.validation import validated
-from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.settings import EvaluationSettings, ModelLike
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import PROBES, RUNS
 from hpcsel.study.spec import StudyLike
@@ -32,13 +33,40 @@ def evaluate(
     study: StudyLike,
     store: PathLike = "store",
     *,
+    models: Sequence[ModelLike] | None = None,
+    split: str | None = None,
     partial: bool = False,
     at_budget: int | None = None,
     out: PathLike | None = None,
     observer: Observer | None = None,
 ) -> Evaluation:
-    """Train, evaluate and report on `study`, a study file or an archive. Nothing is run."""
+    """Train, evaluate and report on what the store holds. Nothing is run.
+
+    Args:
+        study: a `Study`, a study file or an archive.
+        store: the store's folder.
+        models: in place of the study's: names, tables of a name and parameters, or scikit-learn
+            estimators, their classes, or functions that return one.
+        split: in place of the study's, such as "leave-function-out".
+        partial: use what is there, if the study is incomplete.
+        at_budget: judge the runs at this checkpoint, and not at their end.
+        out: the report's folder; by default it lies in the store.
+        observer: what is told of the progress.
+
+    Example:
+        >>> import hpcsel
+        >>> problems = [{"suite": "bbob", "dim": 2, "functions": "1-3", "instances": 1}]
+        >>> study = hpcsel.Study(
+        ...     name="few", runs=2, budget=200, algorithms=["DE", "GA"], problems=problems
+        ... )
+        >>> _ = hpcsel.run(study, evaluate=False)
+        >>> len(hpcsel.evaluate(study, models=["xgboost", "mean"]).predictions)
+        6
+    """
     opened = open_study(study, store)
+    changes = {k: v for k, v in {"models": models, "split": split}.items() if v is not None}
+    settings = validated(EvaluationSettings, dict(_settings(opened)) | changes)
+    opened = replace(opened, evaluation=settings)
     if at_budget is not None:
         at_budget = _checked_checkpoint(opened, at_budget)
     ledger = opened.ledger(partial=partial)
@@ -58,7 +86,7 @@ def evaluate_stored(
     manifest, cache = opened.manifest, FitCache(opened.store)
     if not any(ledger.done[task].any() for task in manifest.of_kind(RUNS)):
         raise InputError(f"the store {opened.store.folder} holds no run of this study")
-    settings = opened.evaluation or validated(EvaluationSettings, manifest.study["evaluation"])
+    settings = _settings(opened)
     folder = opened.store.report if out is None else expanded(out)
     if out is None:
         with opened.store.writing():
@@ -92,17 +120,37 @@ def evaluate_tables(
     *,
     maximize: bool = False,
     groups: "Groups | None" = None,
-    models: Sequence[str | Json] | None = None,
+    models: Sequence[ModelLike] | None = None,
+    split: str | None = None,
     seed: int = 0,
     observer: Observer | None = None,
 ) -> Evaluation:
-    """The same on two CSV files, whose first columns name the problems."""
+    """Train, evaluate and report on your own tables.
+
+    Args:
+        features: a CSV file whose first column names the problems, or a DataFrame indexed by them.
+        performance: likewise, with a column per algorithm.
+        out: the report's folder.
+        maximize: higher performance is better.
+        groups: they stay in one fold each: a column's title, or a Series or mapping by problem.
+        models: as in `evaluate`.
+        split: "10-fold", "leave-problem-out" or "leave-group-out".
+        seed: for the folds, the models and the intervals.
+        observer: what is told of the progress.
+
+    Example:
+        >>> import hpcsel, pandas as pd
+        >>> features = pd.DataFrame({"size": [1, 2, 8, 9]}, index=list("abcd"))
+        >>> costs = pd.DataFrame({"A": [1, 2, 8, 9], "B": [4, 4, 4, 4]}, index=list("abcd"))
+        >>> len(hpcsel.evaluate_tables(features, costs, "report", models=["mean"]).predictions)
+        4
+    """
     from hpcsel.formats.tables.problem_tables import read_problem_tables
     from hpcsel.learning.tables import dataset_of_tables
     from hpcsel.workflow.analysis import Analysis
 
     observer = observer or Observer()
-    settings = validated(EvaluationSettings, {"models": models})
+    settings = validated(EvaluationSettings, {"models": models, "split": split})
     seed = whole_number("seed", seed, 0)
     read = read_problem_tables(features, performance, groups, maximize=maximize, note=observer.note)
     data = dataset_of_tables(read.features, read.performance, maximize, read.groups)
@@ -117,6 +165,10 @@ def evaluate_tables(
     title = Path(performance).stem if isinstance(performance, str | os.PathLike) else "Performance"
     analysis = Analysis(title, expanded(out), settings, seed, Path.cwd(), observer, facts)
     return analysis.run(data, "rank")
+
+
+def _settings(opened: StoredStudy) -> EvaluationSettings:
+    return opened.evaluation or validated(EvaluationSettings, opened.manifest.study["evaluation"])
 
 
 def _recipes(opened: StoredStudy, folder: Path) -> dict[str, Json]:

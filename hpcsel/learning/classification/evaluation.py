@@ -20,6 +20,7 @@ from hpcsel.learning.cross_validate import Advance, FitStore, cross_validate
 from hpcsel.learning.dataset import PROBE
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.model import Model
+from hpcsel.learning.prediction_table import prediction_table
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.splits import Fold, SplitError
 from hpcsel.learning.training import supported_folds, supporting, validation_folds
@@ -31,6 +32,7 @@ class ClassificationEvaluation:
     folds: list[Fold]  # none if the study has one problem
     classes: dict[str, np.ndarray]  # (problems, algorithms, levels, samples); -1 if untested
     metrics: pd.DataFrame  # also of other splits than `split`
+    predictions: pd.DataFrame  # likewise
     summary: pd.DataFrame
     finding: str
     headline: str  # the model that the finding is about
@@ -68,6 +70,7 @@ def evaluate_classification(
     ) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
         classes = predict_classes(models, data, folds, seed, cache, advance)
         classes |= {title: classes[winner] for title, winner in winners.items()}
+        tables.append(prediction_table(data, split, folds, classes))
         return classes, scores.metrics_of(data, classes, split, folds, seed)
 
     split, folds = class_folds(settings, data.problems, seed)
@@ -75,7 +78,8 @@ def evaluate_classification(
     for model in models:  # so that missing inputs are refused before any fit
         model.inputs(data)
     winners: dict[str, str] = {}
-    others = []
+    others: list[pd.DataFrame] = []
+    tables: list[pd.DataFrame] = []
     if choices:
         rivals = {model.title: model for among in choices.values() for model in among}
         validation = judge([*rivals.values()], VALIDATION, validation_folds(data.problems, seed))[1]
@@ -97,6 +101,7 @@ def evaluate_classification(
         folds,
         classes,
         pd.concat([metrics, *others[::-1]], ignore_index=True),
+        pd.concat(tables, ignore_index=True),
         scores.accuracy_table(data, metrics),
         findings.finding(
             data, classes, metrics, folds, seed, headline, winners.get(headline), probing

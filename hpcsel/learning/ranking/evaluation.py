@@ -14,6 +14,7 @@ from hpcsel.learning.inputs import inputs_of
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.model import Model, Target
 from hpcsel.learning.planning import check_ranking
+from hpcsel.learning.prediction_table import prediction_table
 from hpcsel.learning.ranking.findings import finding, summary
 from hpcsel.learning.ranking.insights import Insights, make_insights
 from hpcsel.learning.ranking.models.robust import Robust
@@ -42,6 +43,7 @@ class RankingEvaluation:
     models: list[Model]  # those that were evaluated
     errors: dict[str, Floats]  # by model, each problem's ranking error; NaN if it was not tested
     metrics: pd.DataFrame  # the rows of metrics.csv
+    predictions: pd.DataFrame
     summary: pd.DataFrame  # strings; the first column names the row, and the index means nothing
     finding: str  # the conclusion, and on further lines the numbers and the notes
     insights: Insights | None  # of the first model that gives a confidence
@@ -62,10 +64,10 @@ def evaluate_ranking(
     wanted = [make_model(choice, Target.RANKS, seed, base) for choice in choices]
     blanks = {name: inputs_of(data, [name]).blank for name in data.features}
     blanks = {name: blank for name, blank in blanks.items() if not blank.all()}
-    for model in wanted:
-        if isinstance(model, Robust) and PROBES not in blanks:
-            model.features = (LANDSCAPE,)  # as on a user's tables
     split, notes = settings.split or default_split(data.problems), list(data.notes)
+    without_probes = [m for m in wanted if isinstance(m, Robust) and PROBES not in blanks]
+    for model in without_probes:
+        model.features = (LANDSCAPE,)
     try:
         folds, obstacle = _folds(split, data, bool(blanks), seed), ""
     except SplitError as error:
@@ -74,6 +76,8 @@ def evaluate_ranking(
     if folds:
         if blank := np.any([*blanks.values()], axis=0)[data.known].sum():
             notes.append(f"Problems that the models saw without any feature: {blank:,}.")
+        if without_probes and not data.is_table:
+            notes.append("There are no probes, so robust learnt from the landscape features.")
         notes += [f"Left out for having no features: {m.title}." for m in wanted if m not in models]
 
     found = {m.title: cross_validate(m, data, folds, seed, cache, advance) for m in models}
@@ -87,6 +91,7 @@ def evaluate_ranking(
         models=models,
         errors=board.errors,
         metrics=board.metrics,
+        predictions=prediction_table(data, split, folds, {t: p.values for t, p in found.items()}),
         summary=summary(board),
         finding="\n".join([*finding(board, obstacle), *notes]),
         insights=next(insights, None),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Floats, Json, Rows
+from hpcsel.learning.wording import counted
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import PROBLEM_COLUMNS, TaskEntry
 from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at
@@ -49,6 +51,18 @@ class Results:
         problems, repeats = np.nonzero(present)
         keys = {"problem": self._selection.column("problem")[problems], "repeat": repeats}
         return pd.concat([pd.DataFrame(keys), pd.DataFrame(values[present], columns=names)], axis=1)
+
+    def __repr__(self) -> str:
+        selection = self._selection
+        return (
+            f"Results of {selection.manifest.name}: {counted(len(selection.positions), 'problem')},"
+            f" {counted(self.study['runs'], 'run')} each of {', '.join(selection.algorithms)}."
+            " Its tables are problems, runs and features."
+        )
+
+    def _repr_html_(self) -> str:
+        """For notebooks. It reads no runs, which may be many."""
+        return f"<p>{escape(repr(self))}</p>{self.problems.to_html(max_rows=10, na_rep='')}"
 
     def run_chunks(self) -> Iterator[pd.DataFrame]:
         """`runs` in pieces."""
@@ -104,8 +118,14 @@ def load(
 ) -> Results:
     """The results of the study last run into `archive`, or of another from `studies(archive)`.
 
-    Only what is selected is held in memory. `columns` are those of `runs`. `problems` is a list
-    of names, or a function that gives a mask for the table of all problems.
+    Only what is selected is held in memory.
+
+    Args:
+        archive: the file store/NAME.h5.
+        columns: those of `runs`.
+        problems: a list of names, or a function that gives a mask for the table of all problems.
+        algorithms: a list of labels.
+        study: a position or a name in `studies(archive)`.
     """
     opened = open_archive(Path(archive), study)
     manifest = opened.manifest

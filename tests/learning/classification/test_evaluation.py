@@ -131,6 +131,9 @@ def test_a_test_set_means_holdout():
     predictions = evaluation.classes["decision-tree"]
     assert (predictions[:8] == -1).all() and (predictions[8:] >= 0).all()
     assert "4 unseen problems" in evaluation.finding
+    table = evaluation.predictions.set_index("problem")
+    assert table["A@70"].to_dict() == {"P0008": 1, "P0009": 4, "P0010": 1, "P0011": 1}
+    assert (table["chosen"] == np.where(table["B@90"] < table["A@90"], "B", "A")).all()
 
 
 def test_leaving_a_suite_out_hides_its_classes():
