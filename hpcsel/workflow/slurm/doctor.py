@@ -1,21 +1,20 @@
 """Checking, from the machine where it runs, all that a study needs."""
 
+import io
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from hpcsel.archive.merge import merge
 from hpcsel.archive.store import Store
+from hpcsel.archive.trial import add_result
 from hpcsel.cluster import allocation
 from hpcsel.cluster.launcher import started
 from hpcsel.cluster.signals import catching_signals
 from hpcsel.cluster.world import load_mpi
-from hpcsel.core.errors import HpcselError
-from hpcsel.core.records import INDEX, Block, ResultTable
+from hpcsel.core.errors import HpcselError, StoppedError
 from hpcsel.workflow.run.provenance import cpu_type
 from hpcsel.workflow.slurm import trial
 from hpcsel.workflow.stored_study import PathLike, open_study
@@ -42,11 +41,15 @@ def doctor(
         "store": lambda: _store(Path(store)),
         "Slurm": lambda: shutil.which("sbatch") or "not on PATH; only `submit` needs it",
     }
+    if len(allocation.tasks_per_node()) > 1:
+        checks["sharing"] = lambda: _sharing(Path(store), launcher)
     if study is not None:
         checks["study"] = lambda: f"{len(open_study(study).manifest.columns['key']):,} problems"
     for name, check in checks.items():
         try:
             yield Check(name, True, check())
+        except StoppedError:
+            raise
         except (HpcselError, OSError) as error:
             yield Check(name, False, str(error))
 
@@ -75,18 +78,36 @@ def _cache() -> str:
     return f"kernels for {cpu_type()} are kept in {folder}"
 
 
-def _store(folder: Path) -> str:
-    """Commit, lock, merge and verify, in a throw-away folder of the store."""
-    folder = Store(folder, "doctor").folder  # refuses a file, and expands ~
-    trial = Store(folder / f".doctor-{secrets.token_hex(4)}", "trial")
+def _store(store: Path) -> str:
+    with _throw_away_folder(store) as folder:
+        tried = Store(folder, "trial")
+        add_result(tried, 0)
+        if tried.verify() != 1 or tried.damage:
+            raise HpcselError(f"what was written to {folder.parent} did not read back")
+    free = shutil.disk_usage(folder.parent).free
+    return f"{folder.parent} commits, locks and merges; {free / 1e9:,.1f} GB free"
+
+
+def _sharing(store: Path, chosen: str | None) -> str:
+    """Whether two of the job's nodes can work on one store."""
+    ranks, printed = sum(allocation.tasks_per_node()), io.BytesIO()
+    with (
+        catching_signals() as stop,
+        _throw_away_folder(store) as folder,
+        started([trial.__name__, str(folder)], ranks, chosen, stop) as launched,
+    ):
+        status = launched.launch.follow(stop, printed)
+    finding = printed.getvalue().decode(errors="replace").strip()
+    if status != 0:
+        raise HpcselError(finding or "the ranks ended before they had tried the store")
+    return finding
+
+
+@contextmanager
+def _throw_away_folder(store: Path) -> Iterator[Path]:
+    parent = Store(store, "doctor").folder  # refuses a file, and expands ~
+    folder = parent.absolute() / f".doctor-{secrets.token_hex(4)}"
     try:
-        trial.commit(
-            [Block(ResultTable("0", "{}"), np.zeros(1, INDEX), np.zeros(1, [("x", float)]))], {}
-        )
-        merge(trial, {})
-        if trial.verify() != 1 or trial.damage:
-            raise HpcselError(f"what was written to {folder} did not read back")
+        yield folder
     finally:
-        shutil.rmtree(trial.folder, ignore_errors=True)
-    free = shutil.disk_usage(folder).free
-    return f"{folder} commits, locks and merges; {free / 1e9:,.1f} GB free"
+        shutil.rmtree(folder, ignore_errors=True)

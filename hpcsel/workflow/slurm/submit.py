@@ -146,6 +146,8 @@ def submit(
         )
 
     slurm.queued_jobs()  # with no Slurm, refuse before anything is written
+    with files.writing():
+        files.make_folder(files.jobs)
     with files.writing(), exclusive(files.jobs / "submitting.lock", lambda: None):
         queue = Queue(files, plan, ask=True)
         done = Submission(

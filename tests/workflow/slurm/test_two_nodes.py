@@ -119,6 +119,14 @@ def test_doctor_tries_the_launcher_and_the_store_on_both_nodes(cluster, mpi, tmp
     shell = "bash", "-c", f'{mpi[0]}; "$@"', "bash"
     ran = cluster.call("salloc", *TWO_NODES, *shell, *command_line("doctor"), cwd=tmp_path)
     assert re.search(f"ok +launcher .*{mpi[1]}.* 4 ranks on 2 nodes", ran.stdout)
+    assert "ok      sharing   two nodes commit and merge" in ran.stdout
+
+
+@long_faults
+def test_doctor_finds_a_store_that_each_node_has_to_itself(cluster):
+    doctor = command_line("doctor", "--store", "/dev/shm/store")
+    ran = cluster.call("salloc", *TWO_NODES, *doctor, status=1)
+    assert re.search("FAILED +sharing .* all nodes share", ran.stdout)
 
 
 def test_ranks_that_leave_a_node_idle_are_refused(cluster, tmp_path):
