@@ -92,6 +92,8 @@ def measure() -> Iterator[Row]:
         rounds = [[_compute(uneven, ranks=n)[0].wall for n in (1, 2, 4)] for _ in range(3)]
         one, two, four = np.min(rounds, axis=0)
         yield Row("uneven work on 2 ranks", two, "s", one, "1 rank", 1.8, 2)
+        workers = min(_compute(uneven, "-j", 2)[0].wall for _ in range(3))
+        yield Row("uneven work with `-j 2`, without MPI", workers, "s", one, "1 rank", 1.8, 2)
         yield Row(
             "4 ranks on two cores: time beyond 2 ranks'", 100 * (four / two - 1), "%", required=15
         )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from hpcsel.cluster import allocation, lifeline, slurm, world
 from hpcsel.cluster.launch import Launch
-from hpcsel.cluster.signals import Stop, catching_signals
+from hpcsel.cluster.signals import Stop
 from hpcsel.core.errors import InputError
 
 START_SECONDS = 45.0, 90.0  # a start can hang by chance, or just be slow, so it is tried twice
@@ -55,12 +55,6 @@ def started(program: list[str], ranks: int, chosen: str | None, stop: Stop) -> I
             warnings.warn(f"gave up on {shlex.join(command)} after {seconds:g} s", stacklevel=1)
         problems += f"\n  {shlex.join(command)}:\n{textwrap.indent(problem.strip(), '    ')}"
     raise InputError(f"no launcher starts {ranks} ranks; --launcher names one. Tried:{problems}")
-
-
-def launch(program: list[str], ranks: int, chosen: str | None) -> None:
-    with catching_signals() as stop, started(program[3:], ranks, chosen, stop) as launched:
-        status = launched.launch.follow(stop)
-    raise SystemExit(75 if status is None else status)
 
 
 def _fault_in(hosts: list[str], ranks: int) -> str:

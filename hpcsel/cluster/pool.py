@@ -5,10 +5,11 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from hpcsel.cluster.packing import Packer, Unpacker
 from hpcsel.cluster.schedule import Schedule, Work
-from hpcsel.cluster.signals import Stop
+from hpcsel.cluster.signals import Stop, catching_signals
 from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit, backlog, close_all, wait_for
 from hpcsel.cluster.world import POLL_SECONDS, World
 from hpcsel.core.errors import HpcselError
@@ -161,3 +162,16 @@ class Pool:
                 continue
             final.append((unit, outcome))
         return final
+
+
+@contextmanager
+def local_pool(entry: str, workers: int = 1, unit_timeout: float | None = None) -> Iterator[Pool]:
+    """Workers on this machine, even inside an MPI job. A stop signal ends it with StoppedError."""
+    with catching_signals() as stop:
+        supervisors = [Supervisor(entry, unit_timeout) for _ in range(workers)]
+        pool = Pool(World(alone=True), supervisors, stop)
+        try:
+            yield pool
+        finally:
+            pool.dismiss()
+        stop.check()

@@ -6,11 +6,8 @@ import pytest
 
 import hpcsel
 from hpcsel.cluster.packing import Packer, Unpacker
-from hpcsel.cluster.pool import Pool
+from hpcsel.cluster.pool import local_pool
 from hpcsel.cluster.schedule import Work
-from hpcsel.cluster.signals import Stop
-from hpcsel.cluster.supervisor import Supervisor
-from hpcsel.cluster.world import World
 from tests.support import ROOT, SMALL, SMALL_TOTAL, exported, undisturbed, write
 
 
@@ -31,12 +28,8 @@ def test_local_workers_share_the_items_and_a_new_worker_gets_the_long_job_too(mo
     job = {"load": bytes(20_000_000), "dies_at": 4}
     one = np.ones(1, int)
     work = Work(0 * one, 40 * one, 0 * one, np.array([math.inf]), one, lambda _: job)
-    supervisors = [Supervisor("tests.cluster.test_pool:entry", None) for _ in range(3)]
-    pool = Pool(World(alone=True), supervisors, Stop())
-    try:
+    with local_pool("tests.cluster.test_pool:entry", 3) as pool:
         outcomes = {u.first: o for done in pool.compute(work, 1e-9) for u, o in done}
-    finally:
-        pool.dismiss()
     assert outcomes.pop(4).error == "its process exited with status 3"
     assert sorted(outcomes) == [item for item in range(40) if item != 4]
     assert {outcome.value[1] for outcome in outcomes.values()} == {20_000_000}

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcsel.cluster.pool import Pool
-from hpcsel.cluster.signals import catching_signals
-from hpcsel.cluster.supervisor import Supervisor
-from hpcsel.cluster.world import World
+from hpcsel.cluster.pool import local_pool
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.records import Failure
 from hpcsel.study.manifest import FRONT, WORKER_ENTRY
@@ -33,37 +30,29 @@ class Estimate:
 def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Estimate:
     costs: dict[int, list[tuple[int, float, int]]] = defaultdict(list)  # items, seconds, bytes
     slow = False
-    supervisor = Supervisor(WORKER_ENTRY, _PATIENCE_SECONDS)
-    with catching_signals() as stop:
-        pool = Pool(World(alone=True), [supervisor], stop)
-        for stage in in_stages(ledger, wanted, fronts):
-            spans = _one_of_each_kind_in_turn(plan, stage)
-            work = work_of(plan, spans, fronts)
-            kinds, spent, began = set(work.kind.tolist()), 0.0, time.monotonic()
-            try:
-                for finished in pool.compute(work, Pace().unit_seconds):
-                    for unit, outcome in finished:
-                        size = 0
-                        for result in results_of(plan, spans, [(unit, outcome)]):
-                            if isinstance(result, Failure):
-                                if not outcome.timed_out:
-                                    raise HpcselError(f"the pilot failed:\n{result.error.strip()}")
-                                slow = True
-                            else:
-                                size += result.ids.nbytes + result.values.nbytes
-                                if plan.manifest.by_key[result.table.task].kind == FRONT:
-                                    fronts[unit.job.problem_key] = result.values[0]
-                        seconds = _PATIENCE_SECONDS if outcome.error else outcome.seconds
-                        costs[work.kind[unit.span]].append((unit.size, seconds, size))
-                        spent += seconds
-                    overdue = (
-                        spent > _PATIENCE_SECONDS and time.monotonic() - began > _PATIENCE_SECONDS
-                    )
-                    if overdue or (spent > _PILOT_SECONDS and kinds <= costs.keys()):
-                        break
-            finally:
-                pool.dismiss()
-            stop.check()
+    for stage in in_stages(ledger, wanted, fronts):
+        spans = _one_of_each_kind_in_turn(plan, stage)
+        work = work_of(plan, spans, fronts)
+        kinds, spent, began = set(work.kind.tolist()), 0.0, time.monotonic()
+        with local_pool(WORKER_ENTRY, unit_timeout=_PATIENCE_SECONDS) as pool:
+            for finished in pool.compute(work, Pace().unit_seconds):
+                for unit, outcome in finished:
+                    size = 0
+                    for result in results_of(plan, spans, [(unit, outcome)]):
+                        if isinstance(result, Failure):
+                            if not outcome.timed_out:
+                                raise HpcselError(f"the pilot failed:\n{result.error.strip()}")
+                            slow = True
+                        else:
+                            size += result.ids.nbytes + result.values.nbytes
+                            if plan.manifest.by_key[result.table.task].kind == FRONT:
+                                fronts[unit.job.problem_key] = result.values[0]
+                    seconds = _PATIENCE_SECONDS if outcome.error else outcome.seconds
+                    costs[work.kind[unit.span]].append((unit.size, seconds, size))
+                    spent += seconds
+                overdue = min(spent, time.monotonic() - began) > _PATIENCE_SECONDS
+                if overdue or (spent > _PILOT_SECONDS and kinds <= costs.keys()):
+                    break
     everything = work_of(plan, ledger.spans(wanted), fronts)
     totals = np.zeros(2)
     for kind in np.unique(everything.kind):

@@ -86,6 +86,7 @@ def submit(
     if account := job_scripts.option_value(array_options, "--account", "-A"):
         finish_options = [f"--account={account}", *finish_options]
     plan = read_plan(study)
+    plan.study.require_files()
     in_python = plan.study.base / f"{plan.study.name}.hpcsel.json"  # only its copy is written
     study = in_python if isinstance(study, Study) else expanded(study)
     files = Store(expanded(store).absolute(), plan.manifest.name)

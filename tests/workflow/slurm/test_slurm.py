@@ -162,6 +162,27 @@ def test_cancel_and_a_refused_option_leave_nothing_queued(cluster, tmp_path):
     cluster.drain()
 
 
+@pytest.mark.slow
+def test_a_study_made_in_python_is_submitted(cluster, tmp_path):
+    write(tmp_path / "own.py", "def f(x):\n    return float(x @ x)")
+    code = """if True:
+    import hpcsel
+    own = {"suite": "python", "function": "own.py:f", "dim": 2, "lower": -1, "upper": 1}
+    study = hpcsel.Study(name="s", runs=2, budget=200, algorithms=["DE"], problems=[own])
+    hpcsel.submit(study, shards=1, array_options=["-n2", "--wait"], finish_options=["--hold"])
+    print(hpcsel.status(study).done)
+    """
+    assert cluster.call(sys.executable, "-c", code, cwd=tmp_path).stdout == "3\n", logs(tmp_path)
+
+
+def test_a_function_that_is_in_no_file_is_not_submitted(tmp_path):
+    problem = hpcsel.Problem(lambda x: x @ x, -1, 1, dim=2, name="square")
+    study = hpcsel.Study(name="s", budget=200, algorithms=["DE"], problems=[problem])
+    with pytest.raises(InputError, match="file"):
+        hpcsel.submit(study, tmp_path / "store", shards=2)
+    assert not (tmp_path / "store").exists()
+
+
 def test_a_dry_run_prints_scripts_and_costs_and_stores_nothing(tmp_path):
     study = with_own_function(tmp_path, "def f(X):\n time.sleep(0.01)\n return X[:, 0]", runs=3)
     printed = cli(tmp_path, "submit", study, "--shards", 2, "--dry-run", "--", "-p", "x y").stdout
