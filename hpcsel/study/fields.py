@@ -11,7 +11,6 @@ from pydantic import (
     Field,
 )
 
-from hpcsel.core import validation
 from hpcsel.core.checks import whole_number
 
 MAX_PROBLEMS = 2_000_000
@@ -82,7 +81,3 @@ OneOrMany = BeforeValidator(listed)
 Number = Annotated[float, Field(strict=True)]
 Switch = Annotated[bool, Field(strict=True)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
-
-
-def validated(schema: Any, given: Any, homes: Any) -> Any:
-    return validation.validated(schema, given, homes=homes)
