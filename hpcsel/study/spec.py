@@ -168,6 +168,7 @@ class Study(StudyName):
     def require_files(self) -> None:
         """Refuse a study that a later process could not read."""
         names = [plain_name(held.reference) for held in self.in_memory]
+        names += [model.title for model in self.evaluation.models or () if model.in_memory]
         if names:
             raise InputError(
                 f"{names[0]} exists only in this Python session, and jobs start later; "

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import pytest
 from pymoo.problems import get_problem
+from sklearn.tree import DecisionTreeRegressor
 
 import hpcsel
 from hpcsel.study.plan import read_plan
@@ -142,3 +143,19 @@ def test_workers_run_a_users_modules_as_this_session_has_them(tmp_path, monkeypa
         read_plan(mine)
     importlib.reload(tuned)
     assert not set(before) & set(keys_of(mine)[0])
+
+
+@pytest.mark.slow
+def test_a_model_in_memory_is_evaluated_in_its_present_form_and_never_submitted(tmp_path):
+    tree = DecisionTreeRegressor()
+    mine = study(
+        algorithms=["DE", corner],
+        problems=BBOB | {"functions": "1-6"},
+        evaluation={"models": [{"name": tree, "label": "mine"}]},
+    )
+    assert "mine" in set(hpcsel.run(mine, tmp_path).evaluation.metrics["model"])
+    tree.max_depth = -1
+    with pytest.raises(hpcsel.InputError, match="max_depth"):
+        hpcsel.evaluate(mine, tmp_path)
+    with pytest.raises(hpcsel.InputError, match="mine exists only in this Python session"):
+        mine.model_copy(update={"algorithms": "DE"}).require_files()
