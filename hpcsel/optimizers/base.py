@@ -11,10 +11,10 @@ import numpy as np
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Ints, Json, Seeds
-from hpcsel.optimizers.driver import Driver
+from hpcsel.optimizers.driver import COLD, Driver
 from hpcsel.optimizers.parameters import validate
 from hpcsel.optimizers.recorder import Recorder
-from hpcsel.optimizers.searches import Searches
+from hpcsel.optimizers.searches import Searches, Start
 from hpcsel.problems.base import BoxProblem
 
 _MOST_RUNS_AT_ONCE = 64
@@ -97,7 +97,8 @@ class CompiledOptimizer(Optimizer):
         return min(groups * self.algorithm.fewest_runs, _MOST_RUNS_AT_ONCE)
 
     def drive(self, driver: Driver) -> None:
-        driver.begin(self.algorithm, self.checked).finish()
+        x0 = getattr(self.checked, "x0", None)
+        driver.begin(self.algorithm, self.checked, COLD if x0 is None else Start(x0)).finish()
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -1,6 +1,7 @@
 """Optimisers' parameters: their recorded form, their types and ranges, and the messages."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
@@ -81,6 +82,14 @@ class Parameters(BaseModel):
 
     def most_restarts(self) -> float:
         return 0
+
+
+class RestartParameters(Parameters):
+    x0: list[float] | None = None  # where the first search starts
+    restarts: Annotated[int, Field(ge=0), BeforeValidator(int_if_whole)] | None = None  # no limit
+
+    def most_restarts(self) -> float:
+        return math.inf if self.restarts is None else self.restarts
 
 
 class PopulationParameters(Parameters):

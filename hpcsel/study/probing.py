@@ -17,6 +17,7 @@ from hpcsel.features.probing.probed_problem import RESOLUTION, ProbedProblem
 from hpcsel.features.probing.runs import Best, Trace
 from hpcsel.kernels.sampling import lhs
 from hpcsel.optimizers.base import Optimizer
+from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.problems.base import SingleObjective
 
@@ -25,7 +26,6 @@ REVISION = 1  # raise it when any feature changes, and rebuild the shipped model
 DIM, PROBES, BUDGET = "size.dim", "size.probes", "size.budget"
 MOST_BY_DEFAULT = 1000  # evaluations a variable
 _MAX_CMA_DIM = 100
-_NO_CHECKPOINTS = np.empty(0, np.int64)
 _SETTLED = {"tolfun": 100.0}  # in steps of RESOLUTION
 
 
@@ -118,7 +118,7 @@ def _run_legs(
 ) -> Iterator[tuple[str, _Span]]:
     def run(leg: Leg, allowed: int) -> _Span:
         optimizer, first = _optimizer(leg.algorithm, *leg.parameters.items()), watched.used
-        optimizer.run(watched, np.array([next(seeds)]), allowed, _NO_CHECKPOINTS)
+        optimizer.drive(Driver(watched, np.array([next(seeds)]), allowed))
         population = optimizer.parameters.get("n_offsprings") or optimizer.parameters["pop_size"]
         return _Span(slice(first, watched.used), population, allowed)
 

@@ -1,7 +1,5 @@
 """The driver: ask and tell by hand, warm starts, restarts, and searches in plain loops."""
 
-import math
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,7 +9,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.keys import key_of
 from hpcsel.optimizers.base import CompiledOptimizer
 from hpcsel.optimizers.driver import COLD, Driver
-from hpcsel.optimizers.parameters import Parameters
+from hpcsel.optimizers.parameters import RestartParameters
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.cmaes.strategy import CMAES, CMAESParameters
@@ -80,22 +78,16 @@ def test_a_start_must_lie_in_the_box(x):
         Driver(Spy(), SEEDS, 10).begin(CMAES, CMAESParameters(), Start(x))
 
 
-class Restarting(Parameters):
-    restarts: int | None = None
-
-    def most_restarts(self):
-        return math.inf if self.restarts is None else self.restarts
-
-
 def test_searches_in_lock_step_restart_whatever_their_neighbours_do():
     class Restarted(CMAES):
-        class model(Restarting, CMAESParameters):
+        class model(RestartParameters, CMAESParameters):
             pass
 
     def run(seeds, **parameters):
         optimizer = CompiledOptimizer("restarted", parameters, Restarted)
         return optimizer.run(hpcsel.bbob(3, 1, 2), seeds, 20_000, MARKS)
 
+    assert (run(SEEDS, x0=[5, -5]).trace[:, 0] != run(SEEDS).trace[:, 0]).all()
     once, again = run(SEEDS, restarts=0), run(SEEDS)
     assert once.evaluations.max() < again.evaluations.min() == 20_000
     assert_array_equal(again.trace, once.trace)
@@ -106,7 +98,7 @@ def test_searches_in_lock_step_restart_whatever_their_neighbours_do():
 class Doubling(LoopSearches):
     """Search k asks for 2 ** k random points at a time, and ends when they bring no gain."""
 
-    model = Restarting
+    model = RestartParameters
 
     def start(self, runs, restarts, start):
         if not restarts[0]:

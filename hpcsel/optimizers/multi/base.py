@@ -9,7 +9,6 @@ from hpcsel.indicators.targets import LIMITS
 from hpcsel.optimizers.base import CompiledOptimizer, Optimizer
 from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.fronts import front_of
-from hpcsel.optimizers.multi.recorder import SCALE_SAMPLE as SCALE_SAMPLE
 from hpcsel.optimizers.multi.recorder import IndicatorRecorder
 
 _CHECKPOINT_STEP, _EVEN_CHECKPOINTS = 200, 120

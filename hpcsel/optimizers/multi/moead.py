@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.core.types import Bools, Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import fill_uniform, integer
 from hpcsel.kernels.simd import (
@@ -94,6 +94,14 @@ def _shuffle(streams: Seeds, draws: Floats, deck: Ints, visits: Ints) -> None:
     for run in range(visits.shape[0]):
         fill_uniform(streams, run, draws)
         deal(draws, deck, deck.size, visits[run])
+
+
+@kernel(allocates=False)
+def _mark_survivors(origins: Ints, survived: Bools) -> None:
+    for run in range(len(survived)):
+        survived[run] = False
+        for origin in origins[run]:
+            survived[run, origin] = True
 
 
 @helper
@@ -234,7 +242,7 @@ class MOEADIEpsilon(PoolSearches):
         if self.used // self.size >= round(parameters.Tc * math.ceil(self.budget / self.size), 9):
             state[_EPSILON] = 0
             return
-        scarce = (self.population[:, VIOLATION] == 0).mean(axis=1) < parameters.alpha
+        scarce = (self.population[:, VIOLATION] == 0).sum(axis=1) / self.size < parameters.alpha
         tighter, looser = state[_EPSILON] * (1 - parameters.tau), state[_WORST_VIOLATION]
         state[_EPSILON] = np.where(scarce, tighter, looser * (1 + parameters.tau))
 
@@ -247,16 +255,17 @@ class MOEADIEpsilon(PoolSearches):
         self._step(count, -1)
         return self._children
 
+    # These two run for every child, and `super()` anywhere in a method slows each call of it.
     def ask(self) -> Batch | None:
-        return self._children if self._child < self.count else super().ask()
+        return self._children if self._child < self.count else PoolSearches.ask(self)
 
     def tell(self) -> Generation | None:
         if not self.used:
-            return super().tell()
-        self._step(self.count, self._child)
-        self._child += 1
-        if self._child < self.count:
+            return PoolSearches.tell(self)
+        child, count = self._child, self.count
+        self._step(count, child)
+        self._child = child = child + 1
+        if child < count:
             return None
-        self.survived[:] = False
-        np.put_along_axis(self.survived, self._moead.origins[:-1], True, axis=1)
+        _mark_survivors(self._moead.origins, self.survived)
         return self.end_generation()

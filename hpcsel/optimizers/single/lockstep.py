@@ -94,7 +94,8 @@ class LockStepSearches(Searches):
         if start.x is not None and start.step is not None:
             region = self.from_unit_box(np.array([start.x - start.step, start.x + start.step]))
         scratch = np.zeros((size, self.dim)), aligned_zeros(self.dim, size * LANES)
-        _sample(trials.points, trials.streams, region, _LHS_TRIES * (sampling == "lhs"), *scratch)
+        tries = _LHS_TRIES if sampling == "lhs" else 0
+        _sample(trials.points, trials.streams, self.runs, region, tries, *scratch)
         if start.x is not None:
             trials.points[..., :LANES] = self.from_unit_box(start.x)[:, None]
         self._known = None
@@ -137,13 +138,13 @@ def _least_distance(points: Floats) -> Lanes:
 
 @kernel(allocates=False)
 def _sample(
-    points: Floats, streams: Seeds, box: Floats, tries: int, one: Floats, work: Floats
+    points: Floats, streams: Seeds, runs: int, box: Floats, tries: int, one: Floats, work: Floats
 ) -> None:
     size, dim = one.shape
     for block in range(len(points)):
         widest = splat(-1.0)
-        for _ in range(max(tries, 1)):
-            for run in range(LANES):
+        for attempt in range(max(tries, 1)):  # a lane without a run needs only the first
+            for run in range(min(LANES, runs - block * LANES) if attempt else LANES):
                 if tries:
                     fill_lhs(streams[block], run, one)
                 for i in range(size):
