@@ -27,7 +27,6 @@ FRAMES = {
 
 def problem_named(name):
     problem = from_pymoo(get_problem("mw7", n_var=5)) if " " in name else hpcsel.cmop(name)
-    problem.standard_units = True
     problem.front = Front(*np.array(FRAMES[name], dtype=float), 0.5, 0.5, np.empty((0, 2)))
     return problem
 
