@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import hpcsel
 from hpcsel.cli import options
 from hpcsel.cli.output import Terminal, print_evaluation, print_table, say
 from hpcsel.core.errors import InputError
@@ -46,12 +47,10 @@ def evaluate(
     ] = None,
 ) -> None:
     """Train, evaluate and report, from the store or from your own two tables."""
-    from hpcsel.workflow import evaluate as evaluating
-
     if study is not None:
         if features or performance or maximize or groups or model:
             raise InputError("give a study or your own tables; a study's file holds its settings")
-        evaluation = evaluating.evaluate(
+        evaluation = hpcsel.evaluate(
             study, store, partial=partial, at_budget=at_budget, out=out, observer=Terminal()
         )
     elif features is None or performance is None or out is None:
@@ -59,7 +58,7 @@ def evaluate(
     elif partial or at_budget is not None:
         raise InputError("--partial and --at-budget are for a study, not for your own tables")
     else:
-        evaluation = evaluating.evaluate_tables(
+        evaluation = hpcsel.evaluate_tables(
             features,
             performance,
             out,
@@ -81,11 +80,7 @@ def export(
     partial: options.Partial = False,
 ) -> None:
     """Write the results as CSV, as an ASlib scenario or for IOHanalyzer."""
-    from hpcsel.workflow import export as exporting
-
-    print(
-        exporting.export(study, out, format=kind, store=store, partial=partial, observer=Terminal())
-    )
+    print(hpcsel.export(study, out, format=kind, store=store, partial=partial, observer=Terminal()))
 
 
 def features(

@@ -150,11 +150,11 @@ def test_a_wrong_launcher_is_refused(tmp_path):
     assert "pip uninstall mpich" in ran.stderr
 
 
-def test_with_no_mpi_library_one_process_works_and_j_names_the_fix(tmp_path):
+def test_with_no_mpi_library_j_works_and_a_launcher_names_the_fix(tmp_path):
     write(tmp_path / "s.toml", SMALL)
     no_mpi = {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")}
-    cli(tmp_path, "run", "s.toml", "--no-evaluate", env=no_mpi)
-    assert "'.[mpi]'" in cli(tmp_path, "run", "s.toml", "-j", 4, status=2, env=no_mpi).stderr
+    cli(tmp_path, "run", "s.toml", "--no-evaluate", "-j", 2, env=no_mpi)
+    assert "'.[mpi]'" in cli(tmp_path, "run", "s.toml", ranks=2, status=2, env=no_mpi).stderr
 
 
 def test_a_script_may_call_run_twice_under_mpi(tmp_path):

@@ -83,5 +83,5 @@ def test_refusals(tmp_path, tables):
     with pytest.raises(InputError, match="needs a fold"):
         write_aslib(tmp_path, "s", runs, features, dict.fromkeys(PROBLEMS, 0), ALGORITHMS)
     with pytest.raises(InputError, match="no problem has both"):
-        write_aslib(tmp_path, "s", runs, features[:0], FOLDS, ALGORITHMS)
+        write_aslib(tmp_path, "s", runs[:0], features, FOLDS, ALGORITHMS)
     assert not list(tmp_path.iterdir())

@@ -10,6 +10,7 @@ MISSING = frozenset(
 )
 OTHER_MARK = {".": ",", ",": "."}
 _INFINITE = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]{2})?")  # most cells, and quick to tell
 _WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0*)?")
 # Typographers' minus signs, spaces and apostrophe.
 _RESPELL = str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '") | {ord("∞"): "inf"}
@@ -42,7 +43,7 @@ def needs_mark(cell: str, mark: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return number(cell, ".") is not None or number(cell, ",") is not None
+    return bool(_PLAIN.fullmatch(cell)) or any(number(cell, m) is not None for m in OTHER_MARK)
 
 
 def is_text(cell: str) -> bool:

@@ -172,6 +172,8 @@ def texts(sheet: Sheet, column: Column, what: str) -> list[str]:
 def respelled(names: list[str], models: list[str]) -> list[str]:
     """`names` as `models` spells them, where only one of each can be meant."""
     odd, spare = set(names) - set(models), set(models) - set(names)
+    if not odd:
+        return names
     counts = Counter(map(plain, [*odd, *spare]))
     meant = {plain(model): model for model in spare if counts[plain(model)] == 2}
     spelling = {name: meant.get(plain(name), name) for name in odd}

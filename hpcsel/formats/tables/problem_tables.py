@@ -100,7 +100,7 @@ def _group_columns(sheets: list[Sheet], groups: Groups) -> list[Column | None]:
 
 def _values(table: NamedRows, group: Column | None, maximize: bool | None) -> pd.DataFrame:
     """The table's numbers. `maximize` is None for features, which alone may be missing."""
-    sheet, index = table.sheet, pd.Index(table.names, name="problem")
+    sheet, index = table.sheet, pd.Index(table.names, object, name="problem")
     sheet.require_titles(table.columns)
     repeats = [column for column in table.columns if words(column.title) in REPEAT_TITLES]
     columns = [column for column in table.columns if column not in (group, *repeats)]
@@ -121,9 +121,12 @@ def _runs_side_by_side(
     sheet: Sheet, names: pd.Index, algorithm: Column, repeats: list[Column], measured: Floats
 ) -> pd.DataFrame:
     """A long table as a row per run and a column per algorithm."""
-    runs = pd.DataFrame({"problem": names, "algorithm": texts(sheet, algorithm, "its name")})
+    runs = pd.DataFrame(
+        {"problem": names, "algorithm": texts(sheet, algorithm, "its name")}, dtype=object
+    )
     if repeats:
-        runs["run"] = list(map("/".join, zip(*(column.cells for column in repeats), strict=True)))
+        labels = map("/".join, zip(*(column.cells for column in repeats), strict=True))
+        runs["run"] = pd.Series(labels, dtype=object)
     if not repeats or runs.duplicated().any() or runs["run"].is_unique:
         # Runs that have no shared numbers are paired in the order of the file.
         runs["run"] = runs.groupby(["problem", "algorithm"], sort=False).cumcount() + 1
@@ -172,7 +175,7 @@ def _exported_runs(sheet: Sheet, names: pd.Index, columns: list[Column], maximiz
 
 
 def _shared_problems(tables: list[NamedRows], note: Callable[[str], object]) -> pd.Index:
-    ours, theirs = (pd.Index(table.names, name="problem").unique() for table in tables)
+    ours, theirs = (pd.Index(table.names, object, name="problem").unique() for table in tables)
     shared = ours.intersection(theirs, sort=False)
     unmatched = [
         f"Only {table.sheet.source} has {listed}"
