@@ -46,7 +46,8 @@ def name_rows(
     ]
     pairs = _pairs(ours.columns, theirs.columns, groups)
     leads = leading_key(ours.columns, theirs.sheet), leading_key(theirs.columns, ours.sheet)
-    main = next((p for p in pairs if set(p) & set(leads) and _agreement(p) > 0), leads)
+    mains = (p for p in pairs if set(p) & set(leads) and likely_role(p[0]) == likely_role(p[1]))
+    main = next((pair for pair in mains if _agreement(pair) > 0), leads)
     for table, column in zip(tables, main, strict=True):
         table.names = texts(table.sheet, column, "the problem's name")
         table.columns.remove(column)
@@ -54,7 +55,7 @@ def name_rows(
 
     first_names, keys = ours.names, [main]
     for pair in pairs:
-        if not set(pair) & set(main) and _is_shared_key(pair, tables):
+        if not set(pair) & set().union(*keys) and _is_shared_key(pair, tables):
             _add_key(pair, tables)
             keys.append(pair)
     for table, group in zip(tables, groups, strict=True):
@@ -73,7 +74,7 @@ def name_rows(
 
 
 def _pairs(ours: list[Column], theirs: list[Column], groups: list[Column | None]) -> list[_Pair]:
-    """The columns with the same title in both tables, or else with the same role."""
+    """The columns with the same title in both tables, or else the same role or values."""
     free = [
         [c for c in columns if not describes_the_row(c) and (c not in groups or role_of(c.title))]
         for columns in (ours, theirs)
@@ -86,6 +87,14 @@ def _pairs(ours: list[Column], theirs: list[Column], groups: list[Column | None]
                 pairs.append((column, partner))
                 free[0].remove(column)
                 free[1].remove(partner)
+    # `Dim` may be `n` in the other table, which only its values can show.
+    for side, other in (0, 1), (1, 0):
+        for key in (c for c in free[side] if role_of(c.title) in ("instance", "dimension")):
+            whole = [
+                c for c in free[other] if c.parsed is None or (c.parsed == c.parsed.round()).all()
+            ]
+            alike = [c for c in whole if set(_spelled(c)) == set(_spelled(key))]
+            pairs += [(c, key) if side else (key, c) for c in alike[:1]]
     order = [*ROLES, ""]
     return sorted(pairs, key=lambda pair: order.index(likely_role(pair[0])))
 

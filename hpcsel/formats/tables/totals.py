@@ -79,16 +79,17 @@ def _labels(sheet: Sheet) -> set[str]:
 
 
 def _adds_up(sheet: Sheet, above: list[int], row: int, label: str) -> bool:
-    """Whether most of the row's numbers are the statistic that its label names."""
-    statistics, verdicts = _STATISTICS[label.casefold()], []
+    """Whether most of the row's numbers, if it has any, are the statistic that its label names."""
+    statistics, verdicts, is_blank = _STATISTICS[label.casefold()], [], True
     for column in sheet.columns:
         with suppress(InputError), np.errstate(all="ignore"):  # a column of text says nothing
             numbers = sheet.numbers([column], missing_allowed=True)[:, 0]
             value, values = float(numbers[row]), numbers[above][~np.isnan(numbers[above])]
+            is_blank &= bool(np.isnan(value))
             # A value that the whole column shares is its mean too, and proves nothing.
             if np.isfinite(value) and len(values) > 1 and (values != value).any():
                 verdicts.append(any(_is_rounded(value, f, values) for f in statistics))
-    return 2 * sum(verdicts) > len(verdicts)
+    return is_blank or 2 * sum(verdicts) > len(verdicts)
 
 
 def _is_rounded(value: float, statistic: Callable[..., Any], values: np.ndarray) -> bool:

@@ -35,6 +35,7 @@ def keyed(*titles):
         ("fid iid", "FID IID"),
         ("function instance dimension", "funcId iid D"),
         ("f i d", "f i d"),
+        ("Problem Dim", "Problem n"),
         ("Problem size", "Function size"),
     ],
 )
@@ -134,6 +135,7 @@ def test_a_last_problem_named_like_a_total_stays(read, name, totals):
         ("Total,,16\n", "Total,23.3,0.34\n"),
         ("Mean,2.62,5.33\nStd,1.34,3.21\n", "Mean,23.33,0.337\nStd,15.28,0.231\n"),
         ("", "Total,999,\n"),
+        ("Total,,\n", "Total,70,1.01\n"),
     ],
 )
 def test_real_totals_are_no_problem(read, ours, theirs):
