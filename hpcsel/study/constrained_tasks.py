@@ -16,7 +16,11 @@ from hpcsel.optimizers.multi import fronts
 from hpcsel.optimizers.multi.recorder import SCALE_SAMPLE
 from hpcsel.problems.constrained import ConstrainedProblem, Front
 from hpcsel.problems.fixed import free_part
-from hpcsel.study.constrained_probing import PROBING_REVISION, probing_runs
+from hpcsel.study.constrained_probing import (
+    PROBING_REVISION,
+    PROBING_REVISION_IN_OWN_UNITS,
+    probing_runs,
+)
 from hpcsel.study.manifest import FEATURES, FRONT, PROBES
 from hpcsel.study.spec import Study
 from hpcsel.study.tasks import Computed, Runs, Task, as_rows, run_tasks, sample_seeds
@@ -128,6 +132,7 @@ class FurtherFeatures(Task):
         if self._budget > landscape.MAX_SAMPLES:
             raise InputError(f"probes_per_dim times dim must be at most {landscape.MAX_SAMPLES:,}")
         self.calls = self._samples_per_dim * dim + self._budget
+        self.revision_in_own_units = PROBING_REVISION_IN_OWN_UNITS if probing else None
         self.identity = {
             "scale_free_features": scale_free.REVISION,
             "probe": [probe.REVISION, PROBING_REVISION, self._budget] if probing else None,
@@ -168,5 +173,5 @@ def _probe_tasks(study: Study, dim: int) -> list[Task]:
     if study.features.probes_per_dim and PROBE not in wanted:
         raise InputError(f"probes_per_dim needs a model with features = {PROBE!r}; leave it out")
     if PROBE in wanted or SCALE_FREE in wanted:
-        return [FurtherFeatures(study, dim, PROBE in wanted)]
+        return [*FurtherFeatures(study, dim, PROBE in wanted).by_units()]
     return []

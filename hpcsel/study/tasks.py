@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Task(ABC):
     calls: int | None  # of the problem, at most, per result; None if nobody can tell
     needs_front: bool = False
     standard_units: bool | None = None  # if set, it is only for problems with, or without, them
+    revision_in_own_units: int | str | None = None
 
     @property
     def key(self) -> str:
@@ -38,6 +39,15 @@ class Task(ABC):
     def entry(self, dim: int) -> TaskEntry:
         described = self.label, dim, self.count, self.needs_front, self.identity
         return TaskEntry(self.key, self.kind, *described, self.standard_units)
+
+    def by_units(self) -> list[Self]:
+        """Itself, or two tasks if it computes otherwise on a function in its own units."""
+        if self.revision_in_own_units is None:
+            return [self]
+        standard, own = copy.copy(self), copy.copy(self)
+        standard.standard_units, own.standard_units = True, False
+        own.identity = self.identity | {"revision_in_own_units": self.revision_in_own_units}
+        return [standard, own]
 
     @abstractmethod
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
@@ -79,6 +89,7 @@ class Runs(Task):
             "budget": self._budget,
             "checkpoints": self._checkpoints.tolist(),
         }
+        self.revision_in_own_units = optimizer.revision_in_own_units
         if optimizer.compiled:
             self.seconds = 2e-8 * self._budget * dim
 
@@ -89,16 +100,6 @@ class Runs(Task):
             name: getattr(result, name) for name in ("best", "evaluations", "invalid", "trace")
         }
         return [(None, as_rows(**shared, **self._particulars(problem, result, count)))]
-
-    def by_units(self) -> list[Task]:
-        """Itself, or two tasks if the algorithm runs otherwise on a function in its own units."""
-        revision = getattr(self._optimizer, "revision_in_own_units", None)
-        if revision is None:
-            return [self]
-        standard, own = copy.copy(self), copy.copy(self)
-        standard.standard_units, own.standard_units = True, False
-        own.identity = self.identity | {"revision_in_own_units": revision}
-        return [standard, own]
 
     def _needed_checkpoints(self) -> list[int]:
         """Those that the evaluation reads, whichever the study lists."""

@@ -86,9 +86,17 @@ def test_a_fixed_variable_changes_no_feature(objectives, keys, free):
         [
             task.compute(problem, 0, 1)[0][1]["values"]
             for task in kind_of(objectives).tasks(study, problem.dim)
-            if task.kind in ("features", "probes")
+            if task.kind in ("features", "probes") and not task.standard_units
         ]
         for problem in (plain, fixed)
     ]
     assert len(found[0]) == 2
     np.testing.assert_equal(*found)
+
+
+def test_a_probing_run_on_a_users_function_has_a_key_of_its_own():
+    mine = ConstrainedProblem(lambda x: value(x, 2), -1, 1, dim=2)
+    both = Study(**CONSTRAINED | {"problems": [CONSTRAINED["problems"], mine]})
+    (before,) = read_plan(Study(**CONSTRAINED)).manifest.of_kind("probes")
+    standard, own = read_plan(both).manifest.of_kind("probes")
+    assert before.key == standard.key != own.key
