@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 import hpcsel
+from hpcsel.archive.catalogue import NO_FILE, Catalogue
 from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.formats.tables.problem_tables import read_features_and_performance
 from hpcsel.workflow import ledger
@@ -16,10 +17,21 @@ from hpcsel.workflow.slurm.frozen_copy import frozen_path
 from tests.support import ROOT, with_own_function, write
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = shutil.copytree(
+        ROOT / "tests/data/released",
+        tmp_path_factory.mktemp("finished") / "study",
+        ignore=shutil.ignore_patterns("store"),
+    )
+    hpcsel.run(folder / "single.toml", folder / "store", evaluate=False)
+    return folder
+
+
 @pytest.fixture
-def study(tmp_path):
+def study(finished, tmp_path):
     """Complete, with 40 runs and 4 feature vectors. Its problem `own.hill_d2` is maximised."""
-    return shutil.copytree(ROOT / "tests/data/released", tmp_path / "released") / "single.toml"
+    return shutil.copytree(finished, tmp_path / "study") / "single.toml"
 
 
 class Notes(Observer):
@@ -37,7 +49,6 @@ def fewer_runs(study, name=None):
 
 def test_prune_spares_the_results_after_a_slip_in_the_study(study):
     store = study.with_name("store")
-    hpcsel.merge(study, store)
     write(study, "seed = 1\n" + study.read_text())
     with pytest.raises(InputError, match="would remove 44 results while 44 of 44"):
         hpcsel.prune(study, store)
@@ -47,7 +58,6 @@ def test_prune_spares_the_results_after_a_slip_in_the_study(study):
 
 def test_prune_keeps_the_results_of_another_study_file_of_the_same_name(study):
     store, notes = study.with_name("store"), Notes()
-    hpcsel.merge(study, store)
     other = fewer_runs(study, "other.toml")
     assert hpcsel.prune(other, store, observer=notes) == 0
     assert hpcsel.prune(store / "single.h5") == 0
@@ -61,13 +71,27 @@ def test_prune_keeps_the_results_of_another_study_file_of_the_same_name(study):
 @pytest.mark.parametrize("source", ["released", "Python"])
 def test_prune_keeps_results_whose_file_is_not_known_unless_told(study, source):
     store, notes = study.with_name("store"), Notes()
-    if source == "Python":
-        hpcsel.merge(study, store)
+    if source == "released":
+        shutil.rmtree(store)
+        shutil.copytree(ROOT / "tests/data/released/store", store)
+    else:
         with contextlib.chdir(study.parent):
             hpcsel.merge(hpcsel.Study(**tomllib.loads(study.read_text())), store)
     assert hpcsel.prune(fewer_runs(study), store, observer=notes) == 0
     assert "whose file is not recorded" in notes.text
-    assert hpcsel.prune(study, store, everything=True) == 44 - hpcsel.status(study, store).total > 0
+    done = hpcsel.status(study, store).done
+    assert hpcsel.prune(study, store, partial=True, everything=True) == 44 - done > 0
+
+
+def test_a_study_without_an_origin_is_taken_for_the_file_that_has_the_same_results():
+    same = {"tasks": [{"key": "a", "count": 2}], "problems": {"key": [1]}}
+    other = same | {"problems": {"key": [2]}}
+    catalogue = Catalogue()
+    for document in (same, other):
+        catalogue.record(document, None)
+    catalogue.record(same | {"a new field": 1}, "s.toml")
+    origins = [catalogue.origins(name) for name in catalogue.studies()]
+    assert origins == [["s.toml"], [NO_FILE], ["s.toml"]]
 
 
 def test_a_submitted_copy_and_a_moved_folder_count_as_the_same_file(study, tmp_path):
