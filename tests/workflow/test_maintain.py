@@ -10,7 +10,7 @@ import pytest
 import hpcsel
 from hpcsel.archive.catalogue import NO_FILE, Catalogue
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.formats.tables.problem_tables import read_features_and_performance
+from hpcsel.formats.tables.problem_tables import read_problem_tables
 from hpcsel.workflow import ledger
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.slurm.frozen_copy import frozen_path
@@ -127,7 +127,7 @@ def test_a_maximised_problem_keeps_its_direction_through_csv(study, tmp_path):
         hpcsel.evaluate_tables(*tables, maximize=True)
     runs = hpcsel.load(store / "single.h5").runs.query("problem == 'own.hill_d2'")
     expected = -runs.pivot(index="run", columns="algorithm", values="best")
-    _, performance, _ = read_features_and_performance(*tables[:2], note=print)
+    performance = read_problem_tables(*tables[:2], note=print).performance
     assert performance.loc["own.hill_d2"].to_dict("list") == expected.to_dict("list")
 
 
