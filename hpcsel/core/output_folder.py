@@ -22,6 +22,7 @@ from hpcsel.core.paths import expanded
 
 REPORT = "report"
 _UNDIGESTED_LIST = ".report-files"  # of a report by hpcsel 0.2.0
+_INSTANT = 0.05  # seconds
 
 
 class OutputFolder:
@@ -171,15 +172,19 @@ def _undigested_report(folder: Path) -> dict[str, str]:
     if not names.is_file():
         return {}
 
-    def digest(name: str, seconds_later: float) -> str:
-        file = folder / name
-        age = file.stat().st_mtime - names.stat().st_mtime if file.is_file() else None
-        return _digest(file) if age is not None and -3600 < age <= seconds_later else ""
-
-    lines = names.read_text("utf-8", "replace").splitlines()
-    # A plain copy of the folder gives the files new times, an instant apart.
-    listed = {name: digest(name, 0.05) for name in lines if name and _stays_inside(name)}
-    page, model = folder / "index.html", "selector.npz"
-    if page.is_file() and model.encode() in page.read_bytes():
-        listed[model] = digest(model, 10) if zipfile.is_zipfile(folder / model) else ""
+    page, model = folder / "index.html", folder / "selector.npz"
+    lines = filter(_stays_inside, names.read_text("utf-8", "replace").splitlines())
+    files = {name: folder / name for name in lines if (folder / name).is_file()}
+    delays = {name: file.stat().st_mtime - names.stat().st_mtime for name, file in files.items()}
+    # Drawing takes time, whereas a plain copy writes all files within an instant, in any order.
+    latest = _INSTANT if all(delay > -_INSTANT for delay in delays.values()) else 0
+    listed = {
+        name: _digest(files[name]) if -3600 < delays[name] <= latest else "" for name in files
+    }
+    if page.is_file() and model.name.encode() in page.read_bytes():
+        listed[model.name] = ""
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(model) as arrays:
+            is_as_old = abs(model.stat().st_mtime - names.stat().st_mtime) < 10
+            if is_as_old and "revision.npy" in arrays.namelist():
+                listed[model.name] = _digest(model)
     return listed

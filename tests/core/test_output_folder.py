@@ -1,7 +1,7 @@
 import json
 import os
-import zipfile
 
+import numpy as np
 import pytest
 
 from hpcsel.core.errors import HpcselError, InputError
@@ -91,10 +91,10 @@ def test_a_report_of_the_first_release_is_replaced_but_for_what_was_edited(tmp_p
     names = ["index.html", "stale.csv", "edited.csv"]
     for name in names:
         (tmp_path / name).write_text("selector.npz")
-    zipfile.ZipFile(tmp_path / "selector.npz", "w").close()
+    np.savez(tmp_path / "selector.npz", revision=1)
     (tmp_path / ".report-files").write_text("\n".join(names))
     for path in tmp_path.iterdir():
-        os.utime(path, (0, 1e9 + (path.name == "edited.csv")))
+        os.utime(path, (0, 1e9 + {"edited.csv": 0.01, "stale.csv": -1}.get(path.name, 0)))
     with pytest.raises(InputError, match="has changed"):
         write(tmp_path, {"edited.csv": "new"}, REPORT)
     write(tmp_path, {"index.html": "new"}, REPORT)
