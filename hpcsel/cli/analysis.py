@@ -43,15 +43,30 @@ def evaluate(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A model for your own tables; may be repeated."),
+        typer.Option(metavar="NAME", help="A model, in place of the study's; may be repeated."),
+    ] = None,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="How to split the problems, such as 10-fold or leave-group-out."
+        ),
     ] = None,
 ) -> None:
     """Train, evaluate and report, from the store or from your own two tables."""
     if study is not None:
-        if features or performance or maximize or groups or model:
-            raise InputError("give a study or your own tables; a study's file holds its settings")
+        if features or performance or maximize or groups:
+            raise InputError(
+                "--features, --performance, --maximize and --groups are not for a study"
+            )
         evaluation = hpcsel.evaluate(
-            study, store, partial=partial, at_budget=at_budget, out=out, observer=Terminal()
+            study,
+            store,
+            models=model,
+            split=split,
+            partial=partial,
+            at_budget=at_budget,
+            out=out,
+            observer=Terminal(),
         )
     elif features is None or performance is None or out is None:
         raise InputError("give a study, or all of --features, --performance and --out")
@@ -65,6 +80,7 @@ def evaluate(
             maximize=maximize,
             groups=groups,
             models=model,
+            split=split,
             observer=Terminal(),
         )
     print_evaluation(evaluation)
