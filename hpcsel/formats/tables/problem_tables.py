@@ -71,11 +71,6 @@ def read_problem_tables(
     )
 
 
-def read_features_and_performance(*tables: Any, **options: Any) -> tuple[Any, Any, Any]:
-    read = read_problem_tables(*tables, **options)
-    return read.features, read.performance, read.groups
-
-
 def _sheet(table: TableSource, what: str) -> Sheet:
     if isinstance(table, pd.DataFrame):
         return frame_sheet(table, f"the {what} table")
