@@ -8,6 +8,7 @@ Python's operators work lane by lane, and a scalar operand stands for every lane
 registers, whose instructions interleave, and so hides the latency of a long dependent chain.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -56,7 +57,8 @@ def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
     memory = np.zeros(size + LANES)
-    start = -memory.ctypes.data // 8 % LANES
+    # Quicker than `memory.ctypes.data`, which would be most of this call.
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) // 8 % LANES
     return memory[start : start + size].reshape(shape)
 
 
