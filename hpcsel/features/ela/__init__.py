@@ -18,7 +18,7 @@ from hpcsel.features.ela import (
     nearest_better,
     pca,
 )
-from hpcsel.features.ela.sample import Sample, binary_unit
+from hpcsel.features.ela.sample import ElaSample, binary_unit
 
 REVISION = 1  # raise it when any value changes
 
@@ -91,7 +91,7 @@ def features_of(
     """`ela_with_reasons` for finite arrays."""
     values: dict[str, float] = {}
     reasons: dict[str, str] = {}
-    sample = Sample(X, y) if y.size else None
+    sample = ElaSample(X, y) if y.size else None
     for group in groups:
         with np.errstate(all="ignore"):
             results = GROUPS[group].compute(sample) if sample else "no row is finite"

@@ -3,7 +3,7 @@
 import math
 
 from hpcsel.features.ela.pairs import survey
-from hpcsel.features.ela.sample import Sample, Value
+from hpcsel.features.ela.sample import ElaSample, Value
 
 PERCENTS = (2, 5, 10, 25)
 NAMES = tuple(
@@ -14,7 +14,7 @@ NAMES = tuple(
 )
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     whole = sample.pairs
     if math.isnan(whole.mean):
         return "there are fewer than two distinct points"

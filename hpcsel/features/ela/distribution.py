@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Floats
-from hpcsel.features.ela.sample import CONSTANT_Y, Sample, Value
+from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, lane_numbers, load, store, to_float
 from hpcsel.kernels.vmath import exp
@@ -68,7 +68,7 @@ def _number_of_peaks(scores: Floats, deviation: float) -> int:
     return int(np.count_nonzero(weights > 0.1))
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     if sample.n < 4:
         return "there are fewer than four rows"
     if sample.constant:

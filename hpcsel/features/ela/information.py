@@ -6,7 +6,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.neighbours import Neighbours, nearest_listed, nearest_scanned
-from hpcsel.features.ela.sample import CONSTANT_Y, Sample, Value
+from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import aligned_zeros
 
@@ -81,17 +81,17 @@ def _count(signs: Ints, lives: Ints, stack: Ints, changes: Ints) -> None:
         height += 1
 
 
-def _without_repeats(sample: Sample) -> Sample:
+def _without_repeats(sample: ElaSample) -> ElaSample:
     """Each point once, where it first occurs, with the mean of its distinct values."""
     _, first, point = np.unique(sample.X + 0.0, axis=0, return_index=True, return_inverse=True)
     owners, values = np.unique(np.column_stack([point.ravel(), sample.y + 0.0]), axis=0).T
     owners = owners.astype(np.int64)
     means = np.bincount(owners, values / np.bincount(owners)[owners]).astype(float)
     by_row = np.argsort(first)
-    return Sample(sample.X[first[by_row]], means[by_row])
+    return ElaSample(sample.X[first[by_row]], means[by_row])
 
 
-def _slopes(sample: Sample) -> Floats:
+def _slopes(sample: ElaSample) -> Floats:
     left = aligned_zeros(*sample.points.shape)
     left[:] = sample.points
     places = np.arange(sample.n)
@@ -102,7 +102,7 @@ def _slopes(sample: Sample) -> Floats:
     return np.nan_to_num(rises / (np.sqrt(steps) * sample.length_unit), copy=False)
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     if sample.pairs.has_repeats:
         sample = _without_repeats(sample)
     if sample.n < 3:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.features.ela.algebra import add_products, cholesky, lane_sum, tiled
-from hpcsel.features.ela.sample import Sample, Value
+from hpcsel.features.ela.sample import ElaSample, Value
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -135,7 +135,7 @@ def _cross_validate(cells: _Cells, totals: Floats, model: _Model, errors: Floats
     errors[1] /= FOLDS
 
 
-def _error_rates(sample: Sample, labels: Bools) -> Floats:
+def _error_rates(sample: ElaSample, labels: Bools) -> Floats:
     scores, dim = sample.standardized.scores, sample.dim
     classes = np.flatnonzero(labels == labels[0]), np.flatnonzero(labels != labels[0])
     # The labels of class 0 and then of class 1 are dealt round the folds.
@@ -156,7 +156,7 @@ def _error_rates(sample: Sample, labels: Bools) -> Floats:
     return errors
 
 
-def _at_percent(sample: Sample, percent: int) -> list[Value]:
+def _at_percent(sample: ElaSample, percent: int) -> list[Value]:
     labels = sample.y < sample.quantile(percent / 100)
     if np.count_nonzero(labels) < FOLDS:
         return [f"fewer than {FOLDS} rows lie below the {percent} % quantile of y"] * 3
@@ -166,5 +166,5 @@ def _at_percent(sample: Sample, percent: int) -> list[Value]:
     return [linear, quadratic, linear / quadratic if quadratic else "QDA makes no error"]
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     return [value for percent in PERCENTS for value in _at_percent(sample, percent)]

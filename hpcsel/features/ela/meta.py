@@ -13,7 +13,7 @@ import numpy as np
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import regress
 from hpcsel.features.ela.design import gram_matrix, one_blas_thread, triangular_factor
-from hpcsel.features.ela.sample import CONSTANT_Y, Sample, Value
+from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.simd import aligned_zeros, padded
 
 NAMES = (
@@ -67,7 +67,7 @@ class _Fit(NamedTuple):
 class _Models:
     """The four fits, on the variables that vary."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: ElaSample) -> None:
         self.sample = sample
         scores, _, deviations = sample.standardized
         self.varying = np.flatnonzero(deviations[:-1])
@@ -126,7 +126,7 @@ def _spread(coefficients: Floats) -> Value:
     return sizes.max() / sizes.min() if sizes.min() else "the smallest coefficient is zero"
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     models = _Models(sample)
     linear, interactions, quadratic, full = (models.fit(model) for model in range(4))
     plane: list[Value]

@@ -6,7 +6,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.neighbours import Neighbours, nearest_listed, nearest_scanned, squares_from
-from hpcsel.features.ela.sample import CONSTANT_Y, Sample, Value
+from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, store
 
@@ -54,7 +54,7 @@ def _fill_squares(points: Floats, i: int, out: Floats) -> None:
         store(out, j, squares_from(points, i, points, j))
 
 
-def _link_tied_best(sample: Sample, tied: int, links: Ints, link_squares: Floats) -> None:
+def _link_tied_best(sample: ElaSample, tied: int, links: Ints, link_squares: Floats) -> None:
     """As pflacco: link each to the nearest equal point outside the 5 % that are nearest to it."""
     surrounding = math.ceil(_SURROUNDINGS * sample.n)
     buffer = np.empty(sample.points.shape[1])
@@ -81,7 +81,7 @@ def _centred(values: Floats) -> tuple[Floats, float, float]:
     return deviations, mean, 0.0 if is_rounding else norm
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     if sample.constant:
         return CONSTANT_Y
     n, y = sample.n, sample.sorted_y

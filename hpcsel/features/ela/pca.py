@@ -4,7 +4,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats
 from hpcsel.features.ela.design import gram_matrix, one_blas_thread
-from hpcsel.features.ela.sample import CONSTANT_Y, Sample, Value
+from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.simd import aligned_zeros, padded
 
 NAMES = tuple(
@@ -22,7 +22,7 @@ def _explain(lower_triangle: Floats) -> tuple[Value, Value]:
     return (int(np.argmax(explained >= _EXPLAINED)) + 1) / explained.size, explained[0]
 
 
-def compute(sample: Sample) -> list[Value] | str:
+def compute(sample: ElaSample) -> list[Value] | str:
     scores, _, deviations = sample.standardized
     base = aligned_zeros(sample.dim + 2, padded(sample.n))
     base[0], base[1:, : sample.n] = 1.0, scores

@@ -31,7 +31,7 @@ class Standardized(NamedTuple):
     deviations: Floats  # with n - 1
 
 
-class Sample:
+class ElaSample:
     """Finite points `X` of shape (n, dim) and their values `y`. Neither is ever written to."""
 
     def __init__(self, X: Floats, y: Floats) -> None:
