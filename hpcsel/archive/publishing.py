@@ -20,13 +20,11 @@ from hpcsel.archive.shared_folders import (
     flush,
     move,
     move_to_new_name,
-    names_in,
     remove,
     share,
 )
 from hpcsel.archive.store import Store
 
-_DRAFT = ".merge-"
 _TOKEN = r"(none|[0-9a-f]{16})-[0-9a-f]{16}"  # the archive's name, and its merge's nonce
 
 
@@ -46,7 +44,7 @@ class Publication:
         self._publish_what_is_owed()
         self.header = read_header(store.archive)
         self._nonce = secrets.token_hex(8)
-        self.draft = self._draft_of(self._nonce)
+        self.draft = store.merge_draft(self._nonce)
         self._may_be_owed = False
 
     @property
@@ -57,9 +55,8 @@ class Publication:
 
     def remove_other_drafts(self) -> None:
         """Free the space of killed merges. One that still lives finds out, and starts again."""
-        for name in names_in(self._store.parts):
-            if name.startswith(_DRAFT):
-                remove(self._store.parts / name)
+        for draft in self._store.merge_drafts():
+            remove(draft)
 
     def publish(self, *, keep_old: bool) -> Path | None:
         """Make the finished draft the archive, or raise SupersededError.
@@ -93,11 +90,8 @@ class Publication:
     def _publish_what_is_owed(self) -> None:
         """The merge that made the token has the right to publish, but may have died first."""
         for token in self._tokens:
-            if move(self._draft_of(token), self._store.archive):
+            if move(self._store.merge_draft(token.partition("-")[2]), self._store.archive):
                 flush(self._store.folder)
-
-    def _draft_of(self, token: str) -> Path:
-        return self._store.parts / f"{_DRAFT}{token.rpartition('-')[2]}"
 
     def _rename_token(self, new: str) -> None:
         latest = self._store.latest

@@ -28,6 +28,7 @@ from hpcsel.core.paths import expanded
 from hpcsel.core.records import Block, Failure
 
 _ABANDONED_AFTER_SECONDS = 3600
+_MERGE_DRAFT = ".merge-"
 
 
 class Store:
@@ -118,6 +119,12 @@ class Store:
     def new_part(self, suffix: str) -> Path:
         return self.parts / f"{time.time_ns()}-{secrets.token_hex(6)}{suffix}"
 
+    def merge_draft(self, nonce: str) -> Path:
+        return self.parts / f"{_MERGE_DRAFT}{nonce}"
+
+    def merge_drafts(self) -> list[Path]:
+        return [self.parts / name for name in names_in(self.parts) if name.startswith(_MERGE_DRAFT)]
+
     def check_writable(self) -> None:
         """Fail now, rather than at the first commit."""
         with self.writing():
@@ -158,8 +165,10 @@ class Store:
                 if not is_segment:
                     file.refuse_if_foreign()
                 yield file
+            # Without hard links, a merge reserves the archive's name with an empty file.
+            reserved = not (is_segment or file.header) and bool(self.merge_drafts())
             if not file.outdated():
-                if file.damage:
+                if file.damage and not reserved:
                     self.damage[path] = file.damage
                 return
         raise StoreError(f"cannot read {path}: it is replaced again and again while it is read")

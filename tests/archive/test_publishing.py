@@ -108,6 +108,7 @@ def test_sigkill_before_each_change_loses_nothing(tmp_path, monkeypatch, start):
         store = Store(shutil.copytree(original.folder, tmp_path / str(step)), "s")
         status = in_child(merge_until_killed, store, step)
         assert problems(store) == {1, 2}
+        assert store.verify() >= 100 and not store.damage
         commit_and_merge(store, [3])
         assert problems(store) == {1, 2, 3}
         assert not store.segments() and not list(store.parts.glob(".merge-*"))
