@@ -1,0 +1,1 @@
+"""How many targets the restarting algorithms reach, beside other libraries' versions of them."""

@@ -1,0 +1,22 @@
+"""Each algorithm reaches as many targets as the stored runs of another library's version of it.
+
+`python -m benchmarks.portfolio` makes the whole comparison, of which this is a small part.
+"""
+
+import pytest
+
+from benchmarks.portfolio.shares import MARGIN, Case, compare
+
+# For each algorithm, a case that is quick, and a wrong parameter that the case must expose.
+QUICK: dict[str, tuple[Case, dict]] = {
+    # CMA-ES with restarts
+    # Differential evolution and random search
+    # Local searches
+}
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_reaches_the_targets_of_its_reference_but_not_with_a_wrong_parameter(name):
+    case, wrong = QUICK[name]
+    assert compare(name, case, runs=4, instances=5).lead >= -MARGIN
+    assert compare(name, case, runs=4, instances=5, **wrong).lead < -MARGIN
