@@ -180,8 +180,10 @@ def interleave(seed, root, clients):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("interleavings", type=int)
-    interleavings, totals = parser.parse_args().interleavings, Counter()
+    parser.add_argument("interleavings", type=int, nargs="?", default=200)
+    parser.add_argument("--seeds", type=int, nargs="+", help="these, instead of 0, 1, 2, ...")
+    options, totals = parser.parse_args(), Counter()
+    seeds = options.seeds or range(options.interleavings)
     lock.STALE_AFTER_SECONDS, lock._HEARTBEAT_SECONDS = 0.3, 0.1
     with tempfile.TemporaryDirectory() as folder, ExitStack() as mounts:
         root = Path(folder)
@@ -194,12 +196,12 @@ def main():
             hpcsel.optimize(hpcsel.bbob(1, 1, 2), algorithm, budget=100, runs=1)
             hpcsel.run(study, root / "warm-up", evaluate=False)
             hpcsel.status(study, root / "warm-up")
-        for seed in range(interleavings):
+        for seed in seeds:
             counts = interleave(seed, root, clients)
             totals += counts + Counter({"interleavings with a loss": counts["lost"] > 0})
             if counts["lost"] or counts["failed"] or counts["damaged"]:
                 print(f"seed {seed}: {dict(counts)}", flush=True)
-    print(f"{interleavings} interleavings: {dict(totals)}")
+    print(f"{len(seeds)} interleavings: {dict(totals)}")
     return bool(totals["lost"] or totals["failed"] or totals["damaged"] or not totals["committed"])
 
 

@@ -68,5 +68,7 @@ def test_a_merge_waits_for_a_live_merge_on_the_other_client(clients, monkeypatch
 @pytest.mark.slow
 @pytest.mark.usefixtures("clients")  # for its skip
 def test_random_interleavings_lose_no_committed_result():
-    ran = subprocess.run([sys.executable, campaign.__file__, "8"], capture_output=True, text=True)
+    seeds = ["16", "18", "25", "38", "49", "53"]  # with these, version 0.2.0 lost results
+    command = [sys.executable, campaign.__file__, "--seeds", *seeds]
+    ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
