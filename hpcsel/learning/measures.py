@@ -41,7 +41,7 @@ class Measured(Dataset):
 def ranks(data: Dataset, settings: EvaluationSettings) -> Measured:
     """Mean ranks. They are the costs too, unless the problems share a scale, as in a table."""
     has_results = ~np.isnan(data.values).all(axis=(0, 2))
-    values = _precisions(data, settings.precision_floor)[:, has_results]
+    values = _compared(data, settings.precision_floor)[:, has_results]
     complete = complete_runs(values)
     ranked = complete.sum(axis=1) > 0
     if not (has_results.any() and ranked.any()):
@@ -57,9 +57,12 @@ def ranks(data: Dataset, settings: EvaluationSettings) -> Measured:
         notes.append(f"Problems ranked on only the runs that every algorithm has: {partial:,}.")
     if lost := np.isposinf(values).sum():
         notes.append(f"Runs that found no finite value, and rank last: {lost:,}.")
+    notes += _beaten_optima(data)
 
     labels = mean_ranks(values)
     costs = _mean_values(values, complete) if data.is_table else labels
+    if hopeless := np.isinf(costs).all(axis=1).sum():
+        notes.append(f"Problems with no finite cost, left out of the performance: {hopeless:,}.")
     if not has_results.all():
         data = replace(data, algorithms=[*names[has_results]], values=data.values[:, has_results])
     return Measured(**vars(data), labels=labels, costs=costs, notes=notes)
@@ -87,19 +90,30 @@ def indicator_traces(data: Dataset) -> tuple[np.ndarray, Floats, Floats]:
     return checkpoints, traces, np.broadcast_to(-optima[:, None], traces.shape[:2])
 
 
-def _precisions(data: Dataset, floor: float) -> Floats:
-    """The distances from the optimum, at least `floor`; the values where it is unknown."""
-    optima = data.column("optimum", np.nan)[:, None, None]
-    values = data.values - np.nan_to_num(optima)
-    return np.maximum(values, np.where(np.isnan(optima) | (floor == 0), -np.inf, floor))
+def _compared(data: Dataset, floor: float) -> Floats:
+    """What is ranked. Only where the units are standard can a precision be too small to matter."""
+    optima = data.column("optimum", np.nan)
+    standard = (data.column("standard_units", False) & ~np.isnan(optima))[:, None, None]
+    values = data.values - np.where(standard, optima[:, None, None], 0)
+    values[standard & (np.abs(values) < floor)] = floor  # what beats the optimum by more stays
+    return values
+
+
+def _beaten_optima(data: Dataset) -> list[str]:
+    """A note on the runs that are better than the stated optimum by more than rounding."""
+    optima = data.column("optimum", np.nan)
+    rounding = np.where(data.column("standard_units", False), 1e-8, 1e-12 * np.abs(optima))
+    counts = (data.values < (optima - rounding)[:, None, None]).sum(axis=(1, 2))
+    if not len(names := data.names[counts > 0]):
+        return []
+    listed = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+    return [f"Runs that beat the stated optimum, so check f_opt of {listed}: {counts.sum():,}."]
 
 
 def _mean_values(values: Floats, complete: Bools) -> Floats:
-    """The mean over complete runs, with the table's worst finite value in place of infinity."""
-    finite = values[np.isfinite(values)]
-    capped = np.minimum(values, finite.max() if finite.size else 0.0)
+    """The mean over complete runs: infinite if one of them is."""
     runs = complete.sum(axis=1, keepdims=True)
-    return capped.sum(axis=2, where=complete[:, None]) / np.where(runs, runs, np.nan)
+    return values.sum(axis=2, where=complete[:, None]) / np.where(runs, runs, np.nan)
 
 
 MEASURES: dict[str, Callable[[Dataset, EvaluationSettings], Measured]] = {

@@ -28,7 +28,7 @@ def prediction_table(
         else:
             cells = np.nanmean(own, axis=2)
         best = cells.reshape(len(tested), len(data.algorithms), -1).sum(axis=2).argmin(axis=1)
-        keys = split, numbers[tested], title, data.names[tested], np.array(data.algorithms)[best]
+        keys = split, numbers[tested], title, data.names[tested], np.array([*data.algorithms])[best]
         named = pd.DataFrame(dict(zip(_KEYS, keys, strict=True)))
         tables.append(pd.concat([named, pd.DataFrame(cells, columns=data.cells)], axis=1))
     if not tables:

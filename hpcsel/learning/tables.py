@@ -13,10 +13,12 @@ def dataset_of_tables(
     performance: pd.DataFrame,
     maximize: bool = False,
     groups: pd.Series | None = None,
+    functions: pd.Series | None = None,
 ) -> Dataset:
     """From tables indexed by problem name. A name may repeat, for runs or for repeats.
 
-    `groups`, indexed likewise, keeps the problems of a group in one fold.
+    `groups`, indexed likewise, keeps the problems of a group in one fold. So, if there are no
+    groups, does `functions`.
     """
     names = performance.index.astype(str).unique().sort_values()
     _require_same_names(names, features.index.astype(str).unique(), "features")
@@ -24,6 +26,8 @@ def dataset_of_tables(
     problems = pd.DataFrame({"problem": names})
     if groups is not None:
         problems["group"] = _one_group_each(groups, names)
+    elif functions is not None and functions.nunique() > 1:
+        problems["function"] = _one_group_each(functions, names)
     return Dataset(
         problems,
         list(map(str, performance.columns)),

@@ -25,6 +25,8 @@ def number(value: float, metric: str) -> str:
     """A metric's value as the terminal and the report show it."""
     if math.isnan(value):
         return "n/a"
+    if math.isinf(value):
+        return str(value)
     if metric == "gap_closed":
         return f"{round(100 * value):,}%"
     return f"{value:#.4g}".rstrip(".") if metric == "performance" else f"{value:z.3f}"
@@ -33,6 +35,14 @@ def number(value: float, metric: str) -> str:
 def with_interval(value: float, low: float, high: float, metric: str) -> str:
     ends = "" if math.isnan(low) else f" ({number(low, metric)} to {number(high, metric)})"
     return number(value, metric) + ends
+
+
+def with_cost(conclusion: str, runs: float) -> str:
+    """The sentence, with what the model's features cost if that is more than a run."""
+    if runs <= 1:
+        return conclusion
+    times = f"{runs:,.0f}" if runs >= 10 else f"{runs:.3g}"
+    return f"{conclusion[:-1]}; its features cost {times} times the evaluations of a whole run."
 
 
 def counted(count: int, noun: str) -> str:

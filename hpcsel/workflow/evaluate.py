@@ -134,7 +134,7 @@ def evaluate_tables(
         maximize: higher performance is better.
         groups: they stay in one fold each: a column's title, or a Series or mapping by problem.
         models: as in `evaluate`.
-        split: "10-fold", "leave-problem-out" or "leave-group-out".
+        split: such as "10-fold". By default, groups or close relatives are left out together.
         seed: for the folds, the models and the intervals.
         observer: what is told of the progress.
 
@@ -153,7 +153,7 @@ def evaluate_tables(
     settings = validated(EvaluationSettings, {"models": models, "split": split})
     seed = whole_number("seed", seed, 0)
     read = read_problem_tables(features, performance, groups, maximize=maximize, note=observer.note)
-    data = dataset_of_tables(read.features, read.performance, maximize, read.groups)
+    data = dataset_of_tables(read.features, read.performance, maximize, read.groups, read.functions)
     sources = [
         os.fspath(table) if isinstance(table, str | os.PathLike) else "a DataFrame"
         for table in (features, performance)

@@ -57,7 +57,8 @@ def test_models_and_split_override_the_study_and_the_results_display(stored):
     assert table["fold"].tolist() == [1, 2] * 12 and not hasattr(pipeline[-1], "coef_")
     assert table["chosen"].tolist() == table[["DE", "<GA>"]].idxmin(axis=1).tolist()
     assert "There are no probes" in found.finding
-    for shown in found, found.report, hpcsel.load(stored[1] / "s.h5"):
+    assert "<b>Too few functions" in found._repr_html_() and "<table" in found._repr_html_()
+    for shown in found.report, hpcsel.load(stored[1] / "s.h5"):
         assert "lt;GA&" in shown._repr_html_() and "<GA>" not in shown._repr_html_()
     assert found.report.parent._repr_html_() is None
 

@@ -11,7 +11,7 @@ from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.splits import Fold, SplitError
 from hpcsel.learning.training import Training, paper_training, supported_folds, validation_folds
 
-BY_PROBLEM, BY_SUITE = "leave-problem-out", "leave-suite-out"
+BY_PROBLEM, BY_FUNCTION, BY_SUITE = "leave-problem-out", "leave-function-out", "leave-suite-out"
 VALIDATION = "generated-problems"  # the split on which `selected` is chosen
 
 

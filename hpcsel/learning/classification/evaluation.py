@@ -10,7 +10,7 @@ import pandas as pd
 
 from hpcsel.learning.classification import findings, scores
 from hpcsel.learning.classification.design import (
-    BY_PROBLEM,
+    BY_FUNCTION,
     BY_SUITE,
     VALIDATION,
     class_folds,
@@ -19,11 +19,13 @@ from hpcsel.learning.classification.design import (
 from hpcsel.learning.cross_validate import Advance, FitStore, cross_validate
 from hpcsel.learning.dataset import PROBE
 from hpcsel.learning.measures import Measured
-from hpcsel.learning.model import Model
+from hpcsel.learning.model import Model, Target
 from hpcsel.learning.prediction_table import prediction_table
-from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.registry import DUMMY, choices_of
+from hpcsel.learning.relatives import with_relatives
+from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.splits import Fold, SplitError
-from hpcsel.learning.training import supported_folds, supporting, validation_folds
+from hpcsel.learning.training import supported_folds, validation_folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,47 +67,60 @@ def evaluate_classification(
 ) -> ClassificationEvaluation:
     """Fit every model to every fold, and score them. The models keep the paper's seed."""
 
-    def judge(
-        models: list[Model], split: str, folds: list[Fold]
-    ) -> tuple[dict[str, np.ndarray], pd.DataFrame]:
+    def judge(models: list[Model], split: str, folds: list[Fold]) -> findings.Trial:
         classes = predict_classes(models, data, folds, seed, cache, advance)
         classes |= {title: classes[winner] for title, winner in winners.items()}
-        tables.append(prediction_table(data, split, folds, classes))
-        return classes, scores.metrics_of(data, classes, split, folds, seed)
+        metrics = scores.metrics_of(data, classes, split, folds, seed)
+        return findings.Trial(split, folds, classes, metrics)
 
+    notes = []
+    if not data.features:
+        named = choices_of(settings, Target.CLASSES)
+        settings = settings.model_copy(update={"models": [ModelChoice(name=DUMMY)]})
+        notes += [f"Left out for having no features: {c.title}." for c in named if c.name != DUMMY]
     split, folds = class_folds(settings, data.problems, seed)
     models, choices = class_models(settings, base, data.problems, folds)
     for model in models:  # so that missing inputs are refused before any fit
         model.inputs(data)
     winners: dict[str, str] = {}
-    others: list[pd.DataFrame] = []
-    tables: list[pd.DataFrame] = []
+    validations = []
     if choices:
         rivals = {model.title: model for among in choices.values() for model in among}
-        validation = judge([*rivals.values()], VALIDATION, validation_folds(data.problems, seed))[1]
-        ranking = scores.overall_accuracies(validation)
+        validations = [judge([*rivals.values()], VALIDATION, validation_folds(data.problems, seed))]
+        ranking = scores.overall_accuracies(validations[0].metrics)
         winners = {t: ranking[[m.title for m in among]].idxmax() for t, among in choices.items()}
-        others.append(validation)
-    classes, metrics = judge(models, split, folds)
-    if split == BY_PROBLEM and supporting(data.problems).any():
-        with suppress(SplitError):  # one suite only
-            others.append(
-                judge(models, BY_SUITE, supported_folds(BY_SUITE, data.problems, seed))[1]
-            )
+    trials = [main := judge(models, split, folds)]
+    if folds and split not in ("holdout", BY_SUITE):
+        trials += [judge(models, *stricter) for stricter in _stricter(data, main, seed)]
 
     probing = [model.title for model in models if PROBE in model.features]
     probing += [title for title, winner in winners.items() if winner in probing]
-    headline = next(iter(winners), None) or findings.best_model(metrics, probing)
+    headline = next(iter(winners), None) or findings.best_model(main.metrics, probing)
+    fitted = winners.get(headline, headline)
+    cost = data.runs_spent_on(next((m.features for m in models if m.title == fitted), ()))
+    lines = findings.finding(data, trials, seed, headline, winners.get(headline), probing, cost)
+    trials += validations
+    predictions = [prediction_table(data, each.split, each.folds, each.classes) for each in trials]
     return ClassificationEvaluation(
         split,
         folds,
-        classes,
-        pd.concat([metrics, *others[::-1]], ignore_index=True),
-        pd.concat(tables, ignore_index=True),
-        scores.accuracy_table(data, metrics),
-        findings.finding(
-            data, classes, metrics, folds, seed, headline, winners.get(headline), probing
-        ),
+        main.classes,
+        pd.concat([each.metrics for each in trials], ignore_index=True),
+        pd.concat(predictions, ignore_index=True),
+        scores.accuracy_table(data, main.metrics),
+        "\n".join([*lines, *notes]),
         headline,
         probing,
     )
+
+
+def _stricter(data: Measured, trial: findings.Trial, seed: int) -> list[tuple[str, list[Fold]]]:
+    """A split that keeps relatives together, if there is one: by suite, or else by function."""
+    with suppress(SplitError):  # one suite only
+        return [(BY_SUITE, supported_folds(BY_SUITE, data.problems, seed))]
+    problems = with_relatives(data).problems
+    functions = problems["function"].to_numpy(str)
+    if any(np.isin(functions[test], functions[train]).any() for train, test in trial.folds):
+        with suppress(SplitError):
+            return [(BY_FUNCTION, supported_folds(BY_FUNCTION, problems, seed))]
+    return []

@@ -21,6 +21,7 @@ from hpcsel.learning.ranking.models.robust import Robust
 from hpcsel.learning.ranking.scoreboard import Scoreboard
 from hpcsel.learning.ranking.selector.model import Selector
 from hpcsel.learning.registry import choices_of, make_model
+from hpcsel.learning.relatives import with_relatives
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.splits import (
     Fold,
@@ -38,6 +39,7 @@ class RankingEvaluation:
 
     settings: EvaluationSettings
     split: str  # "none" if no model could be evaluated
+    unit: str  # what counted as one independent case
     folds: list[Fold]
     fold_numbers: Ints  # for each problem the fold that tests it, from 1; 0 if none does
     models: list[Model]  # those that were evaluated
@@ -60,6 +62,7 @@ def evaluate_ranking(
 ) -> RankingEvaluation:
     """Fit every model to every fold, and score them. A user's file is relative to `base`."""
     check_ranking(settings, data.problems, base, seed)
+    given, data = data, with_relatives(data)
     choices = choices_of(settings, Target.RANKS, data.is_table)
     wanted = [make_model(choice, Target.RANKS, seed, base) for choice in choices]
     blanks = {name: inputs_of(data, [name]).blank for name in data.features}
@@ -82,10 +85,15 @@ def evaluate_ranking(
 
     found = {m.title: cross_validate(m, data, folds, seed, cache, advance) for m in models}
     board = Scoreboard(data, split, folds, models, found, settings.missed_tie, seed)
+    families = pair_codes(data.problems)
+    parted = (data is not given or data.is_table) and any(
+        np.isin(families[fold.test], families[fold.train]).any() for fold in folds
+    )
     insights = (make_insights(m, found[m.title], board) for m in models if m.confident)
     return RankingEvaluation(
         settings=settings,
         split=split,
+        unit=data.unit,
         folds=folds,
         fold_numbers=fold_numbers(folds, len(data.problems)),
         models=models,
@@ -93,7 +101,7 @@ def evaluate_ranking(
         metrics=board.metrics,
         predictions=prediction_table(data, split, folds, {t: p.values for t, p in found.items()}),
         summary=summary(board),
-        finding="\n".join([*finding(board, obstacle), *notes]),
+        finding="\n".join([*finding(board, obstacle, parted), *notes]),
         insights=next(insights, None),
         selector=_fit_selector(wanted, data),
     )

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from hpcsel.learning.ranking.scoreboard import VIRTUAL_BEST, Scoreboard
-from hpcsel.learning.wording import FEWEST_UNITS, Verdict, counted, number, verdict_on
+from hpcsel.learning.wording import FEWEST_UNITS, Verdict, counted, number, verdict_on, with_cost
 
 _SMALL_GAIN = 0.1  # of the baseline's error
 _GIVEN_AWAY = 0.5  # the share of a model's gain that the control may reach without a warning
@@ -27,8 +27,12 @@ def summary(board: Scoreboard) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["ranking error", *board.errors])
 
 
-def finding(board: Scoreboard, obstacle: str) -> list[str]:
-    """The conclusion, then the numbers. `obstacle` says why no model was evaluated, if none was."""
+def finding(board: Scoreboard, obstacle: str, parted: bool) -> list[str]:
+    """The conclusion, then the numbers.
+
+    `obstacle` says why no model was evaluated, if none was, and `parted` whether the split puts
+    close relatives on both sides.
+    """
     if not board.errors:
         return [f"No model was evaluated: {obstacle}.", f"{_solvers(board)}."]
     # An order chosen with hindsight is a yardstick, and no model to use.
@@ -40,11 +44,13 @@ def finding(board: Scoreboard, obstacle: str) -> list[str]:
         f" a pairwise ranking error of {board.error(model):.3f}, the share of pairs of algorithms"
         f" that it puts in the wrong order.{_against_baseline(board, model)}"
     )
-    conclusion, reason = _conclusion(board, model)
+    conclusion, reason = _conclusion(board, model, parted)
+    if model in board.learners:
+        conclusion = with_cost(conclusion, board.data.runs_spent_on(board.learners[model].features))
     return [conclusion, errors + reason, f"{_solvers(board)}; {_gap(board, model)}."]
 
 
-def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
+def _conclusion(board: Scoreboard, model: str, parted: bool) -> tuple[str, str]:
     """One plain sentence, and any further numbers that it rests on."""
     if not board.learners:
         return "Only baselines were evaluated: no model learnt from the features.", ""
@@ -69,6 +75,12 @@ def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
     gain = fixed - board.error(model)
     helps = "The features help" + " a little" * (gain < _SMALL_GAIN * fixed)
     better = f"{helps}: {ranks} better than any fixed order does"
+    if parted:
+        return (
+            f"It is not clear that the features help: {model} beats any fixed order, but was"
+            " trained on close relatives of the problems that tested it.",
+            " A split that leaves out whole groups or functions would tell.",
+        )
     if board.control and fixed - board.error(board.control) > _GIVEN_AWAY * gain:
         return (
             f"{better}, but perhaps only by recognising the functions that it was trained on.",
@@ -78,8 +90,8 @@ def _conclusion(board: Scoreboard, model: str) -> tuple[str, str]:
     if board.data.unit == "problem":
         return (
             f"{better}.",
-            " If some problems are close relatives, that flatters it: a column called group keeps"
-            " them in one fold.",
+            " Neither names nor features show close relatives among the problems. If there are"
+            " some, a column called group keeps them in one fold.",
         )
     return f"{better}.", ""
 
@@ -95,11 +107,12 @@ def _against_baseline(board: Scoreboard, model: str) -> str:
     text = f" Always predicting the mean ranks gives {board.error(board.baseline):.3f}"
     if (verdict := _verdict(board, model)) is Verdict.TOO_FEW:
         return f"{text}."
-    text += (
-        ": no clear difference."
-        if verdict is Verdict.UNCLEAR
-        else f", so {model} is {verdict.value}."
-    )
+    if verdict is Verdict.UNCLEAR:
+        text += ": no clear difference."
+    elif verdict is Verdict.BETTER and board.against_best_order(model)[1] is not Verdict.BETTER:
+        text += "."  # the split misleads the mean ranks, so beating them shows nothing
+    else:
+        text += f", so {model} is {verdict.value}."
     alphas = [group for group in board.groups if group.startswith("alpha=")]
     ahead = [group for group in alphas if board.get(model, "error_minus_mean", group)[0] < 0]
     if 0 < len(ahead) < len(alphas):
@@ -126,6 +139,8 @@ def _gap(board: Scoreboard, model: str) -> str:
     if math.isnan(share):
         return "there is no gap to close"
     shown, choices = number(abs(share), "gap_closed"), f"the first choices of {model}"
+    if math.isinf(share):
+        return f"some of {choices} have an infinite cost"
     if shown == "0%":
         return f"{choices} close none of that gap"
     text = (

@@ -40,7 +40,14 @@ class Scoreboard:
         self.learners = {model.title: model for model in models if not model.baseline}
         self.measure = "performance" if data.is_table else "mean_rank"
         self._sign = -1.0 if data.maximize else 1.0
-        self._regrets = data.costs - data.costs.min(axis=1, keepdims=True)
+        # An infinite cost outweighs any finite one, so the two are summed apart.
+        lowest = data.costs.min(axis=1, keepdims=True)
+        self._solvable, self._lowest = (
+            np.isfinite(lowest[:, 0]),
+            np.nan_to_num(lowest[:, 0], posinf=0),
+        )
+        self._failures = np.isinf(data.costs) & self._solvable[:, None]
+        self._regrets = np.where(np.isinf(data.costs), 0, data.costs - self._lowest[:, None])
         # By model, each problem's mean over its samples; NaN if it was not tested.
         self.errors: dict[str, Floats] = {}
         self.confidences: dict[str, Floats] = {}
@@ -52,7 +59,8 @@ class Scoreboard:
         if folds:
             trained = np.unique(np.concatenate([fold.train for fold in folds]))
             tested = np.flatnonzero(fold_numbers(folds, len(data.labels)))
-        self._best = int(data.costs[trained].mean(axis=0).argmin())
+        finite_costs = np.nan_to_num(data.costs[trained], posinf=0).mean(axis=0)
+        self._best = int(np.lexsort([finite_costs, self._failures[trained].sum(axis=0)])[0])
         self.best_algorithm = data.algorithms[self._best]
         self.single_best = f"single best ({self.best_algorithm})"
         self.groups = dict(_groups(data, tested))
@@ -62,12 +70,14 @@ class Scoreboard:
         records = []
         for group, rows in self.groups.items():
             names, above, below = zip(*self._terms(rows), strict=True)
-            interval = bootstrap_ratio(
-                np.column_stack(above), np.column_stack(below), first[rows], seed, second[rows]
+            terms = np.column_stack(above)
+            infinite = np.where(np.isinf(terms), terms, 0).sum(axis=0)
+            terms[:, infinite != 0] = np.nan  # which has no interval
+            means, *ends = bootstrap_ratio(
+                terms, np.column_stack(below), first[rows], seed, second[rows]
             )
-            records += [
-                (split, *name, group, *ends) for name, *ends in zip(names, *interval, strict=True)
-            ]
+            found = zip(names, np.where(infinite, infinite, means), *ends, strict=True)
+            records += [(split, *name, group, *numbers) for name, *numbers in found]
         self.metrics = pd.DataFrame(records, columns=METRIC_COLUMNS)
         self._by_name = {record[1:4]: record[4:] for record in records}
 
@@ -104,21 +114,28 @@ class Scoreboard:
 
     def _terms(self, rows: Ints) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray]]:
         """Each metric is a ratio of two sums over problems."""
-        ones = np.ones(len(rows))
-        lowest = self.data.costs[rows].min(axis=1)
-        gap = self._regrets[rows, self._best]
-        for model, choices in self._choices.items():
-            error, confidence = self.errors[model][rows], self.confidences[model][rows]
-            regret = (choices[rows] * self._regrets[rows]).sum(axis=1)
-            yield (model, "pre"), error, ones
-            yield (model, "gap_closed"), gap - regret, gap
-            yield (model, self.measure), self._sign * (lowest + regret), ones
-            if not np.isnan(confidence).any():
+        ones, solvable = np.ones(len(rows)), self._solvable[rows].astype(float)
+        always = np.eye(len(self.data.algorithms))[self._best]
+        gap, unsolved = self._regrets[rows, self._best], self._failures[rows, self._best]
+        solvers = {title: choices[rows] for title, choices in self._choices.items()}
+        for model, choices in [*solvers.items(), (self.single_best, always)]:
+            failures = (choices * self._failures[rows]).sum(axis=1)
+            regret = np.where(failures, np.inf, (choices * self._regrets[rows]).sum(axis=1))
+            if model in solvers:
+                yield (model, "pre"), self.errors[model][rows], ones
+                if unsolved.any():  # beside that gap, no finite one counts
+                    yield (model, "gap_closed"), unsolved - failures, unsolved
+                else:
+                    yield (model, "gap_closed"), gap - regret, gap
+            yield (model, self.measure), self._sign * (self._lowest[rows] + regret), solvable
+            if self._failures.any():
+                yield (model, "failures"), failures, solvable
+            if model in solvers and not np.isnan(confidence := self.confidences[model][rows]).any():
                 yield (model, "confidence"), confidence, ones
-            if self.baseline and self.baseline != model:
-                yield (model, "error_minus_mean"), error - self.errors[self.baseline][rows], ones
-        yield (self.single_best, self.measure), self._sign * (lowest + gap), ones
-        yield (VIRTUAL_BEST, self.measure), self._sign * lowest, ones
+            if model in solvers and self.baseline and self.baseline != model:
+                difference = self.errors[model][rows] - self.errors[self.baseline][rows]
+                yield (model, "error_minus_mean"), difference, ones
+        yield (VIRTUAL_BEST, self.measure), self._sign * self._lowest[rows], solvable
 
 
 def _groups(data: Measured, tested: Ints) -> Iterator[tuple[str, Ints]]:

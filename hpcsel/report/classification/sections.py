@@ -9,7 +9,7 @@ import pandas as pd
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.indicators import targets
-from hpcsel.learning.classification.design import BY_SUITE, VALIDATION
+from hpcsel.learning.classification.design import BY_FUNCTION, BY_SUITE, VALIDATION
 from hpcsel.learning.classification.evaluation import ClassificationEvaluation
 from hpcsel.learning.classification.scores import accuracy_table
 from hpcsel.learning.dataset import IMAGES, LANDSCAPE, PROBE
@@ -28,6 +28,10 @@ _OTHER_SPLITS = {
     BY_SUITE: (
         "With the whole suite left out",
         "The same, but no model has seen a close relative of the tested problem.",
+    ),
+    BY_FUNCTION: (
+        "With close relatives left out",
+        "The same, but problems that are alike in name or features are left out together.",
     ),
     VALIDATION: (
         "The choice of a model",

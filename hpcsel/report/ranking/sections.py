@@ -21,6 +21,7 @@ HEADINGS = {
     "pre": "ranking error",
     "mean_rank": "mean rank of its choice",
     "performance": "performance of its choice",
+    "failures": "share of infinite choices",
     "gap_closed": "gap closed",
 }
 
@@ -36,7 +37,7 @@ def write_ranking_report(
 ) -> Path:
     """Write the page, metrics.csv and the figures into `folder`, and return the page's path."""
     sections = [
-        *_tables(data, evaluation),
+        *_tables(evaluation),
         _figure1(landscapes),
         _figure2(data),
         _figure3(data),
@@ -49,7 +50,7 @@ def write_ranking_report(
         )
     if evaluation.insights:
         sections += insight_sections(
-            evaluation.insights, data.unit, bool(featured_pairs(data.problems))
+            evaluation.insights, evaluation.unit, bool(featured_pairs(data.problems))
         )
     sections += name_key(data.algorithms, list(evaluation.errors))
     facts = {**_facts(data, evaluation), **facts}
@@ -57,7 +58,7 @@ def write_ranking_report(
     return write_page(folder, title, finding, sections, metrics, facts, attachments)
 
 
-def _tables(data: Measured, evaluation: RankingEvaluation) -> Iterator[Table]:
+def _tables(evaluation: RankingEvaluation) -> Iterator[Table]:
     if not evaluation.errors:
         yield Table("Mean ranks", evaluation.summary, "Over all problems; 1 is best.")
         return
@@ -77,8 +78,8 @@ def _tables(data: Measured, evaluation: RankingEvaluation) -> Iterator[Table]:
         "The ranking error is the share of pairs of algorithms in the wrong order: 0 is perfect and"
         " 0.5 is chance. A model's choice is the algorithm that it ranks first. The gap runs from"
         " always choosing the training problems' best algorithm (0%) to choosing each problem's"
-        f" best (100%). In brackets, 95% intervals by bootstrap over {data.unit}s, if there are"
-        " several; with a handful they are too narrow.",
+        f" best (100%). In brackets, 95% intervals by bootstrap over {evaluation.unit}s, if there"
+        " are several; with a handful they are too narrow.",
         terms=_glossary(evaluation),
     )
     if evaluation.metrics["group"].nunique() > 1:
@@ -181,7 +182,7 @@ def _figure4(data: Measured, evaluation: RankingEvaluation) -> Chart:
 
 def _figure5(data: Measured, evaluation: RankingEvaluation) -> Chart:
     table = numbers.errors_by_alpha(evaluation)
-    intervals = f"95% intervals by bootstrap over {data.unit}s, if there are several."
+    intervals = f"95% intervals by bootstrap over {evaluation.unit}s, if there are several."
     if table["alpha"].nunique() < 2:
         table = numbers.errors_by_model(evaluation)
         values, *ends = table[["value", "low", "high"]].to_numpy().T
@@ -226,6 +227,6 @@ def _facts(data: Measured, evaluation: RankingEvaluation) -> dict[str, str]:
             facts[heading] = f"{len(data.features[name].names):,}"
     if data.is_table:
         facts["Performance"] = f"{'higher' if data.maximize else 'lower'} is better"
-    elif not np.isnan(data.column("optimum", np.nan)).all():
-        facts["Precision floor"] = f"{settings.precision_floor or 'none'}"
+    elif data.column("standard_units", False).any():
+        facts["Precision floor, on benchmarks only"] = f"{settings.precision_floor or 'none'}"
     return facts

@@ -107,7 +107,7 @@ def test_beating_a_dummy_that_the_split_misleads_is_no_finding():
     data = example(20, 1)
     data = replace(data, levels=[70], labels=np.arange(20).reshape(-1, 1, 1).repeat(2, 1) % 2)
     guess = {"name": "dummy", "label": "guess", "strategy": "constant", "constant": 0}
-    conclusion, numbers = evaluate(data, ["dummy", guess]).finding.splitlines()
+    conclusion, _, numbers = evaluate(data, ["dummy", guess]).finding.splitlines()
     assert "no clear sign" in conclusion and "+50.0 points" in numbers
 
 
@@ -175,6 +175,8 @@ def test_undefined_features_count_as_zero():
 
 def test_equal_cells_share_a_fit_and_a_stopped_evaluation_resumes():
     data, whole, seen = example(), Cache(), []
+    data.problems["suite"] = "one"
+    data.problems["standard_units"] = True  # so that there is no second split
     expected = evaluate(data, cache=whole, advance=lambda *counts: seen.append(counts))
     assert len(whole) == 12 * 3  # none at 50, one at 70 and two at 90
     assert seen == [("fitting decision-tree", done, 36) for done in range(1, 37)]
@@ -220,7 +222,7 @@ def test_the_order_of_the_problems_changes_nothing():
     back = replace(data, problems=data.problems[::-1], labels=data.labels[::-1])
     back = with_landscape(back, landscape(data)[::-1])
     pd.testing.assert_frame_equal(*(evaluate(d, cache=cache).metrics for d in (data, back)))
-    assert len(cache) == 36
+    assert len(cache) == (12 + 3) * 3  # problems and suites, for three distinct cells
 
 
 def test_a_function_may_return_a_pipeline(tmp_path):

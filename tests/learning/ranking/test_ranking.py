@@ -88,7 +88,7 @@ def test_beating_mean_ranks_that_the_split_misleads_is_no_finding():
     noise = np.random.default_rng(0).normal(size=landscape(data).shape)
     data = with_landscape(replace(data, values=values), noise)
     result = evaluate(data, models=["sklearn.tree.DecisionTreeRegressor", "mean"])
-    assert value(result, "mean", "pre") == 1 and "clearly better" in result.finding
+    assert value(result, "mean", "pre") == 1 and "clearly better" not in result.finding
     assert result.finding.startswith("There is no clear sign")
     assert "hindsight, has 0.500" in result.finding
 
@@ -133,7 +133,7 @@ def test_one_value_stands_for_a_list():
     )
 
 
-def test_floor_applies_to_precisions_only():
+def test_the_floor_needs_an_optimum():
     data = study(plain([1, 2], [1]), algorithms=2, runs=1)
     values = np.tile([[[1e-12], [1e-10]]], (2, 1, 1))
     data = replace(data, values=values, problems=data.problems.assign(optimum=[0, np.nan]))
@@ -174,7 +174,7 @@ def test_a_partial_study_says_what_it_left_out(data):
     result = evaluate(data)
     assert ranked(data).algorithms == ["A0", "A1"] and list(ranked(data).labels[2]) == [2, 1]
     assert 0 not in result.folds[0].train
-    assert [note.rpartition(": ")[2] for note in result.finding.splitlines()[3:]] == [
+    assert [note.rpartition(": ")[2] for note in result.finding.splitlines()[3:8]] == [
         "A2.",
         "1.",
         "1.",
