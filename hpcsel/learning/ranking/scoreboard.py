@@ -76,8 +76,8 @@ class Scoreboard:
             means, *ends = bootstrap_ratio(
                 terms, np.column_stack(below), first[rows], seed, second[rows]
             )
-            found = zip(names, np.where(infinite, infinite, means), *ends, strict=True)
-            records += [(split, *name, group, *numbers) for name, *numbers in found]
+            listed = zip(names, np.where(infinite, infinite, means), *ends, strict=True)
+            records += [(split, *name, group, *numbers) for name, *numbers in listed]
         self.metrics = pd.DataFrame(records, columns=METRIC_COLUMNS)
         self._by_name = {record[1:4]: record[4:] for record in records}
 
