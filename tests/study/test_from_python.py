@@ -159,3 +159,25 @@ def test_a_model_in_memory_is_evaluated_in_its_present_form_and_never_submitted(
         hpcsel.evaluate(mine, tmp_path)
     with pytest.raises(hpcsel.InputError, match="mine exists only in this Python session"):
         mine.model_copy(update={"algorithms": "DE"}).require_files()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"algorithms": ["DE", "GA"], "problems": BBOB | {"functions": "1-6"}},
+        {
+            "algorithms": "NSGA-III",
+            "budget": 400,
+            "checkpoints": 300,
+            "front_evaluations": 2000,
+            "problems": {"suite": "cmop", "names": ["MW3", "TNK"]},
+        },
+    ],
+)
+def test_a_study_without_features_is_evaluated_and_exported(tmp_path, keys):
+    mine = study(features={"repeats": 0}, **keys)
+    outcome = hpcsel.run(mine, tmp_path)
+    assert outcome.evaluation.report.is_file()
+    assert hpcsel.load(outcome.archive).features.empty
+    assert (hpcsel.export(mine, tmp_path / "out", store=tmp_path) / "runs.csv").is_file()
