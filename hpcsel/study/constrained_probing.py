@@ -15,7 +15,7 @@ _POPULATION = 40
 
 
 def probing_runs(problem: Constrained, seeds: Seeds, budget: int) -> list[Sample]:
-    """Every point of short runs of NSGA-III. No indicator is computed, so no front is needed."""
+    """Every point of short runs of NSGA-III, in the free variables. They need no front."""
     driver = Driver(problem, seeds, budget).begin(NSGA3, NSGA3.model(pop_size=_POPULATION))
     generations = []
     while batch := driver.ask():
@@ -23,6 +23,6 @@ def probing_runs(problem: Constrained, seeds: Seeds, budget: int) -> list[Sample
         driver.tell()
         generations.append(driver.searches.pool[:, :, : driver.searches.count].copy())
     return [
-        Sample(driver.problem.restore(run[VARIABLES:].T).T, run[:2], run[VIOLATION], run[VIOLATION])
+        Sample(run[VARIABLES:], run[:2], run[VIOLATION], run[VIOLATION])
         for run in np.concatenate(generations, axis=-1)
     ]
