@@ -12,7 +12,7 @@ from experiments.generalisation.classic import CASES, classic
 from experiments.generalisation.problem_sets import ALGORITHMS
 from hpcsel.core.types import Floats
 from hpcsel.learning.ranking.metrics import mean_ranks, ranking_errors
-from hpcsel.learning.ranking.models.best_constant import BestConstant
+from hpcsel.learning.ranking.models.baselines import BestConstant
 from hpcsel.learning.ranking.selector.file import SHIPPED, load_selector
 from hpcsel.learning.ranking.selector.model import Prediction
 from hpcsel.study.probing import BUDGET

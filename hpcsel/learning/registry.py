@@ -8,11 +8,8 @@ from hpcsel.learning.classification import models as classifiers
 from hpcsel.learning.dataset import ENCODER, LANDSCAPE, PROBE, PROBES, SCALE_FREE
 from hpcsel.learning.estimator import RankEstimator
 from hpcsel.learning.model import Model, Target, about_model
-from hpcsel.learning.ranking.models.best_constant import BestConstant
+from hpcsel.learning.ranking.models.baselines import BestConstant, Control, MeanRanks, RandomRanks
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
-from hpcsel.learning.ranking.models.control import Control
-from hpcsel.learning.ranking.models.mean_ranks import MeanRanks
-from hpcsel.learning.ranking.models.random_ranks import RandomRanks
 from hpcsel.learning.ranking.models.robust import Robust
 from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.training import Training

@@ -68,7 +68,8 @@ def _fold(train: Bools, test: Bools) -> Fold:
     return Fold(np.flatnonzero(train), np.flatnonzero(test))
 
 
-def _deal(codes: Ints, hands: int, rng: np.random.Generator) -> Ints:
+def deal(codes: Ints, hands: int, rng: np.random.Generator) -> Ints:
+    """Each code to one of `hands`, at random and evenly."""
     return (rng.permutation(codes.max() + 1) % hands)[codes]
 
 
@@ -89,7 +90,7 @@ def _leave_out(
     if codes.max() == 0:
         raise SplitError(f"needs at least two {column}s, and there is only one")
     if codes.max() >= most:
-        codes = _deal(codes, DEALT_FOLDS, rng)
+        codes = deal(codes, DEALT_FOLDS, rng)
     return [_fold(codes != code, codes == code) for code in np.unique(codes)]
 
 
@@ -100,16 +101,14 @@ def _leave_pair_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
 
 def _leave_function_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
     """Neither parent of a tested mixture is a parent of anything that its fold trains on."""
-    if "function" not in problems:
-        return _leave_out("function", problems, rng)
-    first = np.asarray(problems["function"]).astype(str)
+    first = np.asarray(problems.get("function", "")).astype(str)
     second = np.asarray(problems.get("second", first)).astype(str)
     if ((second == "") | (second == first)).all():
         return _leave_out("function", problems, rng)
     codes = label_codes(np.concatenate([first, np.where(second == "", first, second)]))
     codes = codes.reshape(2, -1)
     if len(_distinct_pairs(codes)) > MAX_FOLDS:
-        codes = _deal(codes, FUNCTION_BLOCKS, rng)
+        codes = deal(codes, FUNCTION_BLOCKS, rng)
     low, high = np.sort(codes, axis=0)
     folds = [
         _fold(~np.isin(low, pair) & ~np.isin(high, pair), (low == pair[0]) & (high == pair[1]))

@@ -10,7 +10,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Bools, Ints
 from hpcsel.learning.dataset import Columns
-from hpcsel.learning.splits import Fold, make_folds
+from hpcsel.learning.splits import Fold, deal, make_folds
 
 GENERATED_SUITE = "cmop-generated"
 VALIDATION_FOLDS = 5
@@ -75,7 +75,7 @@ def validation_folds(problems: Columns, seed: int) -> list[Fold]:
             f"{GENERATED_SUITE!r}, and other problems to test"
         )
     rows = rows[np.argsort(np.asarray(problems["problem"])[rows].astype(str))]
-    hands = np.random.default_rng(seed).permutation(rows.size) % VALIDATION_FOLDS
+    hands = deal(np.arange(rows.size), VALIDATION_FOLDS, np.random.default_rng(seed))
     return [Fold(rows[hands != hand], rows[hands == hand]) for hand in range(VALIDATION_FOLDS)]
 
 

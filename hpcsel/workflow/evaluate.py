@@ -153,7 +153,7 @@ def evaluate_tables(
     settings = validated(EvaluationSettings, {"models": models, "split": split})
     seed = whole_number("seed", seed, 0)
     read = read_problem_tables(features, performance, groups, maximize=maximize, note=observer.note)
-    data = dataset_of_tables(read.features, read.performance, maximize, read.groups, read.functions)
+    data = dataset_of_tables(read, maximize)
     sources = [
         os.fspath(table) if isinstance(table, str | os.PathLike) else "a DataFrame"
         for table in (features, performance)

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hpcsel.formats.tables.problem_tables import read_problem_tables
 from hpcsel.learning.dataset import LANDSCAPE, Dataset, FeatureSet
 from hpcsel.learning.measures import ranks
 from hpcsel.learning.ranking.evaluation import evaluate_ranking
 from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.tables import dataset_of_tables
 
 COLUMNS = ["problem", "set", "suite", "dim", "function", "second", "instance", "alpha"]
 
@@ -50,6 +52,11 @@ def study(*tables, algorithms=3, runs=5, features=6, repeats=1):
         values,
         {LANDSCAPE: FeatureSet(seen, [f"x{number}" for number in range(features)])},
     )
+
+
+def from_tables(features, performance, maximize=False, groups=None):
+    read = read_problem_tables(features, performance, groups, note=lambda _: None)
+    return dataset_of_tables(read, maximize)
 
 
 def landscape(data):

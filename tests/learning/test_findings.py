@@ -11,9 +11,8 @@ from hpcsel.learning.classification.evaluation import evaluate_classification
 from hpcsel.learning.dataset import LANDSCAPE
 from hpcsel.learning.relatives import with_relatives
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.learning.tables import dataset_of_tables
 from tests.learning.classification.examples import Cache, example
-from tests.learning.synthetic import evaluate, landscape, plain, ranked, study
+from tests.learning.synthetic import evaluate, from_tables, landscape, plain, ranked, study
 
 NEAREST = {"name": "sklearn.neighbors.KNeighborsRegressor", "n_neighbors": 3}
 RIDGE = "sklearn.linear_model.Ridge"
@@ -28,7 +27,7 @@ def families(seed, name="f{f}_i{i}", functions=12, copies=5, spread=0.2, telling
     ]
     values = rng.normal(size=(functions, 1, 12)) + spread * rng.normal(size=(functions, copies, 12))
     table = pd.DataFrame(values.reshape(-1, 12), names)
-    return dataset_of_tables(table.iloc[:, :8], table.iloc[:, :4] if telling else table.iloc[:, 8:])
+    return from_tables(table.iloc[:, :8], table.iloc[:, :4] if telling else table.iloc[:, 8:])
 
 
 def metric(evaluation, model, name):
@@ -59,7 +58,7 @@ def test_an_infinite_cost_cannot_win(sign, infinity):
     costs.loc[0, "A"] = costs.loc[1] = infinity
     features = pd.DataFrame({"u": np.arange(40) * 7 % 40})
     with warnings.catch_warnings(action="error"):
-        result = evaluate(dataset_of_tables(features, costs, maximize=sign < 0), models="mean")
+        result = evaluate(from_tables(features, costs, maximize=sign < 0), models="mean")
     assert metric(result, "single best (B)", "performance") == pytest.approx(costs.B.drop(1).mean())
     assert metric(result, "virtual best", "performance") == pytest.approx(sign * 410 / 39)
     assert metric(result, "mean", "performance") == sign * np.inf  # it takes A, which ranks first
@@ -72,7 +71,7 @@ def test_where_every_algorithm_fails_somewhere_the_gap_is_in_failures():
     features = pd.DataFrame({"u": np.random.default_rng(0).permutation(40)})
     costs = pd.DataFrame({"A": np.where(features.u < 15, np.inf, 9), "B": 1.0})
     costs.loc[features.u >= 20, "B"] = np.inf
-    result = evaluate(dataset_of_tables(features, costs), models="sklearn.svm.SVR")
+    result = evaluate(from_tables(features, costs), models="sklearn.svm.SVR")
     assert metric(result, "single best (A)", "failures") == 15 / 40
     assert metric(result, "SVR", "gap_closed") == pytest.approx(
         1 - metric(result, "SVR", "failures") / (15 / 40)
@@ -101,7 +100,7 @@ def test_noise_is_no_gain_and_a_real_one_is_found(name, copies):
 def test_features_along_a_curve_keep_their_gain():
     u = np.random.default_rng(0).uniform(-1, 1, 120)
     features = pd.DataFrame({"u": u, "square": u**2, "wave": np.sin(5 * u)})
-    data = dataset_of_tables(features, pd.DataFrame({"A": u, "B": 0.0}))
+    data = from_tables(features, pd.DataFrame({"A": u, "B": 0.0}))
     assert evaluate(data, models=NEAREST).finding.startswith("The features help")
 
 

@@ -65,32 +65,31 @@ class SupportVectors(Classifier):
 
 
 class Ordinal(ClassModel):
-    """One of `ordinal.REGRESSIONS`."""
+    """It uses the order of the classes, through one of the regressions in `ordinal`."""
 
-    regression: ClassVar[str]
+    regression: ClassVar[ordinal.Regression]
     takes_missing = False
 
     def identity(self) -> Json:
-        return {self.regression: self.revision, "sklearn": import_module("sklearn").__version__}
+        return {self.name: self.revision, "sklearn": import_module("sklearn").__version__}
 
     def fit(self, features: Floats, labels: Ints) -> None:
         self.known = features, labels
 
     def predict(self, features: Floats) -> np.ndarray:
-        regression = ordinal.REGRESSIONS[self.regression]
-        return ordinal.ordinal_classes(regression, *self.known, features, self.seed)
+        return ordinal.ordinal_classes(type(self).regression, *self.known, features, self.seed)
 
 
 class OrdinalForest(Ordinal):
-    regression = "ordinal-forest"
+    regression = ordinal.forest
 
 
 class OrdinalKernel(Ordinal):
-    regression = "ordinal-kernel"
+    regression = ordinal.kernel
 
 
 class OrdinalBlend(Ordinal):
-    regression = "ordinal-blend"
+    regression = ordinal.blend
 
 
 class NetworkSettings(BaseModel):

@@ -52,10 +52,3 @@ def kernel(train: Floats, answers: Floats, test: Floats, seed: int) -> Floats:
 
 def blend(train: Floats, answers: Floats, test: Floats, seed: int) -> Floats:
     return (forest(train, answers, test, seed) + kernel(train, answers, test, seed)) / 2
-
-
-REGRESSIONS: dict[str, Regression] = {
-    "ordinal-forest": forest,
-    "ordinal-kernel": kernel,
-    "ordinal-blend": blend,
-}

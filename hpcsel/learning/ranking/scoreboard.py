@@ -12,9 +12,7 @@ from hpcsel.learning.intervals import bootstrap_mean, bootstrap_ratio
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.model import Model
 from hpcsel.learning.ranking.metrics import first_places, ranking_errors
-from hpcsel.learning.ranking.models.best_constant import BestConstant
-from hpcsel.learning.ranking.models.control import Control
-from hpcsel.learning.ranking.models.mean_ranks import MeanRanks
+from hpcsel.learning.ranking.models.baselines import BestConstant, Control, MeanRanks
 from hpcsel.learning.splits import Fold, fold_numbers
 from hpcsel.learning.wording import METRIC_COLUMNS, Verdict, verdict_on
 

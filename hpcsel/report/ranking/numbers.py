@@ -72,16 +72,14 @@ def errors_by_function(data: Measured, evaluation: RankingEvaluation) -> pd.Data
 
 def errors_by_alpha(evaluation: RankingEvaluation) -> pd.DataFrame:
     """Figure 5: `model`, `alpha`, and the ranking error's `value`, `low` and `high`."""
-    metrics = evaluation.metrics
-    rows = metrics[(metrics["metric"] == "pre") & metrics["group"].str.startswith("alpha=")]
+    rows = evaluation.metrics.query("metric == 'pre' and group.str.startswith('alpha=')")
     rows = rows.assign(alpha=[float(group.removeprefix("alpha=")) for group in rows["group"]])
     return rows[["model", "alpha", "value", "low", "high"]].reset_index(drop=True)
 
 
 def errors_by_model(evaluation: RankingEvaluation) -> pd.DataFrame:
     """Figure 5 without mixtures: `model`, and the ranking error's `value`, `low` and `high`."""
-    metrics = evaluation.metrics
-    rows = metrics[(metrics["metric"] == "pre") & (metrics["group"] == "all")]
+    rows = evaluation.metrics.query("metric == 'pre' and group == 'all'")
     return rows[["model", "value", "low", "high"]].reset_index(drop=True)
 
 

@@ -225,8 +225,6 @@ def _facts(data: Measured, evaluation: RankingEvaluation) -> dict[str, str]:
     for name, heading in (LANDSCAPE, "Features"), (PROBES, "Features from probes"):
         if name in data.features:
             facts[heading] = f"{len(data.features[name].names):,}"
-    if data.is_table:
-        facts["Performance"] = f"{'higher' if data.maximize else 'lower'} is better"
-    elif data.column("standard_units", False).any():
+    if data.column("standard_units", False).any():
         facts["Precision floor, on benchmarks only"] = f"{settings.precision_floor or 'none'}"
     return facts

@@ -98,13 +98,13 @@ def test_a_problems_own_classes_reach_neither_its_prediction_nor_the_choice(data
     assert after.of_split("generated-problems").equals(before.of_split("generated-problems"))
 
 
-@pytest.mark.parametrize("name", ordinal.REGRESSIONS)
+@pytest.mark.parametrize("regression", [ordinal.forest, ordinal.kernel, ordinal.blend])
 @pytest.mark.parametrize("classes", [(0, 1, 2, 3, 4), (1, 2), (0, 4)])
-def test_ordinal_models_learn_ordered_classes(name, classes):
+def test_ordinal_models_learn_ordered_classes(regression, classes):
     x = np.linspace(0, len(classes), 100, endpoint=False)[:, None]
     labels = np.column_stack([np.array(classes)[x[:, 0].astype(int)], np.full(100, 3)])
     middles = np.arange(len(classes))[:, None] + 0.5
-    found = ordinal.ordinal_classes(ordinal.REGRESSIONS[name], x, labels, middles, 0)
+    found = ordinal.ordinal_classes(regression, x, labels, middles, 0)
     assert found.tolist() == [[k, 3] for k in classes]
 
 

@@ -14,9 +14,9 @@ from hpcsel.learning.inputs import tame
 from hpcsel.learning.planning import check_ranking
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.learning.tables import dataset_of_tables
 from tests.learning.synthetic import (
     evaluate,
+    from_tables,
     landscape,
     mixtures,
     plain,
@@ -96,7 +96,7 @@ def test_beating_mean_ranks_that_the_split_misleads_is_no_finding():
 def test_tables_without_groups_are_warned_of_relatives():
     table = pd.DataFrame(np.random.default_rng(0).random((40, 3)))
     for groups in (None, pd.Series(np.arange(40) // 2)):
-        result = evaluate(dataset_of_tables(table, table, False, groups), models=[RIDGE])
+        result = evaluate(from_tables(table, table, False, groups), models=[RIDGE])
         assert result.finding.startswith("The features help")
         assert ("close relatives" in result.finding) == (groups is None)
 
@@ -286,7 +286,7 @@ print(sorted({"pandas", "sklearn", "xgboost", "scipy", "joblib"} & set(sys.modul
 def test_tables_are_matched_by_name_and_judged_in_their_own_measure():
     performance = pd.DataFrame({"a": [1.0, 3.0, 9.0, 0.0], "b": [4.0, 4.0, 1.0, 1.0]}, [*"ppqr"])
     features = pd.DataFrame({"x": [3, 2, 2.5, 1]}, [*"rqqp"])
-    data = dataset_of_tables(features, performance, maximize=True)
+    data = from_tables(features, performance, maximize=True)
     np.testing.assert_equal(landscape(data)[:, :, 0], [[1, np.nan], [2, 2.5], [3, np.nan]])
     result = evaluate(data)
     assert result.split == "10-fold" and len(result.finding.splitlines()) == 3
@@ -299,20 +299,5 @@ def test_tables_are_matched_by_name_and_judged_in_their_own_measure():
     assert "problem's best gives 4.667" in result.finding
 
     groups = pd.Series(["g", "h", "g"], [*"pqr"])
-    grouped = evaluate(dataset_of_tables(features, performance, False, groups))
+    grouped = evaluate(from_tables(features, performance, False, groups))
     assert grouped.split == "leave-group-out" and list(grouped.fold_numbers) == [1, 2, 1]
-
-
-@pytest.mark.parametrize(
-    ("features", "groups", "message"),
-    [
-        (pd.DataFrame({"x": [1, 2]}, ["one", "Two"]), None, "did you mean 'Two'"),
-        (pd.DataFrame({"x": [1]}, ["one"]), None, "not in the features: 'two'"),
-        (pd.DataFrame({"x": [1, "high"]}, ["one", "two"]), None, "column 'x'"),
-        (pd.DataFrame({"x": [1, 2]}, ["one", "two"]), pd.Series({"one": 1}), "'two' is in 0"),
-    ],
-)
-def test_tables_that_do_not_fit_are_refused(features, groups, message):
-    performance = pd.DataFrame({"a": [1, 2], "b": [2, 1]}, ["one", "two"])
-    with pytest.raises(InputError, match=message):
-        dataset_of_tables(features, performance, False, groups)

@@ -7,7 +7,7 @@ import pytest
 from hpcsel.core.errors import InputError
 from hpcsel.learning.dataset import PROBES, FeatureSet
 from hpcsel.learning.ranking.metrics import ranking_errors
-from hpcsel.learning.ranking.models.best_constant import BestConstant
+from hpcsel.learning.ranking.models.baselines import BestConstant
 from hpcsel.learning.ranking.selector.file import SHIPPED, NamedSelector, load_selector
 from hpcsel.learning.ranking.selector.model import fit_selector
 from hpcsel.learning.splits import make_folds

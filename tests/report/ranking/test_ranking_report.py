@@ -8,13 +8,12 @@ import pandas as pd
 import pytest
 
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.learning.tables import dataset_of_tables
 from hpcsel.report import page, style
 from hpcsel.report.names import short_names
 from hpcsel.report.ranking.figures import Landscape, draw_ranks_by_alpha
 from hpcsel.report.ranking.numbers import featured_pairs, ranks_by_alpha, ranks_by_function
 from hpcsel.report.ranking.sections import write_ranking_report
-from tests.learning.synthetic import evaluate, mixtures, plain, ranked, study
+from tests.learning.synthetic import evaluate, from_tables, mixtures, plain, ranked, study
 
 
 def report(folder, data, landscapes=(), title="A study"):
@@ -51,8 +50,8 @@ def test_a_full_report_and_its_replacement_by_a_smaller_one(tmp_path):
 
 def test_tables_get_stand_ins_and_every_problem_is_in_the_numbers(tmp_path):
     columns = ["function", "alpha", *(f"algorithm number {n}" for n in range(18))]
-    table = pd.DataFrame(np.random.default_rng(0).random((300, 20)), columns=columns)
-    html = report(tmp_path, dataset_of_tables(table, table))
+    table = pd.DataFrame(np.random.default_rng(0).random((300, 20))).add_prefix("a")
+    html = report(tmp_path, replace(from_tables(table, table), algorithms=columns))
     assert figures_in(tmp_path, "png") == [2, 3, 4, 5] and "300 problems are sorted" in html
     assert pd.read_csv(tmp_path / "figure2.csv").shape == (300, 21)
     assert pd.read_csv(tmp_path / "figure3.csv")["wins"].sum() == pytest.approx(1)

@@ -1,1 +1,1 @@
-"""Models that predict the ranks of algorithms from features: one file each."""
+"""Models that predict the ranks of algorithms from features."""

@@ -12,6 +12,7 @@ import numpy as np
 from hpcsel.core.types import Floats, Ints
 from hpcsel.learning.ranking.selector import ensemble as networks
 from hpcsel.learning.ranking.selector.ensemble import Singles
+from hpcsel.learning.splits import deal
 
 NETWORKS = 5
 _LEVELS = np.linspace(0, 1, 17)
@@ -71,7 +72,7 @@ def fit_selector(
     targets = (ranks - mean_ranks) / _rank_unit(mean_ranks)
 
     distinct, groups = np.unique(groups, return_inverse=True)
-    folds = (rng.permutation(len(distinct)) % NETWORKS)[groups]
+    folds = deal(groups, NETWORKS, rng)
     shares = [np.flatnonzero((folds != k) | (len(distinct) == 1)) for k in range(NETWORKS)]
     width = width or int(np.clip(count // 64 * 8, 32, 96))
     steps = steps or int(np.clip(count // 4, 100, 3000))
