@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import hpcsel
 from hpcsel.cli import options
 from hpcsel.cli.output import print_table, say
 from hpcsel.core.errors import HpcselError, InputError
@@ -54,26 +54,20 @@ def recommend(
     as_json: options.AsJson = False,
 ) -> None:
     """Probe your function, and rank the algorithms for it."""
-    from hpcsel.workflow import recommend as recommending
+    from hpcsel.workflow.recommendation_text import recipe_of
 
     with _printing_to_stderr():
         problem = _problem(function, lower, upper, dim, maximize, vectorized)
-        advice = recommending.recommend(problem, budget, spend=spend, model=model, seed=seed)
+        advice = hpcsel.recommend(problem, budget, spend=spend, model=model, seed=seed)
     for warning in advice.warnings:
         say(f"warning: {warning}")
     if as_json:
-        print(json.dumps(asdict(advice) | {"best_x": advice.best_x.tolist()}))
+        recipes = {algorithm: recipe_of(algorithm) for algorithm in advice.ranking}
+        print(json.dumps(vars(advice) | {"best_x": advice.best_x.tolist(), "algorithms": recipes}))
         return
     ranks = [(name, f"{rank:.2f}") for name, rank in advice.expected_ranks.items()]
     print_table([("algorithm", "expected rank"), *ranks])
-    print(
-        f"\n{advice.reason}\n"
-        f"Confidence: {advice.confidence:.2f} (0.5 is a guess), "
-        f"for a run of {advice.budget:,} evaluations\n"
-        f"Evaluations spent: {advice.evaluations:,}\n"
-        f"Best value seen: {advice.best_value!r}\n"
-        f"at: {', '.join(map(repr, advice.best_x.tolist()))}"
-    )
+    print("", *advice.summary(), sep="\n")
 
 
 @contextmanager

@@ -4,18 +4,22 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from pathlib import Path
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.paths import expanded
+from hpcsel.core.records import LabelledAlgorithm
 from hpcsel.core.types import Floats
 from hpcsel.learning.ranking.selector.file import SHIPPED, NamedSelector, load_selector
 from hpcsel.problems.base import SingleObjective
+from hpcsel.problems.fixed import free_part
 from hpcsel.problems.foreign import as_problem
 from hpcsel.study import probing
+from hpcsel.study.behaviour import Mismatch, is_checked
+from hpcsel.study.behaviour_checks import CALLS_FOR_NOISE, Watch, noise_in
 from hpcsel.study.probing import BUDGET, DIM, PROBES
-from hpcsel.workflow.recommendation_text import reason
+from hpcsel.workflow.recommendation_text import as_html, call_of, reason
 
 _DEFAULT_SHARE = 0.25  # of a budget that is given
 _FEWEST_EVALUATIONS = 20
@@ -24,7 +28,9 @@ _UNFAMILIAR = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Recommendation:
-    ranking: list[str]  # best first
+    """What `hpcsel.recommend` found."""
+
+    ranking: list[LabelledAlgorithm]  # best first; `optimize` runs each with its parameters
     confidence: float  # the expected share of pairs in the right order: 0.5 is a guess
     evaluations: int  # that the recommendation spent
     best_x: Floats  # the best point seen, and its value
@@ -32,46 +38,80 @@ class Recommendation:
     reason: str
     expected_ranks: dict[str, float]  # each algorithm's mean rank over runs; 1 is best
     budget: int  # the length of the run that the ranking is for
-    warnings: list[str]  # where the model is outside what it was trained on
+    warnings: list[str]  # why the ranking deserves less trust
+
+    def summary(self) -> list[str]:
+        """The lines that follow the table of ranks."""
+        return [
+            self.reason,
+            f"Confidence: {self.confidence:.2f} (0.5 is a guess), "
+            f"for a run of {self.budget:,} evaluations",
+            f"Evaluations spent: {self.evaluations:,}",
+            f"Best value seen: {self.best_value!r}",
+            f"at: {', '.join(map(repr, self.best_x.tolist()))}",
+            f"To run it: {call_of(self.ranking[0], self.budget)}",
+        ]
+
+    def _repr_html_(self) -> str:
+        return as_html(self.expected_ranks, [*self.warnings, *self.summary()])
 
 
 def recommend(
-    problem: Any,
+    problem: object,
     budget: int | None = None,
     *,
     spend: int | None = None,
     model: str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Recommendation:
-    """Rank the algorithms for `problem`: one of hpcsel's, or a cocoex, ioh or pymoo problem.
+    """Probe a function, and rank the algorithms for it.
 
-    `budget` is all the evaluations that you intend to use. The recommendation takes `spend` of
-    them, by default a quarter and at most 1000 a variable, and ranks for a run on the rest. With
-    no budget it ranks for the longest run that the model knows. `model` is the report folder of
-    your own study, or the file selector.npz in it.
+    Args:
+        problem: one of hpcsel's, or a cocoex, ioh or pymoo problem.
+        budget: all the evaluations that you intend to use. The ranking is for a run on what the
+            probes leave; with no budget, for the longest run that the model knows.
+        spend: the most evaluations for the probes. By default a quarter of the budget, and at
+            most 1000 per variable.
+        model: the report folder of your own study, or the file selector.npz in it.
+        seed: of the probes.
+
+    Example:
+        problem = hpcsel.Problem(lambda x: x @ x, -5, 5, dim=3)
+        advice = hpcsel.recommend(problem, budget=4000)
+        result = hpcsel.optimize(problem, advice.ranking[0], advice.budget, runs=1)
     """
-    problem = as_problem(problem)
-    if not isinstance(problem, SingleObjective):
-        raise InputError(f"{problem.name} has two objectives, and recommend is for one")
-    seed, dim = whole_number("seed", seed, 0), problem.dim
+    whole = as_problem(problem)
+    if not isinstance(whole, SingleObjective):
+        raise InputError(f"{whole.name} has two objectives, and recommend is for one")
+    if (whole.lower == whole.upper).all():
+        raise InputError(f"equal bounds fix every variable of {whole.name}, so nothing is to find")
+    free, seed = free_part(whole), whole_number("seed", seed, 0)
     if not isinstance(model, str | PathLike | None):
         raise InputError(f"model must be the path of a report's folder, not {model!r}")
-    selector = load_selector(SHIPPED if model is None else expanded(model))
+    path = SHIPPED if model is None else expanded(model)
+    selector = load_selector(path)
     if selector.revision != probing.REVISION or not {BUDGET, DIM, PROBES} <= {*selector.features}:
         raise InputError(f"{model} is from another version of hpcsel; run its study again")
-    spend, rest = _divided(budget, spend, dim, selector)
+    spend, rest = _divided(budget, spend, free.dim, selector)
 
-    found = probing.probe(problem, spend, seed)
+    found, noise = _probe(free, spend, seed, is_checked(whole) and not whole.compiled)
     if math.isnan(found.value):
         raise InputError(
-            f"{problem.name} gave NaN or infinity at all {found.evaluations:,} points; "
+            f"{whole.name} gave NaN or infinity at all {found.evaluations:,} points; "
             "check the function and its bounds"
         )
-    features = found.features | {BUDGET: math.log2(rest / dim)}
+    features = found.features | {BUDGET: math.log2(rest / free.dim)}
     (ranks,), (confidence,), (familiarity,) = selector.predict(features)
     expected = {selector.algorithms[i]: float(ranks[i]) for i in ranks.argsort(kind="stable")}
     warnings = list(_outside_training(features, selector))
-    if found.is_flat:
+    if noise:
+        confidence = 0.5
+        warnings.append(
+            f"The function disagrees with itself: {noise}. It may be noisy, or keep state from "
+            "call to call. The model knows no such functions, so this is a guess, and the best "
+            "value may be luck."
+        )
+    elif found.is_flat:
         confidence = 0.5
         warnings.append("The function had one value wherever it was finite, so this is a guess.")
     elif familiarity < _UNFAMILIAR:
@@ -79,17 +119,49 @@ def recommend(
             "The function is unlike those that the model was trained on, so the ranking leans "
             "on their mean ranking."
         )
+    if not selector.recipes and not path.samefile(SHIPPED):
+        warnings.append(
+            "This model does not hold its algorithms' parameters, so their names stand for the "
+            "defaults; `hpcsel evaluate` on its study saves one that does."
+        )
+    folder = path if path.is_dir() else path.parent
     return Recommendation(
-        ranking=list(expected),
+        ranking=[_runnable(label, selector, folder) for label in expected],
         confidence=round(float(confidence), 2),
         evaluations=found.evaluations,
-        best_x=found.x,
+        best_x=free.restore(found.x),
         best_value=found.value,
-        reason=reason({} if found.is_flat else features, expected),
+        reason=reason({} if found.is_flat or noise else features, expected),
         expected_ranks={name: round(rank, 2) for name, rank in expected.items()},
         budget=rest,
         warnings=warnings,
     )
+
+
+def _probe(
+    problem: SingleObjective, spend: int, seed: int, check: bool
+) -> tuple[probing.Probe, Mismatch | None]:
+    """With `check`, the last few evaluations go to points that were seen before."""
+    if not check:
+        return probing.probe(problem, spend, seed), None
+    watch = Watch(problem)
+    found = probing.probe(watch.problem, spend - CALLS_FOR_NOISE, seed)
+    if math.isnan(found.value):
+        return found, None
+    spent = found.evaluations + CALLS_FOR_NOISE
+    return found._replace(evaluations=spent), noise_in(problem, watch.kept(), found.x)
+
+
+def _runnable(label: str, selector: NamedSelector, folder: Path) -> LabelledAlgorithm:
+    """A user's file is looked for where the study had it, and else in the working folder."""
+    if label not in selector.recipes:
+        return LabelledAlgorithm(label, label, {}, Path.cwd())
+    recipe = selector.recipes[label]
+    name, base = recipe["name"], (folder.resolve() / recipe["base"]).resolve()
+    file = name.rpartition(":")[0]
+    if file.endswith(".py") and not (base / expanded(file)).is_file():
+        base = Path.cwd()
+    return LabelledAlgorithm(label, name, recipe["parameters"], base)
 
 
 def _divided(

@@ -1,8 +1,39 @@
-"""A recommendation's sentence of reason: what the probes saw, and what follows from it."""
+"""A recommendation in words: what the probes saw, what follows from it, and how to run it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from pathlib import Path
+
+from hpcsel.core.paths import expanded
+from hpcsel.core.records import LabelledAlgorithm
+from hpcsel.core.types import Json
 
 _CLOSE_RANKS = 0.3
+
+
+def recipe_of(algorithm: LabelledAlgorithm) -> Json:
+    """Its `name` and `parameters`, with paths that hold in the working folder."""
+    name, parameters = algorithm.name, dict(algorithm.parameters)
+    file, _, function = name.rpartition(":")
+    if file.endswith(".py") and algorithm.base != Path.cwd():
+        name = f"{algorithm.base / expanded(file)}:{function}"
+    parameters.pop("depends_on", None)  # it only tells a study when to compute anew
+    return {"name": name, "parameters": parameters}
+
+
+def call_of(algorithm: LabelledAlgorithm, budget: int) -> str:
+    name, parameters = recipe_of(algorithm).values()
+    given = "".join(f", {key}={value!r}" for key, value in parameters.items())
+    return f"hpcsel.optimize(problem, {name!r}, {budget}, runs=1{given})"
+
+
+def as_html(expected_ranks: Mapping[str, float], lines: Sequence[str]) -> str:
+    rows = "".join(
+        f"<tr><td>{escape(label)}</td><td>{rank:.2f}</td></tr>"
+        for label, rank in expected_ranks.items()
+    )
+    table = f"<table><tr><th>algorithm</th><th>expected rank</th></tr>{rows}</table>"
+    return f"{table}<p>{'<br>'.join(map(escape, lines))}</p>"
 
 
 def reason(features: Mapping[str, float], expected_ranks: Mapping[str, float]) -> str:
