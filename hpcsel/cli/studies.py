@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import hpcsel
 from hpcsel.cli import options
 from hpcsel.cli.output import Terminal, print_evaluation, print_table
 from hpcsel.cluster.signals import catching_signals
@@ -57,10 +58,10 @@ def run(
         flags = run_flags(commit_every, max_time, unit_timeout) + ["--no-evaluate"] * no_evaluate
         raise typer.Exit(run_on_ranks(study, store, shard, flags, jobs, launcher, Terminal()))
     with catching_signals():  # a signal during the imports must reach all ranks alike
-        from hpcsel.workflow.run import ranks as running
+        from hpcsel.workflow.run import ranks
 
         try:
-            outcome = running.run(
+            outcome = ranks.run(
                 study,
                 store,
                 workers=jobs,
@@ -81,8 +82,7 @@ def run(
     if outcome.evaluation:
         print_evaluation(outcome.evaluation)
     else:
-        archive = f"; the archive is {outcome.archive}" if outcome.archive else ""
-        print(f"Computed {outcome.computed:,} runs and feature vectors{archive}")
+        print(outcome)
 
 
 def run_flags(commit_every: float, max_time: float | None, unit_timeout: float | None) -> list[str]:
@@ -103,9 +103,7 @@ def status(
     ] = False,
 ) -> None:
     """Show progress, failures and the core-hours left."""
-    from hpcsel.workflow import status as inspecting
-
-    found = inspecting.status(study, store)
+    found = hpcsel.status(study, store)
     if as_json:
         failures = [failure._asdict() for failure in found.failures]
         fields = {name: value for name, value in vars(found).items() if name != "failures"}
@@ -124,6 +122,8 @@ def status(
         print("Core-hours left:", _hours(found.core_hours_left))
     for path in found.damaged_files:
         print(f"Damaged: {path}; `hpcsel run` computes what it has lost")
+    if not found.values_checked:
+        print("The values were not checked, as the store is large; `hpcsel verify` checks them")
     if failed:
         _print_failures(found.failures)
     elif found.failures:

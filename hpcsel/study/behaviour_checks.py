@@ -1,4 +1,4 @@
-"""The two checks that a worker makes of a user's function: before a study, and after each unit."""
+"""The checks of a user's function: before a study, after each unit of work, and after a probe."""
 
 import copy
 from collections.abc import Callable
@@ -33,6 +33,7 @@ _REPEATED = 3  # points of a new fingerprint
 _WATCHED, _OF_FINGERPRINT = 4, 2  # points evaluated again after a unit
 CALLS_AT_START = FINGERPRINT_POINTS + _REPEATED + STORED_POINTS
 CALLS_PER_RESULT = 1 + _WATCHED + _OF_FINGERPRINT  # at most, as a unit may hold many results
+CALLS_FOR_NOISE = 3
 
 
 class StoredImage(NamedTuple):
@@ -183,3 +184,17 @@ class Guard:
         if mismatch := self._comparer.mismatch(before, values_at(self._problem, before.points)):
             raise InconsistentError(self._problem.name, mismatch)
         return results
+
+
+def noise_in(problem: BoxProblem, seen: Evaluated, best: Floats) -> Mismatch | None:
+    """Noise in proportion to the value shows at an early point, and any other at the best."""
+    tolerance, early = Tolerance(seen.values), finite_rows(seen.values).argmax()
+    point, before = seen.points[early], seen.values[early]
+    again, first, second = (values_at(problem, x[None])[0] for x in (point, best, best))
+    for x, old, new, allowed in (
+        (point, before, again, tolerance.most(before)),
+        (best, first, second, tolerance.between_equal_calls(first)),
+    ):
+        if not within(old, new, allowed).all():
+            return Mismatch(problem.restore(x).tolist(), old.tolist(), new.tolist())
+    return None

@@ -34,6 +34,7 @@ class Ledger:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.values_checked = True
+        self._share: Masks = {}  # of a shard
         self.done = {
             task: np.zeros((len(manifest.members(task)), task.count), bool)
             for task in manifest.tasks
@@ -49,7 +50,7 @@ class Ledger:
         `skim` takes a large store's word for which results it holds, and reads no values.
         """
         ledger = cls(manifest)
-        share = {} if shard is None else ledger.share(shard)
+        ledger._share = share = {} if shard is None else ledger.share(shard)
 
         def in_share(block: Block) -> bool:
             task = manifest.by_key[block.table.task]
@@ -68,6 +69,10 @@ class Ledger:
 
     def missing(self) -> dict[TaskEntry, Bools]:
         return {task: ~done for task, done in self.done.items()}
+
+    def wanted(self) -> dict[TaskEntry, Bools]:
+        """What is missing of its shard, or of all."""
+        return {task: mask & self._share.get(task, True) for task, mask in self.missing().items()}
 
     @property
     def total(self) -> int:

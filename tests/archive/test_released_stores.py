@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 import hpcsel
+from hpcsel.archive.store import Store
+from hpcsel.core.errors import InputError
 from tests.support import ROOT, exported
 
 
@@ -34,3 +36,30 @@ def test_a_released_store_is_whole_and_needs_no_computing(tmp_path, name, result
     assert hpcsel.verify(study, store).rows == results + fronts
     assert hpcsel.prune(study, store, dry_run=True) == 0
     assert released_columns(exported(archive, store)) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "results"), [("bowl", 5), ("pair", 3)])
+def test_released_results_are_not_mixed_with_a_changed_function(
+    tmp_path, monkeypatch, name, results
+):
+    folder = shutil.copytree(ROOT / "tests/data/released", tmp_path / "released")
+    study, store = folder / f"{name}.toml", folder / "store"
+    outdated = results - hpcsel.status(study, store).done
+    released = hpcsel.load(store / f"{name}.h5").runs
+    for shift, expected in ("0.01", results), ("0", outdated):
+        monkeypatch.setenv("SHIFT", shift)
+        assert hpcsel.run(study, store, evaluate=False).computed == expected
+    assert hpcsel.load(store / f"{name}.h5", study=0).runs.equals(released) and outdated < results
+
+
+@pytest.mark.slow
+def test_released_stores_of_different_functions_are_not_merged(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/data/released", tmp_path / "released")
+    blocks = [b._replace(values=b.values.copy()) for b in Store(folder / "store", "bowl").blocks()]
+    for block in blocks:
+        if "best" in block.values.dtype.names:
+            block.values["best"] += 1
+    Store(folder / "other", "bowl").commit(blocks, {})
+    with pytest.raises(InputError, match="different functions"):
+        hpcsel.merge(folder / "bowl.toml", folder / "store", sources=[folder / "other"])

@@ -1,12 +1,14 @@
 """Settling which stored results of users' functions count, by calling the functions again."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from hpcsel.archive.catalogue import name_of_study
 from hpcsel.archive.store import Store
 from hpcsel.cluster.pool import Pool
 from hpcsel.cluster.schedule import Work
@@ -15,13 +17,20 @@ from hpcsel.cluster.supervisor import Outcome, Supervisor
 from hpcsel.cluster.world import World
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import key_of
-from hpcsel.core.types import Floats, Json
+from hpcsel.core.types import Json
 from hpcsel.study.behaviour import Evaluated, InconsistentError, Mismatch
-from hpcsel.study.behaviour_checks import Examination, Findings, Version
+from hpcsel.study.behaviour_checks import (
+    CALLS_AT_START,
+    CALLS_PER_RESULT,
+    Examination,
+    Findings,
+    Version,
+)
 from hpcsel.study.manifest import WORKER_ENTRY
 from hpcsel.study.plan import Plan
+from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.run.computing import job_of
+from hpcsel.workflow.run.computing import Checked, job_of
 from hpcsel.workflow.run.versions import (
     History,
     StoredPoints,
@@ -33,12 +42,6 @@ from hpcsel.workflow.run.versions import (
 
 _MOST_ANNOUNCED = 5  # functions, by name
 _TELLING_POINTS = 2
-
-
-class Checked(NamedTuple):
-    plan: Plan  # with the versions that count
-    fingerprints: dict[int, Floats]  # by the problem's key
-    errors: dict[int, str]  # of the functions that could not be called
 
 
 def as_last_checked(plan: Plan, store: Store) -> Plan:
@@ -77,6 +80,26 @@ def checked(
             pool.dismiss()
         stop.check()
     return found.plan
+
+
+def calls_ahead(plan: Plan, ledger: Ledger) -> str | None:
+    """What the results that `ledger` wants will cost in calls of users' functions."""
+    manifest, wanted = plan.manifest, ledger.wanted()
+    functions = int(np.count_nonzero(ledger.problems_in(wanted) & manifest.users_own))
+    if not functions:
+        return None
+    results = {t: int(m[manifest.users_own[manifest.members(t)]].sum()) for t, m in wanted.items()}
+    calls = Counter[str]()
+    for task, number in results.items():
+        calls[task.kind] += number * (plan.calls[task.key] or 0)
+    calls["checks"] = functions * CALLS_AT_START + sum(results.values()) * CALLS_PER_RESULT
+    parts = ", ".join(
+        f"{number:,} for the {kind}" for kind, number in calls.most_common() if number
+    )
+    whose = "function" if functions == 1 else f"{functions:,} functions"
+    if any(number and plan.calls[task.key] is None for task, number in results.items()):
+        parts += "; and those that pflacco's features need"
+    return f"This will make up to {calls.total():,} calls of your {whose}: {parts}"
 
 
 class _Candidate(NamedTuple):
@@ -165,7 +188,7 @@ class Checker:
         keys = {c.key for c in candidates if c.unmerged and c.key in verdict.apart}
         plans = [_with_versions(self.plan, {verdict.problem: [key]}) for key in keys]
         documents = [plan.manifest.document() for plan in plans]
-        return {f"study-{key_of(document):016x}": document for document in documents}
+        return {name_of_study(document): document for document in documents}
 
 
 def _with_versions(plan: Plan, versions: Mapping[int, Sequence[int]]) -> Plan:

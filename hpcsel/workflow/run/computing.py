@@ -4,16 +4,16 @@ import functools
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcsel.archive.store import Store
 from hpcsel.cluster.pool import Finished, Pool
 from hpcsel.cluster.schedule import Work
-from hpcsel.cluster.shards import Shard
+from hpcsel.core.loading import imported_libraries
 from hpcsel.core.records import INDEX, Block, Failure, ResultTable
 from hpcsel.core.types import Floats, Json
 from hpcsel.study.behaviour import InconsistentError
@@ -21,6 +21,7 @@ from hpcsel.study.manifest import FRONT, RUNS, Job, Manifest, TaskEntry
 from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans, count, counted_under
 from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.run.provenance import provenance
 
 _UNIT_SECONDS = 1.0
 _RUNS_A_VECTOR = 8
@@ -134,20 +135,25 @@ def in_stages(ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Iterator
     yield ledger.spans({t: m & ~lacking(t) if t.needs_front else m for t, m in later.items()})
 
 
+class Checked(NamedTuple):
+    """A plan whose users' functions have been called. Both dictionaries go by problems' keys."""
+
+    plan: Plan  # with the versions that count
+    fingerprints: dict[int, Floats]
+    errors: dict[int, str]  # of the functions that could not be called
+
+
 def compute(
-    plan: Plan,
+    checked: Checked,
     store: Store,
     ledger: Ledger,
-    shard: Shard | None,
     pool: Pool,
     pace: Pace,
-    provenance: Callable[[], dict[str, Json]],
+    cpus: tuple[str, ...],
     observer: Observer,
 ) -> Tally:
-    """Compute what `ledger` lacks of the shard, or of all, until done or asked to stop."""
-    wanted = ledger.missing()
-    if shard is not None:
-        wanted = {task: wanted[task] & own for task, own in ledger.share(shard).items()}
+    """Compute what `ledger` wants, until done or asked to stop."""
+    manifest, wanted = checked.plan.manifest, ledger.wanted()
     tally, settled = Tally(), 0
     total = count(wanted)
     parts = sum(int(mask.sum()) for task, mask in wanted.items() if task.kind != FRONT)
@@ -155,28 +161,33 @@ def compute(
         return tally
     store.check_writable()
     fronts = stored_fronts(ledger, store)
-    pending = _Pending(store, ledger, provenance, pace.commit_every)
+    study = checked.plan.study
+    libraries = imported_libraries([reference for reference, _ in study.code()], study.base)
+    pending = _Pending(store, ledger, provenance(cpus, libraries), pace.commit_every)
     try:
-        for spans in in_stages(ledger, wanted, fronts):
-            for finished in pool.compute(work_of(plan, spans, fronts), pace.unit_seconds):
-                for result in results_of(plan, spans, finished):
-                    pending.add(result)
-                    if isinstance(result, Failure):
-                        name = counted_under(plan.manifest.by_key[result.task])
-                        tally.failed.add((name, result.problem, result.number))
-                        tally.first_error = tally.first_error or result.error
-                        settled += 1
-                        continue
-                    tally.stored_any = True
-                    if plan.manifest.by_key[result.table.task].kind == FRONT:
-                        fronts.update(_fronts_in(plan.manifest, result))
-                        continue
-                    settled += len(result.ids)
-                    if "invalid" in result.values.dtype.fields:
-                        tally.invalid_runs += int(np.count_nonzero(result.values["invalid"]))
-                pending.commit_if_due()
-                done = min(total, settled * total // max(parts, 1))
-                observer.advance("computing", done, total, len(tally.failed))
+        for results in _arrivals(checked, ledger, fronts, pool, pace):
+            for result in results:
+                pending.add(result)
+                if isinstance(result, Failure):
+                    name = counted_under(manifest.by_key[result.task])
+                    tally.failed.add((name, result.problem, result.number))
+                    tally.first_error = tally.first_error or result.error
+                    settled += 1
+                    continue
+                tally.stored_any = True
+                if manifest.by_key[result.table.task].kind == FRONT:
+                    fronts.update(_fronts_in(manifest, result))
+                    continue
+                settled += len(result.ids)
+                if "invalid" in result.values.dtype.fields:
+                    tally.invalid_runs += int(np.count_nonzero(result.values["invalid"]))
+            pending.commit_if_due()
+            done = min(total, settled * total // max(parts, 1))
+            observer.advance("computing", done, total, len(tally.failed))
+    except InconsistentError:
+        # A few calls check a result, so what the function gave a moment ago is in doubt too.
+        pending.discard({manifest.stored_key(key) for key in checked.fingerprints})
+        raise
     finally:
         pending.commit()
         observer.finish()
@@ -186,14 +197,32 @@ def compute(
     return tally
 
 
+def _arrivals(
+    checked: Checked, ledger: Ledger, fronts: dict[int, Any], pool: Pool, pace: Pace
+) -> Iterator[Iterable[Block | Failure]]:
+    """Results as they come. Those of a function that could not be checked fail with its error."""
+    plan, wanted = checked.plan, ledger.wanted()
+    for task, mask in wanted.items() if checked.errors else ():
+        keys = plan.manifest.columns["key"][plan.manifest.members(task)].tolist()
+        for key, row in zip(keys, mask, strict=True):
+            if key in checked.errors:
+                stored, numbers = plan.manifest.stored_key(key), np.flatnonzero(row).tolist()
+                yield [Failure(task.key, stored, n, checked.errors[key]) for n in numbers]
+                row[:] = False
+    for spans in in_stages(ledger, wanted, fronts):
+        work = work_of(plan, spans, fronts, checked.fingerprints)
+        for finished in pool.compute(work, pace.unit_seconds):
+            yield results_of(plan, spans, finished)
+
+
 class _Pending:
     """Results that are not in the store yet."""
 
     def __init__(
-        self, store: Store, ledger: Ledger, provenance: Callable[[], dict[str, Json]], every: float
+        self, store: Store, ledger: Ledger, documents: dict[str, Json], every: float
     ) -> None:
         self._store, self._ledger = store, ledger
-        self._provenance, self._every = provenance, every
+        self._documents, self._every = documents, every
         self._blocks: list[Block] = []
         self._failures: list[Failure] = []
         self._bytes, self._since = 0, time.monotonic()
@@ -205,6 +234,9 @@ class _Pending:
             self._blocks.append(result)
             self._bytes += result.values.nbytes
 
+    def discard(self, problems: Container[int]) -> None:
+        self._blocks = [b for b in self._blocks if int(b.ids["problem"][0]) not in problems]
+
     def commit_if_due(self) -> None:
         if time.monotonic() - self._since >= self._every or self._bytes > _COMMIT_BYTES:
             self.commit()
@@ -214,7 +246,7 @@ class _Pending:
         if blocks or failures:
             self._blocks, self._failures, self._bytes, self._since = [], [], 0, time.monotonic()
         if blocks:
-            self._store.commit(blocks, self._provenance())
+            self._store.commit(blocks, self._documents)
             for table in {block.table for block in blocks}:
                 ids = b"".join([block.ids.tobytes() for block in blocks if block.table == table])
                 self._ledger.mark(Block(table, np.frombuffer(ids, INDEX), None))

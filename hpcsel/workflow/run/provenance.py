@@ -1,7 +1,7 @@
 """What computed a segment. Results repeat to the bit on one CPU type with the same versions."""
 
-import functools
 import platform
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 import hpcsel
@@ -17,9 +17,8 @@ def cpu_type() -> str:
     return f"{platform.machine()} {binding.get_host_cpu_name()}"
 
 
-@functools.cache
-def provenance(cpus: tuple[str, ...]) -> dict[str, Json]:
-    """The document for a segment computed on `cpus`, under its name."""
+def provenance(cpus: Sequence[str], libraries: Mapping[str, str]) -> dict[str, Json]:
+    """The document for a segment, under its name. `libraries` are those of users' code."""
     content = {
         "cpus": cpus,
         "system": platform.platform(),
@@ -27,6 +26,7 @@ def provenance(cpus: tuple[str, ...]) -> dict[str, Json]:
             "hpcsel": hpcsel.__version__,
             "python": platform.python_version(),
             **{name: version(name) for name in _LIBRARIES},
+            **libraries,
         },
     }
     return {f"provenance-{key_of(content):016x}": content}

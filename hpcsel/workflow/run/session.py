@@ -1,6 +1,7 @@
 """Rank 0's part of a run: compute what the store lacks, merge, evaluate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from html import escape
 from pathlib import Path
 
 from hpcsel.cluster import slurm
@@ -14,16 +15,26 @@ from hpcsel.workflow.evaluate import Evaluation, evaluate_stored
 from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.maintain import merge_opened
 from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.run.checking import Checker, calls_ahead
 from hpcsel.workflow.run.computing import Pace, compute
-from hpcsel.workflow.run.provenance import provenance
 from hpcsel.workflow.stored_study import PathLike, StoredStudy
 
 
 @dataclass(frozen=True)
 class RunOutcome:
+    """What `hpcsel.run` did."""
+
     computed: int  # runs and feature vectors, by this call
     archive: Path | None = None  # None for a shard
     evaluation: Evaluation | None = None
+
+    def __str__(self) -> str:
+        archive = f"; the archive is {self.archive}" if self.archive else ""
+        return f"Computed {self.computed:,} runs and feature vectors{archive}"
+
+    def _repr_html_(self) -> str:
+        evaluation = self.evaluation.summary.to_html(index=False) if self.evaluation else ""
+        return f"<p>{escape(str(self))}</p>{evaluation}"
 
 
 class Session:
@@ -37,24 +48,40 @@ class Session:
         observer: Observer,
     ) -> None:
         self._shard, self._pace, self._stop, self._observer = shard, pace, stop, observer
-        self._plan = plan = read_plan(study)
-        self._opened = StoredStudy.of(plan, store)
+        self._plan = read_plan(study)
+        self._opened = StoredStudy.of(self._plan, store)
         self._earlier_failures = self._opened.store.failure_files()
         self._computed = 0
 
     def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
+        self._check_stop(stored_any=False)
+        self._check_functions(pool)
+        self._compute_missing(pool, cpus)
+
+    def _check_functions(self, pool: Pool) -> None:
+        """Settle which stored results count, and say what the others will cost."""
+        store, shard = self._opened.store, self._shard
+        checker = Checker(self._plan, store)
+        self._ledger = ledger = Ledger.of(checker.plan.manifest, store, shard)
+        if cost := calls_ahead(checker.plan, ledger):  # before the first call, which may be slow
+            self._observer.announce(cost)
+        manifest = ledger.manifest
+        used = manifest.users_own
+        if shard is not None and used.any():
+            used = used & ledger.problems_in(ledger.share(shard))
+        problems = manifest.columns["key"][used].tolist()
+        self._checked = checker.check(problems, pool, self._observer, every_file=shard is None)
+        plan = self._checked.plan
+        self._opened = replace(self._opened, manifest=plan.manifest)
+        if plan is not checker.plan:
+            self._ledger = Ledger.of(plan.manifest, store, shard)
+            if (revised := calls_ahead(plan, self._ledger)) not in (cost, None):
+                self._observer.announce(revised)
+
+    def _compute_missing(self, pool: Pool, cpus: tuple[str, ...]) -> None:
         self._check_stop(stored_any=self._computed > 0)
-        plan, store = self._plan, self._opened.store
-        self._ledger = Ledger.of(plan.manifest, store, self._shard)
         self._tally = compute(
-            plan,
-            store,
-            self._ledger,
-            self._shard,
-            pool,
-            self._pace,
-            lambda: provenance(cpus),
-            self._observer,
+            self._checked, self._opened.store, self._ledger, pool, self._pace, cpus, self._observer
         )
         self._computed += self._tally.computed
         if self._tally.invalid_runs:
@@ -62,15 +89,15 @@ class Session:
                 f"{self._tally.invalid_runs:,} runs met NaN or infinity, which count as worst"
             )
 
-    def finish(
-        self, pool: Pool, cpus: tuple[str, ...], evaluate: bool, exiting: bool = False
-    ) -> RunOutcome:
+    def finish(self, pool: Pool, cpus: tuple[str, ...], evaluate: bool) -> RunOutcome:
         stop, store = self._stop, self._opened.store
         if self._tally.unfinished:
             self._check_stop(self._tally.stored_any)
         if self._shard is None:
             if merge_opened(self._opened, self._observer, stop).damage and not self._tally.failed:
-                self.compute(pool, cpus)  # in case the damage came after the store was first read
+                # The damage may have come after the store was first read.
+                self._ledger = Ledger.of(self._opened.manifest, store)
+                self._compute_missing(pool, cpus)
                 merge_opened(self._opened, self._observer, stop)
             for path in self._earlier_failures:  # all of those were tried again
                 path.unlink(missing_ok=True)
