@@ -1,13 +1,21 @@
+import copy
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import hpcsel
 from hpcsel.core.errors import InputError
+from hpcsel.learning.ranking.selector.file import SHIPPED
+from hpcsel.workflow.recommendation_text import call_of
 from tests.support import SMALL, cli, write
 
 ALGORITHMS = ["CMA-ES", "DE", "ES", "GA", "PSO"]
+OWN_MODEL = (
+    SMALL.replace('"bbob"', '"generated"').replace("1-4", "1-6").replace('"random"', '"robust"')
+)
 
 
 def valley(x):
@@ -67,6 +75,7 @@ def test_it_says_when_it_is_out_of_its_depth(problem, arguments, warning):
         (valley, {}, "needs bounds"),
         (box(lambda x: np.nan), {}, "NaN or infinity at all"),
         (box(valley), {"budget": 100, "spend": 100}, "leaves nothing"),
+        (hpcsel.Problem(valley, [1, 2], [1, 2]), {}, "fix every variable"),
         (box(valley), {"budget": 5}, "at least 40"),
         (box(valley), {"spend": 10**9}, "at most"),
         (box(valley), {"model": "nowhere"}, "there is no model"),
@@ -77,11 +86,66 @@ def test_bad_input_is_refused(problem, arguments, message):
         hpcsel.recommend(problem, **arguments)
 
 
-def test_a_study_saves_a_model_of_its_own_algorithms(tmp_path):
-    text = (
-        SMALL.replace('"bbob"', '"generated"').replace("1-4", "1-6").replace('"random"', '"robust"')
+@pytest.mark.parametrize("unit", [1e-20, 1e20])
+def test_units_and_fixed_variables_change_nothing(unit):
+    advice = hpcsel.recommend(box(valley))
+    wider = hpcsel.Problem(lambda x: unit * valley(x[[0, 2, 3]]), [-2, 7, -2, -2], [2, 7, 2, 2])
+    other = hpcsel.recommend(wider)
+    assert answer(other) == answer(advice) and not other.warnings
+    assert other.best_x[1] == 7 and other.best_value == wider(other.best_x)
+
+
+@pytest.mark.parametrize("disturb", [lambda y, z: y + 1e-4 * z, lambda y, z: y * (1 + 0.01 * z)])
+@pytest.mark.parametrize("unit", [1e-20, 1, -1e20])
+def test_noise_is_noticed(disturb, unit):
+    rng = np.random.default_rng(0)
+    advice = hpcsel.recommend(box(lambda x: unit * disturb(x @ x, rng.normal()), maximize=unit < 0))
+    assert "noisy" in advice.warnings[0] and advice.confidence == 0.5
+
+
+def test_a_notebook_shows_names_as_text():
+    advice = hpcsel.recommend(box(valley), 400)
+    shown = replace(advice, expected_ranks={"<b>": 1.0})._repr_html_()
+    assert "<td>&lt;b&gt;</td>" in shown and advice.reason in shown
+
+
+@pytest.mark.slow
+def test_the_answer_of_a_studys_model_runs_as_the_study_did(tmp_path, monkeypatch):
+    code = "def corner(problem, budget, seed, share=0.0): problem(share * problem.upper)"
+    write(tmp_path / "lab" / "mine.py", code)
+    algorithms = """[
+        { name = "DE", CR = 0.9 }, { name = "DE", label = "GA", pop_size = 8 },
+        { name = "mine.py:corner", label = "mine", share = 0.5 }]"""
+    text = OWN_MODEL.replace('["DE", "PSO"]', algorithms)
+    hpcsel.run(write(tmp_path / "lab" / "s.toml", text), tmp_path / "store")
+    monkeypatch.chdir(tmp_path)
+    problem, corner = box(valley, 2), f"{tmp_path}/lab/mine.py:corner"
+    recipes = {
+        "DE": {"name": "DE", "parameters": {"CR": 0.9}},
+        "GA": {"name": "DE", "parameters": {"pop_size": 8}},
+        "mine": {"name": corner, "parameters": {"share": 0.5}},
+    }
+    advice = hpcsel.recommend(problem, model="store/s.report")
+    for algorithm in copy.deepcopy(advice.ranking):
+        name, parameters = recipes[algorithm].values()
+        expected = hpcsel.optimize(problem, name, 300, runs=1, **parameters).best
+        assert hpcsel.optimize(problem, algorithm, 300, runs=1).best == expected
+    write(tmp_path / "f.py", "f = lambda x: x @ x")
+    line = "recommend f.py:f --lower -1 --upper 1 --dim 2 --model store/s.report --json"
+    assert json.loads(cli(tmp_path, *line.split()).stdout)["algorithms"] == recipes
+    assert call_of(advice.ranking[advice.ranking.index("GA")], 9).endswith(
+        "'DE', 9, runs=1, pop_size=8)"
     )
-    report = tmp_path / "s.report"
+
+
+def test_a_model_without_parameters_opens_and_says_so(tmp_path):
+    advice = hpcsel.recommend(box(valley), model=shutil.copy(SHIPPED, tmp_path))
+    assert sorted(advice.ranking) == ALGORITHMS and "parameters" in advice.warnings[0]
+
+
+@pytest.mark.slow
+def test_a_study_saves_a_model_of_its_own_algorithms(tmp_path):
+    text, report = OWN_MODEL, tmp_path / "s.report"
     hpcsel.run(write(tmp_path / "s.toml", text), store=tmp_path)
     advice = hpcsel.recommend(box(valley, 2), model=report)
     assert sorted(advice.ranking) == ["DE", "PSO"] and advice.budget == 300
