@@ -10,11 +10,9 @@ import numpy as np
 
 from hpcsel.archive.catalogue import name_of_study
 from hpcsel.archive.store import Store
-from hpcsel.cluster.pool import Pool
+from hpcsel.cluster.pool import Pool, local_pool
 from hpcsel.cluster.schedule import Work
-from hpcsel.cluster.signals import catching_signals
-from hpcsel.cluster.supervisor import Outcome, Supervisor
-from hpcsel.cluster.world import World
+from hpcsel.cluster.supervisor import Outcome
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Json
@@ -72,14 +70,8 @@ def checked(
     problems = [key for key, history in histories if len(history.known()) > 1 or not only_in_doubt]
     if not problems:
         return checker.plan
-    with catching_signals() as stop:
-        pool = Pool(World(alone=True), [Supervisor(WORKER_ENTRY, timeout)], stop)
-        try:
-            found = checker.check(problems, pool, observer, computing=False)
-        finally:
-            pool.dismiss()
-        stop.check()
-    return found.plan
+    with local_pool(WORKER_ENTRY, unit_timeout=timeout) as pool:
+        return checker.check(problems, pool, observer, computing=False).plan
 
 
 def calls_ahead(plan: Plan, ledger: Ledger) -> str | None:

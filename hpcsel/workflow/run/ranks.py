@@ -15,7 +15,7 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.study.manifest import WORKER_ENTRY
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.run.provenance import cpu_type, provenance
+from hpcsel.workflow.run.provenance import cpu_type
 
 if TYPE_CHECKING:
     from hpcsel.study.spec import StudyLike
@@ -79,8 +79,6 @@ def run(
                 from hpcsel.workflow.run.computing import Pace
                 from hpcsel.workflow.run.session import Session
 
-                if world.size > 1:
-                    provenance(cpus)  # cached now: after a TERM, a commit may have under a second
                 _check_times(commit_every, max_time, unit_timeout)
                 stop.deadline = started + (max_time or math.inf)
                 share = None if shard is None else Shard.parse(str(shard))

@@ -33,7 +33,7 @@ class RunOutcome:
         return f"Computed {self.computed:,} runs and feature vectors{archive}"
 
     def _repr_html_(self) -> str:
-        evaluation = self.evaluation.summary.to_html(index=False) if self.evaluation else ""
+        evaluation = self.evaluation._repr_html_() if self.evaluation else ""
         return f"<p>{escape(str(self))}</p>{evaluation}"
 
 
