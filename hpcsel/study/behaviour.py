@@ -3,7 +3,6 @@
 A function's *fingerprint* is its values at the first few of a fixed sequence of points.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ _SPREAD = 1e-3  # of the values' spread, so that a large offset hides no change
 _AT_MOST = 2e-5  # of a typical value: nothing larger is rounding
 _LINE_POINTS, _LINE_STEP = 12, 1e-4
 _NEIGHBOURS, _NEIGHBOUR_STEP = 4, 1e-6
+_STEEP = 20  # times what a step to a neighbour changes
 
 
 class Evaluated(NamedTuple):
@@ -120,7 +120,7 @@ class Tolerance:
 
     def most(self, values: Floats) -> Floats:
         """Differences from `values` above this are not."""
-        return _AT_MOST * np.fmax(np.abs(values), self._typical)
+        return _AT_MOST * np.fmax(np.where(np.isfinite(values), np.abs(values), 0), self._typical)
 
     def between_equal_calls(self, values: Floats) -> Floats:
         """Those round alike, but for sums in an order of their own, as on a GPU."""
@@ -177,7 +177,7 @@ class Comparer:
             point, values_or_nan(self._problem, point[None])[0] if in_batch else new
         )
         if not is_small:
-            return self._is_at_a_step(point, old, new)
+            return self._is_sensitive(point, old, new)
         self._measured = np.fmax(self._measured, 10 * self._roughness(point))
         return bool(within(old, new, np.fmax(least, self._measured)).all())
 
@@ -189,17 +189,23 @@ class Comparer:
             differences = np.diff(values_or_nan(self._problem, line), 4, axis=0)
         return np.nan_to_num(np.abs(differences), nan=0, posinf=0).mean(axis=0)
 
-    def _is_at_a_step(self, point: Floats, old: Floats, new: Floats) -> bool:
-        """Runs often end at the very edge of a penalty, where rounding decides the side."""
+    def _is_sensitive(self, point: Floats, old: Floats, new: Floats) -> bool:
+        """Whether moving `point` by about its own rounding can make such a difference.
+
+        Runs end at such points: the very edge of a penalty, or the pole of a logarithm.
+        """
         lower, upper = self._problem.lower, self._problem.upper
         steps = _NEIGHBOUR_STEP * (fixed_points(self._problem, _NEIGHBOURS) - (lower + upper) / 2)
-        near = values_or_nan(
-            self._problem, np.clip(point + np.vstack([steps, -steps]), lower, upper)
-        )
+        neighbours = np.clip(point + np.vstack([steps, -steps]), lower, upper)
+        near, most = values_or_nan(self._problem, neighbours), self._tolerance.most(old)
         with np.errstate(invalid="ignore"):
-            allowed = np.fmin(self._tolerance.most(old), np.abs(new - old) / 100)
-        allowed = np.where(within(old, new, self._tolerance.most(old)), math.inf, allowed)
-        return bool(within(old, near, allowed).all(axis=1).any())
+            gap = np.abs(new - old)
+            moves = np.abs(near - np.where(np.isfinite(new), new, old))
+            # A low one, since any number of the neighbours may lie across an edge.
+            move = np.sort(moves, axis=0)[_NEIGHBOURS // 2]
+            is_steep = np.where(np.isfinite(gap), gap / _STEEP <= move, move > most)
+        has_old_value = within(old, near, np.fmin(most, gap / 100)).any(axis=0)
+        return bool((within(old, new, most) | is_steep | has_old_value).all())
 
 
 def _typical_size(values: Floats) -> float:

@@ -88,6 +88,19 @@ def test_rounding_is_no_disagreement(function, unit):
     assert np.isfinite(rows["best"]).all() and agrees(problem, problem)
 
 
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize("outer", [np.log, lambda loss: loss**0.2])
+def test_rounding_that_a_pole_magnifies_is_no_disagreement(outer, precision):
+    def function(X):
+        order = slice(None, None, -1 if len(X) < 10 else 1)
+        terms = (X[:, None] * A).astype(precision)[..., order]
+        residuals = np.cumsum(terms, axis=-1)[..., -1] - (A @ CENTRE).astype(precision)
+        return outer((residuals**2).sum(axis=1))
+
+    problem = problem_of(function)
+    assert len(guarded(problem, budget=12_000)[0][1]) == 2 and agrees(problem, problem)
+
+
 def test_sums_in_any_order_and_single_precision_are_no_disagreement():
     problem = problem_of(shuffled(np.float32))
     assert len(guarded(problem)[0][1]) == 2 and agrees(problem, problem)

@@ -53,6 +53,13 @@ class Session:
         self._earlier_failures = self._opened.store.failure_files()
         self._computed = 0
 
+    def check_report_folder(self) -> None:
+        """Refuse now, and not after all the computing, if a user's file is in the report's way."""
+        if self._shard is None and self._opened.store.report.exists():
+            from hpcsel.report.page import check_report_folder
+
+            check_report_folder(self._opened.store.report)
+
     def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
         self._check_stop(stored_any=False)
         self._check_functions(pool)

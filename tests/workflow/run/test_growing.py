@@ -46,6 +46,12 @@ def test_a_study_gives_the_runs_of_optimize(study, store):
     assert len(results.problems) == 8
 
 
+def test_a_notebook_shows_what_was_computed(study, store):
+    outcome = hpcsel.run(study, store)
+    assert f"Computed {SMALL_TOTAL} runs" in outcome._repr_html_()
+    assert outcome._repr_html_().endswith(outcome.evaluation._repr_html_())
+
+
 def test_load_selects_rows_and_columns(study, store):
     computed(study, store)
     whole = hpcsel.load(store / "s.h5").runs
