@@ -1,6 +1,7 @@
 """A small study with generated constrained problems, from its file to its report."""
 
 import numpy as np
+import pytest
 
 import hpcsel
 from hpcsel.study.manifest import FEATURES, PROBES
@@ -39,6 +40,7 @@ models = [
 """
 
 
+@pytest.mark.slow
 def test_a_study_with_generated_problems(tmp_path):
     study = write(tmp_path / "g.toml", STUDY)
     evaluation = hpcsel.run(study, store=tmp_path / "store").evaluation

@@ -36,7 +36,6 @@ def stored(tmp_path_factory):
     return study, store
 
 
-@pytest.mark.slow
 def test_a_model_in_memory_is_never_stale_and_never_stored(stored, monkeypatch):
     study, store = stored
     assert set(hpcsel.evaluate(study, store).predictions["chosen"]) == {"DE"}
@@ -46,7 +45,6 @@ def test_a_model_in_memory_is_never_stale_and_never_stored(stored, monkeypatch):
         hpcsel.evaluate(store / "s.h5")
 
 
-@pytest.mark.slow
 def test_models_and_split_override_the_study_and_the_results_display(stored):
     pipeline = make_pipeline(StandardScaler(), Ridge())
     models = [pipeline, {"name": Ridge, "alpha": 5, "label": "stiff"}, "mean", "robust"]
@@ -63,7 +61,6 @@ def test_models_and_split_override_the_study_and_the_results_display(stored):
     assert found.report.parent._repr_html_() is None
 
 
-@pytest.mark.slow
 def test_data_frames_with_groups_and_a_split(tmp_path):
     size = pd.Series(np.linspace(0, 10, 30), [f"p{i:02}" for i in range(30)])
     costs, groups = pd.DataFrame({"A": size, "B": 5.0}), size.index.to_series().str[-1]
@@ -75,3 +72,24 @@ def test_data_frames_with_groups_and_a_split(tmp_path):
     chosen = [costs.loc[problem, name] for problem, name in table["chosen"].items()]
     performance = found.metrics.query("model == 'Ridge' and metric == 'performance'")["value"]
     assert performance.item() == pytest.approx(np.mean(chosen)) and np.mean(chosen) < 3.8
+
+
+def test_the_store_tells_the_features_cost_and_which_units_are_standard(tmp_path):
+    def tiny(X):
+        return 1e-12 * (X**2).sum(axis=1) - 1e-12
+
+    own = hpcsel.Problem(tiny, -1, 1, dim=2, vectorized=True, f_opt=0, name="tiny")
+    study = hpcsel.Study(
+        name="s",
+        runs=3,
+        budget=200,
+        algorithms=["DE", "CMA-ES"],
+        problems=[own, {"suite": "bbob", "dim": 2, "functions": 1, "instances": 1}],
+        features={"samples_per_dim": 300},
+        evaluation={"models": [Ridge]},
+    )
+    found = hpcsel.run(study, tmp_path).evaluation
+    assert "its features cost 3 times" in found.finding.splitlines()[0]
+    assert "check f_opt of tiny" in found.finding
+    ranks = pd.read_csv(found.report.parent / "figure2.csv", index_col=0)
+    assert ranks.loc["tiny", "CMA-ES"] != ranks.loc["tiny", "DE"]  # three runs tie only at a floor

@@ -47,6 +47,7 @@ def in_processes(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
 
 
+@pytest.mark.slow
 def test_the_default_models_are_scikit_learns_with_seed_10():
     data = example(6, algorithms=["A"])
     evaluation = evaluate(data, None)
@@ -244,6 +245,7 @@ def test_any_classifier_by_its_import_path():
     assert values(evaluation, "XGBClassifier")["A@70"] == 1
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_predictions(tmp_path, request):
     expected = evaluate(example()).classes["decision-tree"]
     request.getfixturevalue("in_processes")
@@ -255,6 +257,7 @@ def test_processes_give_the_same_predictions(tmp_path, request):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_stopping_ends_the_processes_quietly(in_processes):
     def stop(activity, done, total):
         if done == 2:
@@ -269,6 +272,7 @@ def test_stopping_ends_the_processes_quietly(in_processes):
     ("statement", "message"),
     [("1 / 0", "'Own' failed: ZeroDivisionError"), ("os._exit(1)", "'Own' was killed")],
 )
+@pytest.mark.slow
 def test_a_failing_model_is_named(tmp_path, in_processes, statement, message):
     (tmp_path / "own.py").write_text(OWN_MODEL.format(statement))
     with pytest.raises(HpcselError, match=message):

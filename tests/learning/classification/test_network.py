@@ -16,6 +16,7 @@ if not find_spec(backend.name()):
 
 from hpcsel.learning.classification import network
 
+pytestmark = pytest.mark.slow
 BRIEFLY = {"name": "dnn", "epochs": 12, "batch_size": 16, "learning_rate": 0.003}
 
 

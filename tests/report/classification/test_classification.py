@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from hpcsel.indicators import targets
 from hpcsel.learning.classification.evaluation import evaluate_classification
@@ -56,6 +57,7 @@ def test_one_problem_with_one_vector_and_one_checkpoint(tmp_path):
     assert (tmp_path / "ecdf.png").exists()
 
 
+@pytest.mark.slow
 def test_many_problems_are_thinned(tmp_path, monkeypatch):
     monkeypatch.setattr(numbers, "MOST_EMBEDDED_PROBLEMS", 60)
     monkeypatch.setattr(numbers, "EMBEDDED_VECTORS", 130)
@@ -75,6 +77,7 @@ def test_many_problems_are_thinned(tmp_path, monkeypatch):
     np.testing.assert_allclose(counts.sum(), 20)
 
 
+@pytest.mark.slow
 def test_many_algorithms_are_pooled_or_thinned_and_their_names_are_explained(tmp_path):
     names = [f"NSGA-III(pop_size={size}, crossover=simulated-binary)" for size in range(8)]
     html, _, _ = report(tmp_path, example(3, 1, algorithms=names))
