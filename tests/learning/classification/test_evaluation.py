@@ -291,7 +291,7 @@ def test_a_failing_model_is_named(tmp_path, in_processes, statement, message):
         ({"models": [{"name": "dnn", "epoch": 1}]}, "did you mean 'epochs'"),
         ({"models": [{"name": "dnn", "epochs": 0}]}, "dnn: epochs"),
         ({"models": [{"name": "dnn", "shared_trunk": "yes"}]}, "shared_trunk"),
-        ({"models": ["dnn"]}, r"pip install '.\[dnn\]'"),
+        ({"models": ["dnn"]}, r"pip install '.\[dnn(-jax)?\]'"),
         ({"split": "leave-problems-out"}, "did you mean 'leave-problem-out'"),
         ({"split": "holdout"}, 'set = "test"'),
         ({"split": "leave-suite-out"}, "two suites"),
