@@ -1,6 +1,5 @@
 """Slurm's commands."""
 
-import bisect
 import os
 import re
 import subprocess
@@ -65,16 +64,9 @@ def largest_array() -> int | None:
     return min(map(int, limits), default=None)
 
 
-def room_in_queue(tasks: int, arguments: Sequence[str]) -> int:
-    """How many of `tasks` array tasks Slurm would take now. It is asked without submitting.
-
-    Limits on queued jobs may be the site's, the account's or the QOS's, so only sbatch knows.
-    """
-
-    def refused(size: int) -> bool:
-        return _call(["sbatch", "--test-only", f"--array=0-{size - 1}", *arguments]).returncode != 0
-
-    return bisect.bisect_left(range(1, tasks), True, key=refused) if refused(tasks) else tasks
+def would_take(arguments: Sequence[str]) -> bool:
+    """Whether a dry run passes. Past MaxJobCount, a real sbatch would keep trying for minutes."""
+    return _call(["sbatch", "--test-only", *arguments]).returncode == 0
 
 
 def queued_jobs() -> list[QueuedJob]:

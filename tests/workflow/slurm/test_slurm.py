@@ -120,8 +120,28 @@ def test_a_full_queue_gets_fewer_shards_that_cover_all_the_work(crowded_cluster,
     write(tmp_path / "s.toml", SMALL)
     submit = "submit", "s.toml", "--shards", 20, "--", "--hold"
     ran = crowded_cluster.cli(tmp_path, *submit)
-    assert "shards 0-3 of 4" in ran.stdout and "the queue takes 5 more jobs" in ran.stderr
+    assert "shards 0-3 of 4" in ran.stdout and "the queue takes only" in ran.stderr
     assert "No shard needs to be submitted" in crowded_cluster.cli(tmp_path, *submit).stdout
+
+
+@pytest.mark.slow
+def test_a_limit_that_no_dry_run_shows_leaves_room_for_the_finishing_job(cluster, tmp_path):
+    limited = f"""\
+    #!/bin/bash
+    [[ $* =~ --array=0-([0-9]+) ]] && more=${{BASH_REMATCH[1]}}
+    if [[ $* != *--test-only* ]] && (($(squeue -h -r -t PD | wc -l) + ${{more:-0}} >= 4)); then
+        echo "sbatch: error: AssocMaxSubmitJobLimit" >&2 && exit 1
+    fi
+    exec {shutil.which("sbatch")} "$@"
+    """
+    write(tmp_path / "bin/sbatch", limited).chmod(0o755)
+    write(tmp_path / "s.toml", SMALL)
+    path = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    submit = "submit", "s.toml", "--shards", 6
+    assert "shards 0-2 of 3" in cluster.cli(tmp_path, *submit, "--", "--hold", env=path).stdout
+    assert len(cluster.queue()) == 4
+    refused = cluster.cli(tmp_path, *submit, "--store", "other", env=path, status=2)
+    assert "AssocMaxSubmitJobLimit" in refused.stderr and len(cluster.queue()) == 4
 
 
 @pytest.mark.slow
