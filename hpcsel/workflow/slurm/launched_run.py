@@ -58,11 +58,8 @@ def run_on_ranks(
 def _lacking(study: Path, store: Path, shard: Shard | None) -> int:
     # Imported here, since the ranks should not wait for it.
     from hpcsel.workflow.ledger import Ledger, count
+    from hpcsel.workflow.run.checking import as_last_checked
     from hpcsel.workflow.stored_study import open_study
 
-    opened = open_study(study, store)
-    ledger = Ledger.of(opened.manifest, opened.store, shard)
-    missing = ledger.missing()
-    if shard is not None:
-        missing = {task: missing[task] & own for task, own in ledger.share(shard).items()}
-    return count(missing)
+    opened = open_study(study, store, as_last_checked)
+    return count(Ledger.of(opened.manifest, opened.store, shard).wanted())
