@@ -3,14 +3,18 @@
 A function's *fingerprint* is its values at the first few of a fixed sequence of points.
 """
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Bools, Floats
-from hpcsel.problems.base import BoxProblem
+
+if TYPE_CHECKING:  # `status` on an archive should not wait for numba
+    from hpcsel.problems.base import BoxProblem
 
 FINGERPRINT_POINTS = 6  # with finite values
 _MOST_TRIES = 24

@@ -1,15 +1,15 @@
 """The checks of a user's function: before a study, after each unit of work, and after a probe."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hpcsel.core.types import Bools, Floats
-from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.constrained import ConstrainedProblem
 from hpcsel.study.behaviour import (
     FINGERPRINT_POINTS,
     Comparer,
@@ -26,7 +26,10 @@ from hpcsel.study.behaviour import (
     within,
 )
 from hpcsel.study.manifest import Job
-from hpcsel.study.tasks import Computed, sample_seeds
+
+if TYPE_CHECKING:  # `status` on an archive should not wait for numba
+    from hpcsel.problems.base import BoxProblem
+    from hpcsel.study.tasks import Computed
 
 STORED_POINTS = 5  # evaluated again per version
 _REPEATED = 3  # points of a new fingerprint
@@ -101,6 +104,8 @@ def examine(problem: BoxProblem, versions: list[Version]) -> Findings:
 def _image_mismatch(problem: BoxProblem, stored: StoredImage) -> Mismatch | None:
     """Draw the image again, but call the function for a few pixels only."""
     from hpcsel.features.constrained.images import sample_image
+    from hpcsel.problems.constrained import ConstrainedProblem
+    from hpcsel.study.tasks import sample_seeds
 
     before = stored.pixels.reshape(-1, 3).astype(float)
     chosen = spread_evenly(np.argsort(before[:, 0]), STORED_POINTS)  # the NaN come last

@@ -76,7 +76,8 @@ def checked(
 
 def calls_ahead(plan: Plan, ledger: Ledger) -> str | None:
     """What the results that `ledger` wants will cost in calls of users' functions."""
-    manifest, wanted = plan.manifest, ledger.wanted()
+    manifest = plan.manifest
+    wanted = ledger.wanted() if manifest.users_own.any() else {}
     functions = int(np.count_nonzero(ledger.problems_in(wanted) & manifest.users_own))
     if not functions:
         return None
