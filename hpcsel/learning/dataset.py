@@ -12,6 +12,8 @@ from hpcsel.core.types import Bools, Floats, Ints
 if TYPE_CHECKING:
     import pandas as pd
 
+    from hpcsel.learning.progress import Progress
+
 # The sets of features: of any study, of one with one objective, and of one with two.
 LANDSCAPE, PROBES = "landscape", "probes"
 SCALE_FREE, PROBE, ENCODER, IMAGES = "scale-free", "probe", "encoder", "images"
@@ -26,7 +28,11 @@ class FeatureSet(NamedTuple):
     undefined: float = np.nan  # what an undefined feature counts as, if the set has a convention
 
 
-class Progress(NamedTuple):
+class NoProgressError(InputError):
+    """A measure needs to know when the runs improved, and their source does not say."""
+
+
+class Traces(NamedTuple):
     """The best value so far: `values` is (problems, algorithms, runs, checkpoints)."""
 
     checkpoints: Ints
@@ -50,9 +56,10 @@ class Dataset:
     algorithms: Sequence[str]
     values: Floats
     features: Mapping[str, FeatureSet]
-    progress: Callable[[], Progress] | None = None  # read on demand, since it can be large
+    progress: "Callable[[], Progress] | None" = None  # read on demand, since it can be large
     is_table: bool = False  # `values` is a user's measure, which may be averaged over problems
     maximize: bool = False  # `values` is that measure negated
+    traces: Callable[[], Traces] | None = None  # of a store, which may be older than progress
 
     def __post_init__(self) -> None:
         count = len(self.problems)
@@ -92,13 +99,25 @@ class Dataset:
             )
             for name, own in self.features.items()
         }
-        read = self.progress
+        progress, traces = self.progress, self.traces
         return replace(
             self,
             problems=self.problems[rows].reset_index(drop=True),
             values=self.values[rows],
             features=features,
-            progress=read and (lambda: read()._replace(values=read().values[rows])),
+            progress=progress and (lambda: progress().only(rows)),
+            traces=traces and (lambda: traces()._replace(values=traces().values[rows])),
+        )
+
+    def with_algorithms(self, columns: Bools) -> Self:
+        """The dataset of some of the algorithms."""
+        progress, traces = self.progress, self.traces
+        return replace(
+            self,
+            algorithms=[name for name, kept in zip(self.algorithms, columns, strict=True) if kept],
+            values=self.values[:, columns],
+            progress=progress and (lambda: progress().only(slice(None), columns)),
+            traces=traces and (lambda: traces()._replace(values=traces().values[:, columns])),
         )
 
 

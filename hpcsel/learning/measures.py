@@ -83,9 +83,9 @@ def classes(data: Dataset, settings: EvaluationSettings) -> Measured:
 
 def indicator_traces(data: Dataset) -> tuple[np.ndarray, Floats, Floats]:
     """The checkpoints, I_CMOP at each, and the reference hypervolumes (problems, algorithms)."""
-    if data.progress is None:
+    if data.traces is None:
         raise InputError("classes need the progress of the runs, which this source does not have")
-    checkpoints, traces = data.progress()
+    checkpoints, traces = data.traces()
     optima = data.column("optimum", np.nan)
     return checkpoints, traces, np.broadcast_to(-optima[:, None], traces.shape[:2])
 

@@ -214,7 +214,7 @@ def mean_of_runs(values: Floats, pools: Ints | None = None) -> Floats:
         means = values.sum(axis=2, where=present) / present.sum(axis=2)
         if pools is None:
             return means
-        known = present.any(axis=2)
+        known = ~np.isnan(means)
         return _pooled(np.where(known, means, 0), pools) / _pooled(known, pools)
 
 
@@ -259,7 +259,7 @@ def _bisect(
 ) -> Ints:
     found = np.empty((starts.shape[0], starts.shape[1], limits.shape[1]), np.int64)
     for problem, run, k in np.ndindex(found.shape):
-        low, high = 0, counts[problem, run]
+        low, high = 0, int(counts[problem, run])
         while low < high:
             middle = (low + high) // 2
             entry = entries[starts[problem, run] + middle]
@@ -284,7 +284,7 @@ def _areas(
 ) -> Floats:
     areas = np.zeros(starts.shape)
     for problem, run in np.ndindex(starts.shape):
-        first, before = starts[problem, run], 0.0
+        first, before = int(starts[problem, run]), 0.0
         for i in range(first, first + counts[problem, run]):
             if times[i] > budgets[problem]:
                 break
@@ -302,7 +302,7 @@ def _keep_improvements(times: Ints, values: Floats, starts: Ints, counts: Ints) 
         for i in range(starts[run], starts[run] + counts[run]):
             if times[i] < latest:
                 return False
-            latest = times[i]
+            latest = int(times[i])
             if -math.inf < values[i] < best:
                 if end > starts[run] and times[end - 1] == latest:
                     end -= 1

@@ -12,7 +12,7 @@ from hpcsel.features.constrained import encoder, probe
 from hpcsel.features.constrained.images import Images, normalised_images
 from hpcsel.learning import dataset
 from hpcsel.learning.cross_validate import FitStore
-from hpcsel.learning.dataset import Dataset, FeatureSet, Progress
+from hpcsel.learning.dataset import Dataset, FeatureSet, Traces
 from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.planning import class_feature_sets
 from hpcsel.learning.settings import EvaluationSettings
@@ -44,7 +44,7 @@ def stored_dataset(
         return _worst_for_nan(_minimised(best, rows))
 
     @functools.cache
-    def progress() -> Progress:
+    def traces() -> Traces:
         checkpoints = [n for n in selection.checkpoints if n <= (at_budget or n)]
         read = trace_at(checkpoints)
 
@@ -53,7 +53,7 @@ def stored_dataset(
             values = _worst_for_nan(_minimised(read(task, rows).T, rows).T)
             return np.minimum.accumulate(values, axis=1)
 
-        return Progress(np.array(checkpoints), selection.runs({"trace": trace})[0]["trace"])
+        return Traces(np.array(checkpoints), selection.runs({"trace": trace})[0]["trace"])
 
     runs, _ = selection.runs(
         {
@@ -84,7 +84,7 @@ def stored_dataset(
         if dataset.ENCODER in class_feature_sets(settings):
             codes = np.array([_encoded(own, cache) for own in images])
             features[dataset.ENCODER] = FeatureSet(codes, (), cost, 0.0)
-    return Dataset(problems, selection.algorithms, runs["result"], features, progress)
+    return Dataset(problems, selection.algorithms, runs["result"], features, traces=traces)
 
 
 def _minimised(values: Floats, rows: Rows) -> Floats:

@@ -7,7 +7,7 @@ import pytest
 
 from hpcsel.indicators import targets
 from hpcsel.learning.classification.evaluation import evaluate_classification
-from hpcsel.learning.dataset import Progress
+from hpcsel.learning.dataset import Traces
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report.classification import figures, numbers
 from hpcsel.report.classification.sections import write_classification_report
@@ -22,8 +22,8 @@ def report(folder, data, checkpoints=(200, 2000, 24000)):
     evaluation = evaluate_classification(data, settings, 0, Path(), None)
     shape = (*data.labels.shape[:2], 2, len(checkpoints))
     traces = -np.sort(np.random.default_rng(0).uniform(-2, 0.5, shape))
-    progress = Progress(np.array(checkpoints), traces)
-    data = replace(data, problems=data.problems.assign(optimum=-0.5), progress=lambda: progress)
+    recorded = Traces(np.array(checkpoints), traces)
+    data = replace(data, problems=data.problems.assign(optimum=-0.5), traces=lambda: recorded)
     page = write_classification_report(folder, "study", data, evaluation, {"Runs": "31"})
     return page.read_text(), evaluation, targets.ecdf(traces, 0.5)
 
