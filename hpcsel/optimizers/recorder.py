@@ -82,6 +82,10 @@ class Recorder:
         self._add = self._add or bound(_add, self.progress, then=arrays)
         self._add(*arrays)
 
+    def adding(self, batch: Any) -> Any:
+        """`add` for a batch that is filled again and again, as a bound kernel of its count."""
+        return bound(_add, self.progress, batch.columns, batch.values, batch.owners, then=(0,))
+
     def trace(self) -> Floats:
         passed = np.arange(len(self.checkpoints)) < self.progress.passed[:, None]
         return np.where(passed, self.progress.trace, self.progress.best[:, None])

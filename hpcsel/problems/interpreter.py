@@ -3,13 +3,13 @@
 A program is a flat array of steps. It runs on one block of points at a time (see `transforms`).
 """
 
-from abc import ABC
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import LANES, WIDE, Lanes, load, store
 from hpcsel.problems.base import SingleObjective
@@ -48,14 +48,18 @@ def store_block(values: Floats, count: int, first: int, block: Floats) -> None:
         store(values, first + k, load(block, k))
 
 
-class Interpreted(SingleObjective, ABC):
+class Interpreted(SingleObjective):
     """A program on [-5, 5] in each variable, with a known optimum."""
 
     compiled = True
+    interpreter: Any  # the kernel (program, columns, count, values)
     x_opt: Floats
     f_opt: float
 
     def __init__(self, name: str, steps: list[Floats], x_opt: Floats, f_opt: float) -> None:
         self.name, self.x_opt, self.f_opt = name, x_opt.copy(), f_opt
         self.lower, self.upper = np.full(x_opt.size, -5.0), np.full(x_opt.size, 5.0)
-        self._program = np.concatenate(steps)
+        self.program = np.concatenate(steps)
+
+    def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
+        self.interpreter(self.program, columns, count, values)

@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from hpcsel.core.types import Bools, Floats
+from hpcsel.core.types import Floats
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -155,5 +155,4 @@ def _run(program: Floats, columns: Floats, count: int, values: Floats) -> None:
 class ProgramProblem(Interpreted):
     """A problem whose steps are `Step`s."""
 
-    def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
-        _run(self._program, columns, count, values)
+    interpreter = staticmethod(_run)

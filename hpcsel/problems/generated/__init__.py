@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.keys import key_of
-from hpcsel.core.types import Bools, Floats
+from hpcsel.core.types import Floats
 from hpcsel.problems.generated.program import Op, run_program
 from hpcsel.problems.interpreter import Interpreted, step
 
@@ -28,14 +28,13 @@ class Generated(Interpreted):
     `traits` names the ingredients that were drawn for it.
     """
 
+    interpreter = staticmethod(run_program)
+
     def __init__(self, function: int, instance: int, dim: int) -> None:
         recipe = _Recipe(function, instance, dim)
         name = generated_name(function, instance, dim)
         super().__init__(name, recipe.function(), recipe.x_opt, recipe.f_opt)
         self.traits = frozenset(recipe.traits)
-
-    def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
-        run_program(self._program, columns, count, values)
 
 
 def generated(function: int, instance: int = 1, dim: int = 5) -> Generated:
