@@ -12,7 +12,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Ints, Json, Seeds
 from hpcsel.optimizers.driver import COLD, Driver
-from hpcsel.optimizers.parameters import validate
+from hpcsel.optimizers.parameters import check_x0, validate
 from hpcsel.optimizers.recorder import Recorder
 from hpcsel.optimizers.searches import Searches, Start
 from hpcsel.problems.base import BoxProblem
@@ -86,6 +86,7 @@ class CompiledOptimizer(Optimizer):
         return self.algorithm.numbers_per_run(self.checked, dim) * self.algorithm.fewest_runs
 
     def check(self, dim: int, budget: int) -> None:
+        check_x0(self.name, getattr(self.checked, "x0", None), dim)
         if self._fewest_numbers(dim) > _MOST_NUMBERS:
             raise InputError(
                 f"{self.name} would need several GB of memory in dimension {dim:,}; "

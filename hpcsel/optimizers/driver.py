@@ -49,13 +49,8 @@ class Driver:
 
     def ask(self) -> Batch | None:
         while not (batch := self.searches.ask()):
-            left = self.left[: len(self.seeds)]
-            if not (ended := np.flatnonzero(self.searches.ended() & (left > 0))).size:
+            if not self._restart():
                 return None
-            self._restarts[ended] += 1
-            left[self._restarts > self._most_restarts] = 0
-            if (runs := ended[left[ended] > 0]).size:
-                self.searches.start(runs, self._restarts[runs], COLD)
         return batch
 
     def tell(self) -> None:
@@ -63,13 +58,25 @@ class Driver:
             self.recorder.add(told)
 
     def finish(self) -> "Driver":
-        """`ask`, evaluate and `tell` to the end, spelt out since a round may take a microsecond."""
-        ask, evaluate, tell = self.searches.ask, self.problem.evaluate, self.searches.tell
-        while batch := ask() or self.ask():
-            evaluate(batch.columns, batch.count, batch.wanted, batch.values)
-            if (told := tell()) and self.recorder:
-                self.recorder.add(told)
+        """`ask`, evaluate and `tell` to the end."""
+        self.searches.advance(self.recorder)
+        while self._restart():
+            self.searches.advance(self.recorder)
         return self
+
+    def _restart(self) -> bool:
+        """Start anew, or close, each run whose search has ended early. False if there is none."""
+        (runs,) = np.logical_and(self.searches.ended(), self.left[: len(self.seeds)]).nonzero()
+        if not runs.size:
+            return False
+        self._restarts[runs] = restarts = self._restarts[runs] + 1
+        if max(restarts.tolist()) > self._most_restarts:
+            goes_on = restarts <= self._most_restarts
+            self.left[runs[~goes_on]] = 0
+            runs, restarts = runs[goes_on], restarts[goes_on]
+        if runs.size:
+            self.searches.start(runs, restarts, COLD)
+        return True
 
     def grant(self, columns: Floats) -> Batch:
         """As many of the only run's points (dim, n) as its budget allows, clipped to the box."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from hpcsel.core.errors import about
+from hpcsel.core.errors import InputError, about
 from hpcsel.core.validation import validated
 
 MAX_POPULATION = 10_000
@@ -90,6 +90,11 @@ class RestartParameters(Parameters):
 
     def most_restarts(self) -> float:
         return math.inf if self.restarts is None else self.restarts
+
+
+def check_x0(owner: str, x0: list[float] | None, dim: int) -> None:
+    if x0 is not None and len(x0) != dim:
+        raise InputError(f"{owner}: x0 must be {dim:,} numbers, one per variable, not {len(x0):,}")
 
 
 class PopulationParameters(Parameters):

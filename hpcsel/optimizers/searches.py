@@ -24,6 +24,21 @@ class Start(NamedTuple):
     points: Floats | None = None  # (n, dim), evaluated already
     values: Floats | None = None  # theirs, to minimise
 
+    def best_known(self, most: int) -> tuple[Floats, Floats]:
+        """Up to `most` of the evaluated points, best first, and their values, +inf if invalid."""
+        if self.points is None or self.values is None:
+            return np.empty((0, 1)), np.empty(0)
+        values = np.where(np.isfinite(self.values), self.values, np.inf)
+        best = values.argsort(kind="stable")[:most]
+        return self.points[best], values[best]
+
+    def region(self, dim: int) -> Floats:
+        """The corners of the part of the unit box within `step` of `x`, or of the best point."""
+        centres = self.best_known(1)[0] if self.x is None else self.x[None]
+        if self.step is None or not len(centres):
+            return np.array([[0.0] * dim, [1.0] * dim])
+        return np.clip([centres[0] - self.step, centres[0] + self.step], 0.0, 1.0)
+
     def in_unit_box(self, problem: BoxProblem) -> "Start":
         """The same for searches, which see the free variables only, each from 0 to 1."""
         free, lower, upper = problem.lower < problem.upper, problem.lower, problem.upper
@@ -92,6 +107,14 @@ class Searches(ABC):
     @abstractmethod
     def tell(self) -> Any:
         """Learn from the batch's values. Returns what the recorder should add, if anything."""
+
+    def advance(self, recorder: Any) -> None:
+        """Ask, evaluate, tell and record, until `ask` gives None."""
+        ask, evaluate, tell = self.ask, self.problem.evaluate, self.tell
+        while batch := ask():
+            evaluate(batch.columns, batch.count, batch.wanted, batch.values)
+            if (told := tell()) and recorder:
+                recorder.add(told)
 
     def ended(self) -> Bools:
         """Whether each run's search is over, although evaluations may be left."""

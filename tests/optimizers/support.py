@@ -13,6 +13,7 @@ SINGLE, MULTI = (
     [name for name in COMPILED if count in make_optimizer(name, {}, ROOT).objectives]
     for count in (1, 2)
 )
+RESTARTING = [name for name in SINGLE if make_optimizer(name, {}, ROOT).checked.most_restarts()]
 PRESET = {
     "GA": {"sampling": "lhs"},
     "PSO": {},

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.optimizers.support import PRESET, SINGLE, Spy, run, sphere
+import hpcsel
+from hpcsel.core.errors import InputError
+from tests.optimizers.support import PRESET, RESTARTING, SINGLE, Spy, run, sphere
 
 VARIANTS = [
     ("GA", {"pop_size": 7, "n_offsprings": 13, "mutation": {"eta": 7.5}}),
@@ -18,8 +20,11 @@ VARIANTS = [
     ("ES", {"pop_size": 3, "n_offsprings": 11, "gamma": None}),
     ("CMA-ES", {"pop_size": 7, "sigma": 2}),
     ("CMA-ES", {"pop_size": 33}),
+    ("L-SHADE", {"pop_size": 9, "min_pop_size": 9, "memory_size": 1, "archive_rate": 0, "p": 1}),
+    ("random-search", {"sampling": "sobol"}),
 ]
 COMPILED = [*((name, PRESET.get(name, {})) for name in SINGLE), *VARIANTS]
+RESTARTED = [case for case in COMPILED if case[0] in RESTARTING]
 ADAPTED = [
     ("pymoo:ES", {"pop_size": 10}),
     ("pymoo:CMAES", {}),
@@ -30,7 +35,12 @@ ADAPTED = [
 
 # What an algorithm cannot promise, as {name: {promise}}. "extends" is for those whose course does
 # not depend on the budget, and "spends" for those that do not stop within a few hundred points.
-EXEMPT = {}
+# "converges" is for those that close in on an optimum, and then end their search.
+EXEMPT = {
+    "L-SHADE": {"extends"},
+    "jSO": {"extends"},
+    "random-search": {"converges"},
+}
 
 
 def over(cases, promise=None):
@@ -119,7 +129,7 @@ def test_an_error_in_the_function_comes_through(name, parameters):
         run(name, problem, 1000, **parameters)
 
 
-@over(COMPILED)
+@over(COMPILED, "converges")
 @pytest.mark.parametrize(
     ("lower", "upper"),
     [([-3], [4]), ([0, 1e9], [1e-20, 1e9 + 1]), ([-1e200] * 2, [1e200] * 2), ([1] * 40, [2] * 40)],
@@ -154,3 +164,58 @@ def test_a_run_does_not_depend_on_its_batch(name, parameters):
 def test_a_larger_budget_extends_the_same_run(name, parameters):
     short, long = (run(name, Spy(), b, range(9), [333], **parameters) for b in (333, 1000))
     assert_array_equal(short.best, long.trace[:, 0])
+
+
+HARD_TO_FOLLOW = {
+    "smooth": sphere,
+    "flat": lambda x: np.ones(len(x)),
+    "steps": lambda x: np.floor(3 * sphere(x)),
+    "no value": lambda x: np.full(len(x), np.nan),
+    "a cliff of NaN": lambda x: np.where(x[:, 0] < 0.5, np.nan, sphere(x)),
+    "overflowing differences": lambda x: 1.7e308 * np.sin(3 * sum(x.T)),
+    "subnormal": lambda x: 1e-320 * sphere(x),
+    "noise": lambda x: abs(sum(x.T)) * 1e15 % 1,
+}
+
+
+@over(RESTARTED)
+@pytest.mark.parametrize("dim", [1, 3])
+@pytest.mark.parametrize("shape", HARD_TO_FOLLOW)
+def test_restarts_spend_the_budget_on_any_function(name, parameters, dim, shape):
+    problem = Spy(HARD_TO_FOLLOW[shape], [-1] * dim, [2] * dim)
+    result = run(name, problem, 1500, **parameters)
+    assert result.evaluations[0] == 1500
+    assert len(np.unique(problem.points, axis=0)) > 150  # restarts do not repeat each other
+    if shape != "no value":
+        assert_tells_the_truth(result, problem, 1500)
+
+
+@over(RESTARTED, "converges")
+@pytest.mark.parametrize("shape", ["smooth", "flat", "no value"])
+def test_restarts_can_be_limited(name, parameters, shape):
+    def spent(restarts):
+        problem = Spy(HARD_TO_FOLLOW[shape], [-1] * 2, [2] * 2)
+        result = run(name, problem, 50_000, restarts=restarts, **parameters)
+        assert shape != "smooth" or result.best[0] < 1e-10
+        return result.evaluations[0]
+
+    assert spent(0) < spent(1) < 50_000
+
+
+@over(RESTARTED)
+def test_x0_is_the_first_point(name, parameters):
+    problem = Spy(lower=(-1, 5, -1, 0), upper=(3, 5, 3, 1))
+    run(name, problem, 30, x0=np.array([0.5, 5, 3, 0]), **parameters)
+    assert problem.points[0].tolist() == [0.5, 5, 3, 0]
+    for x0 in [0.5, 5, 3], [0.5, 5, 3.5, 0]:
+        with pytest.raises(InputError, match="4 numbers"):
+            run(name, problem, 30, x0=x0, **parameters)
+
+
+@over(RESTARTED)
+def test_compiled_rounds_are_those_of_python(name, parameters):
+    compiled = hpcsel.bbob(21, 1, 2)
+    both = compiled, Spy(compiled, compiled.lower, compiled.upper)
+    inside, outside = (run(name, problem, 2000, range(3), **parameters) for problem in both)
+    for field, value in vars(outside).items():
+        assert_array_equal(getattr(inside, field), value)

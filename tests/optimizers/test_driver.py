@@ -54,7 +54,7 @@ def test_evaluated_points_guide_a_search_and_are_not_paid_for_again(name):
     problem, optimizer = Spy(), make_optimizer(name, {}, ROOT)
     start = Start(points=points, values=sphere(points), step=1e-3)
     result = begun(optimizer, problem, start, budget=21).finish().recorder.result()
-    assert len(problem.batches[0]) == len(SEEDS)
+    assert not (problem.points[:, None] == points).all(axis=2).any()
     assert (result.best < 1e-4).all()
 
 

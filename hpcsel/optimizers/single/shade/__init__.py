@@ -1,0 +1,1 @@
+"""Differential evolution that learns F and CR from its successes: L-SHADE and jSO."""
