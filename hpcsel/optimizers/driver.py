@@ -43,9 +43,11 @@ class Driver:
         self.searches: Any = algorithm(self.problem, self.seeds, self.left, parameters)
         self._most_restarts = parameters.most_restarts()
         self._restarts = np.zeros(len(self.seeds), dtype=np.int64)
-        start = COLD if start is COLD or self._is_one_point else start.in_unit_box(self._whole)
-        self.searches.start(np.arange(len(self.seeds)), self._restarts, start)
+        self.searches.start(np.arange(len(self.seeds)), self._restarts, self.in_unit_box(start))
         return self
+
+    def in_unit_box(self, start: Start) -> Start:
+        return COLD if start is COLD or self._is_one_point else start.in_unit_box(self._whole)
 
     def ask(self) -> Batch | None:
         while not (batch := self.searches.ask()):

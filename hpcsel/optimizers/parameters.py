@@ -35,6 +35,13 @@ def is_json(value: object) -> bool:
     return True
 
 
+def check_data(owner: str, key: str, value: object) -> None:
+    if not is_json(plain(value)):
+        raise InputError(
+            f"{owner}: {key} must be a finite number, text, a list or a table, not {value!r}"
+        )
+
+
 def like_default(value: Any, default: Any) -> Any:
     """`value`, with a whole number in the type of the default, so that 1 and 1.0 are the same."""
     if type(default) is float and type(value) is int:

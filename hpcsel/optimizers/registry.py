@@ -39,13 +39,14 @@ def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Opti
             else "adapters.pymoo_single:SinglePymoo"
         )
         return _load(adapter)(name, parameters)
+    if name.startswith("scipy:"):
+        return _load("adapters.scipy_methods:ScipyOptimizer")(name, parameters)
     if ":" in name:
         return _load("adapters.user:UserOptimizer").from_reference(name, parameters, base)
     if meant := next((known for known in _names() if _letters(known) == _letters(name)), None):
         raise InputError(f"unknown algorithm {name!r}; did you mean {meant!r}?")
-    raise InputError(
-        f"{unknown('algorithm', name, COMPILED)} (others are named pymoo:NAME or FILE.py:NAME)"
-    )
+    others = "others are named scipy:NAME, pymoo:NAME or FILE.py:NAME"
+    raise InputError(f"{unknown('algorithm', name, COMPILED)} ({others})")
 
 
 def _load(reference: str) -> Any:
@@ -56,9 +57,10 @@ def _names() -> Iterator[str]:
     """Ours come first, since it takes seconds to import all of pymoo's."""
     yield from COMPILED
     yield from (f"pymoo:{name}" for name, _ in _load("adapters.pymoo_classes:algorithms")())
+    yield from (f"scipy:{name}" for name in _load("adapters.scipy_methods:NAMES"))
 
 
 def _letters(name: str) -> str:
     """What NSGA-II and nsga2, or Nelder-Mead and NelderMead, have in common."""
-    letters = re.sub(r"^pymoo:|[\W_]", "", name).upper()
+    letters = re.sub(r"^pymoo:|^scipy:|[\W_]", "", name).upper()
     return letters.replace("III", "3").replace("II", "2")

@@ -1,8 +1,9 @@
-"""The bookkeeping for optimisers that call the problem themselves: pymoo's and users'."""
+"""The bookkeeping for optimisers that call the problem themselves: other libraries' and users'."""
 
 import threading
 import warnings
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.global_generators import seeded_globals
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.driver import Driver
+from hpcsel.optimizers.searches import Start
 from hpcsel.problems.base import SingleObjective
 
 _STUBBORN_CALLS = 1000  # after a run's end, which suggest a loop that will never return
@@ -35,6 +37,14 @@ class TrackedProblem(SingleObjective):
     @property
     def evaluations(self) -> int:
         return int(self._driver.recorder.progress.evaluations[0])
+
+    @property
+    def invalid(self) -> int:
+        return int(self._driver.recorder.progress.invalid[0])
+
+    def in_unit_box(self, x: Any) -> Floats | None:
+        """The free variables of a point of the whole problem, each from 0 to 1."""
+        return self._driver.in_unit_box(Start(x)).x
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         driver = self._driver

@@ -9,7 +9,7 @@ from typing import Any, Self
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.loading import code_revision, load_object
 from hpcsel.optimizers.adapters.tracking import TrackedOptimizer, TrackedProblem
-from hpcsel.optimizers.parameters import is_json, like_default, plain, recorded
+from hpcsel.optimizers.parameters import check_data, like_default, plain, recorded
 
 
 class UserOptimizer(TrackedOptimizer):
@@ -20,10 +20,7 @@ class UserOptimizer(TrackedOptimizer):
         defaults = _defaults(name, function, parameters)
         self._given = {}
         for key, value in parameters.items():
-            if not is_json(plain(value)):
-                raise InputError(
-                    f"{name}: {key} must be a finite number, text, a list or a table, not {value!r}"
-                )
+            check_data(name, key, value)
             scalar = value if isinstance(plain(value), list | dict) else plain(value)
             self._given[key] = like_default(scalar, defaults.get(key))
         self.parameters = recorded(defaults, self._given)
