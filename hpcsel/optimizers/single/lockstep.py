@@ -93,9 +93,7 @@ class LockStepSearches(Searches):
         trials.streams.flat[runs], region = new_seeds, self.box
         if start.x is not None and start.step is not None:
             region = self.from_unit_box(np.array([start.x - start.step, start.x + start.step]))
-        scratch = np.zeros((size, self.dim)), aligned_zeros(self.dim, size * LANES)
-        tries = _LHS_TRIES if sampling == "lhs" else 0
-        _sample(trials.points, trials.streams, self.runs, region, tries, *scratch)
+        sample_blocks(trials.points, trials.streams, self.runs, region, size, sampling)
         if start.x is not None:
             trials.points[..., :LANES] = self.from_unit_box(start.x)[:, None]
         self._known = None
@@ -125,6 +123,15 @@ class LockStepSearches(Searches):
 
     def ended(self) -> Bools:
         return self.trials.asked.ravel()[: self.runs] == 0
+
+
+def sample_blocks(
+    points: Floats, streams: Seeds, runs: int, box: Floats, size: int, sampling: str
+) -> None:
+    """Write `size` points per run, "random" or a maximin "lhs", in the layout of `Trials`."""
+    dim = points.shape[1]
+    scratch = np.zeros((size, dim)), aligned_zeros(dim, size * LANES)
+    _sample(points, streams, runs, box, _LHS_TRIES if sampling == "lhs" else 0, *scratch)
 
 
 @helper
