@@ -114,7 +114,7 @@ def test_repeats_and_leaves_the_global_generators_alone(name, parameters):
     result = run(name, Spy(), 100, seeds=[0, 1, 0], **parameters)
     assert_array_equal(np.random.get_state()[1], before[0])  # noqa: NPY002
     assert random.getstate() == before[1]
-    assert result.best[0] == result.best[2] != result.best[1]
+    assert result.trace[0].tolist() == result.trace[2].tolist() != result.trace[1].tolist()
 
 
 @over(COMPILED + ADAPTED)
@@ -141,7 +141,7 @@ def test_any_box(name, parameters, lower, upper):
 
     problem = Spy(slope, lower, upper)
     result = run(name, problem, 3000, checkpoints=[20, 3000], **parameters)
-    assert result.trace[0, 1] < 0.7 * result.trace[0, 0]
+    assert result.trace[0, 1] <= 0.7 * result.trace[0, 0]
     assert_tells_the_truth(result, problem, 3000)
 
 

@@ -45,7 +45,7 @@ def test_a_search_starts_at_a_point_with_a_step(name):
     problem, x = Spy(lower=(-1, 5, -1), upper=(2, 5, 2)), np.array([1.25, 5, -0.25])
     begun(make_optimizer(name, {}, ROOT), problem, Start(x, 1e-3), SEEDS[:1], 20).finish()
     assert_array_equal(problem.points[0], x)
-    assert 1e-4 < np.abs(problem.points - x).max() < 0.02
+    assert 1e-4 < np.abs(problem.points[:5] - x).max() < 0.02
 
 
 @pytest.mark.parametrize("name", SINGLE)

@@ -89,11 +89,7 @@ class ScipyOptimizer(TrackedOptimizer):
             if self.method in _UNBOUNDED:  # mirrored, since clipping would hide the way back
                 unit = abs(unit - 2 * np.round(unit / 2))
             value = float(problem(problem.lower + unit * span))
-            if (
-                self.method == "trust-constr"
-                and value == np.inf
-                and problem.evaluations == before + 1
-            ):
+            if self.method == "trust-constr" and value == np.inf:
                 raise _Lost  # it would take a thousand idle steps
             return value
 

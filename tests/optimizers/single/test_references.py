@@ -11,6 +11,8 @@ from benchmarks.portfolio.shares import MARGIN, Case, compare
 QUICK: dict[str, tuple[Case, dict]] = {
     # CMA-ES with restarts
     # Differential evolution and random search
+    "L-SHADE": (Case("bbob", 5, 1000), {"p": 1}),
+    "jSO": (Case("bbob", 5, 1000), {"min_pop_size": 80}),
     # Local searches
 }
 
