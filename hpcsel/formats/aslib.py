@@ -19,6 +19,7 @@ from hpcsel.core.types import Floats, Json
 if TYPE_CHECKING:
     import pandas as pd
 
+OUR_MARK = ", exported by hpcsel."  # in readme.txt; such a scenario has encoded names
 _ROWS_AT_ONCE = 5_000
 _KEY = {"instance_id": "STRING", "repetition": "NUMERIC"}
 _RUN_STATUS = "{ok, timeout, memout, not_applicable, crash, other}"
@@ -233,7 +234,7 @@ def _write_description(folder: Path, description: Json) -> None:
 
 def _write_readme(folder: Path, name: str, measure: str, maximize: bool, notes: list[str]) -> None:
     lines = [
-        f"The study {ascii_name(name)}, exported by hpcsel.",
+        f"The study {ascii_name(name)}{OUR_MARK}",
         "An instance is an optimisation problem; a repetition is a run, or a sample for features.",
         f"Performance is {ascii_name(measure)}; {'higher' if maximize else 'lower'} is better.",
         "Runs have no time limit: algorithm_cutoff_time is only a number above all results.",
