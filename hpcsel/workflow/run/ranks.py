@@ -85,6 +85,8 @@ def run(
                 session = Session(
                     study, store, share, Pace(commit_every, unit_timeout), stop, observer
                 )
+                if evaluate:
+                    session.check_report_folder()
                 session.compute(pool, cpus)
             finally:
                 pool.dismiss()
