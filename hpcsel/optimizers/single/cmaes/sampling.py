@@ -1,6 +1,7 @@
 """Drawing a generation of CMA-ES."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ _PERIOD = 2 * (1 + 2 * MARGIN)
 
 
 @helper
-def _fold(x: Lanes) -> Lanes:
+def fold(x: Lanes) -> Lanes:
     """A smooth, periodic map onto [0, 1] that is the identity away from the bounds."""
     x = fma(floor((x + MARGIN) * (1 / _PERIOD)), -_PERIOD, x)
     x = minimum(x, 2 * (1 + MARGIN) - x)
@@ -49,10 +50,12 @@ def _fold(x: Lanes) -> Lanes:
     return where(below < 2 * MARGIN, below * below * (0.25 / MARGIN), x)
 
 
-def unfold(unit: Floats) -> Floats:
-    """The inverse of `_fold`."""
-    x = np.where(unit < MARGIN, 2 * np.sqrt(MARGIN * unit) - MARGIN, unit)
-    return np.where(unit > 1 - MARGIN, 1 + MARGIN - 2 * np.sqrt(MARGIN * (1 - unit)), x)
+@helper
+def unfold(unit: Any) -> Any:
+    """The inverse of `fold`, for an array in Python or a number in a kernel."""
+    low, high = unit < MARGIN, unit > 1 - MARGIN
+    x = (low == high) * unit + low * (2 * np.sqrt(MARGIN * unit) - MARGIN)
+    return x + high * (1 + MARGIN - 2 * np.sqrt(MARGIN * (1 - unit)))
 
 
 @helper
@@ -139,5 +142,5 @@ def sample(trials: Trials, cma: Distributions, decompose: bool) -> None:
                 _leave_frame(work[dim], matrices[FRAME, d], sampled)
             lower, upper = box[0, d], box[1, d]
             for at in range(0, len(cma.weights) * LANES, LANES):
-                unit = _fold(where(reframed, load(work, (dim, at)), load(sampled, (d, at))))
+                unit = fold(where(reframed, load(work, (dim, at)), load(sampled, (d, at))))
                 store(points, (block, d, at), minimum(lower + unit * (upper - lower), upper))

@@ -64,16 +64,33 @@ class Distributions(NamedTuple):
     work: Floats  # scratch
 
 
-@functools.lru_cache(maxsize=32)
+def recent_generations(dim: int, size: int) -> int:
+    """How many generations' best values must agree for a search to end."""
+    return 10 + 30 * dim // size
+
+
+@functools.lru_cache(maxsize=256)
 def constants_and_weights(
-    dim: int, size: int, sigma: float, tolfun: float, tolfunhist: float, tolx: float
+    dim: int,
+    size: int,
+    sigma: float = 0.0,
+    tolfun: float = 0.0,
+    tolfunhist: float = 0.0,
+    tolx: float = 0.0,
+    diagonal: bool = False,
 ) -> tuple[Floats, Floats]:
-    """pycma 4's defaults for a population of `size`, at least 6."""
+    """pycma 4's defaults for a population of `size`. A `diagonal` C is learnt faster."""
     raw = math.log((size + 1) / 2) - np.array([math.log(rank) for rank in range(1, size + 1)])
     positive, negative = raw[: size // 2], raw[size // 2 :]
     mu_eff, negative_mu_eff = (w.sum() ** 2 / np.square(w).sum() for w in (positive, negative))
     c_1 = 2 / ((dim + 1.3) ** 2 + mu_eff)
     c_mu = min(1 - c_1, 2 * (mu_eff + 1 / mu_eff - 1.75) / ((dim + 2) ** 2 + mu_eff))
+    c_c = (4 + mu_eff / dim) / (dim + 4 + 2 * mu_eff / dim)
+    if diagonal:
+        root = math.sqrt(dim)
+        c_1 = 1 / (dim + 2 * root + mu_eff / dim)
+        c_mu = min(1 - c_1, (mu_eff + 1 / mu_eff - 1.75) / (dim + 4 * root + mu_eff / 2))
+        c_c = (1 + (1 + mu_eff) / dim) / (root + (1 + 2 * mu_eff) / dim)
     negative_sum = min(  # equations 50 to 53
         1 + c_1 / c_mu, 1 + 2 * negative_mu_eff / (mu_eff + 2), (1 - c_1 - c_mu) / (dim * c_mu)
     )
@@ -82,8 +99,7 @@ def constants_and_weights(
     excess = max(1, 3 * (1 - 0.5 ** (dim / 9))) * math.sqrt((mu_eff - 1) / (dim + 1)) - 1
 
     constants = np.empty(CONSTANTS)
-    constants[[MU_EFF, C_1, C_MU, C_SIGMA]] = mu_eff, c_1, c_mu, c_sigma
-    constants[C_C] = (4 + mu_eff / dim) / (dim + 4 + 2 * mu_eff / dim)
+    constants[[MU_EFF, C_1, C_MU, C_SIGMA, C_C]] = mu_eff, c_1, c_mu, c_sigma, c_c
     constants[D_SIGMA] = 1 + 2 * max(0, excess) + c_sigma
     constants[CHI] = math.sqrt(2) * math.exp(math.lgamma((dim + 1) / 2) - math.lgamma(dim / 2))
     constants[[WEIGHT_SUM, SIGMA_0]] = weights.sum(), sigma

@@ -64,18 +64,20 @@ def has_stalled(history: list[Floats], patience: float) -> Bools | bool:
 
 
 @helper
-def _values_settled(values: Floats, cma: Distributions, block: int, generation: int) -> Lanes:
-    scalars, recent, constants = cma.scalars[block], cma.recent[block], cma.constants
-    best, size = load(scalars, (BEST, 0)), len(cma.weights)
+def values_settled(
+    scalars: Floats, recent: Floats, constants: Floats, poor: Lanes, worst: Lanes, generation: int
+) -> Lanes:
+    """The rules on values. `poor` is the one that three quarters of the generation beat."""
+    best = load(scalars, (BEST, 0))
     store(recent, ((generation - 1) % len(recent), 0), best)
     low = high = best
     for i in range(min(generation, len(recent))):
         low, high = minimum(low, load(recent, (i, 0))), maximum(high, load(recent, (i, 0)))
-    spread = load(values, (size - 1) * LANES) - best
+    spread = worst - best
     stop = (spread < constants[TOL_FUN]) & (high - low < constants[TOL_FUN])  # tolfun
     if generation > 9:
         stop = stop | (high - low < constants[TOL_FUN_HISTORY])  # tolfunhist
-    flat = best >= load(values, 3 * size // 4 * LANES)
+    flat = best >= poor
     stop = stop | (flat & (load(scalars, (FLAT, 0)) > 0.0))  # tolflatfitness
     store(scalars, (FLAT, 0), where(flat, 1.0, 0.0))
 
@@ -126,7 +128,9 @@ def stop_runs(fitness: Floats, asked: Ints, cma: Distributions, generation: int)
         store(scalars, (ILL_CONDITIONED, 0), splat(0.0))
         if not lane_bits(wanted > 0):
             continue
-        stop = _values_settled(fitness[block], cma, block, generation)
+        values, size = fitness[block], len(cma.weights)
+        poor, worst = load(values, 3 * size // 4 * LANES), load(values, (size - 1) * LANES)
+        stop = values_settled(scalars, cma.recent[block], constants, poor, worst, generation)
         stop = stop | _mean_rests(scalars, vectors, generation)
         sigma = load(scalars, (SIGMA, 0))
         stop = stop | _axis_has_no_effect(sigma, vectors, matrices[BASIS], generation % dim)

@@ -58,7 +58,7 @@ class CMAES(LockStepSearches):
             aligned_zeros(blocks, state.VECTORS, dim, LANES),
             aligned_zeros(blocks, state.MATRICES, dim, dim, LANES),
             aligned_zeros(blocks, dim, width),
-            aligned_zeros(blocks, 10 + 30 * dim // size, LANES),
+            aligned_zeros(blocks, state.recent_generations(dim, size), LANES),
             *state.constants_and_weights(dim, size, sigma, *self._value_tolerances(), given.tolx),
             network=sorting_network(size),
             order=aligned_ints(width),

@@ -104,6 +104,21 @@ def _active_weights(
         store(active, at, weight * dim / load(active, at) if weight < 0.0 else splat(weight))
 
 
+@helper
+def adaptation(
+    constants: Floats, dim: int, generation: int, squared_path: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """From the length of sigma's path: the gain of C's path, C's decay, and sigma's growth."""
+    c_c, c_1, c_sigma = constants[C_C], constants[C_1], constants[C_SIGMA]
+    unbiased = dim * (1.0 - math.pow(1.0 - c_sigma, 2.0 * generation))
+    steady = squared_path < unbiased * (2.0 + 4.0 / (dim + 1))  # h_sigma
+    gain = where(steady, math.sqrt(c_c * (2.0 - c_c) * constants[MU_EFF]), 0.0)
+    kept = 1.0 - constants[C_MU] * constants[WEIGHT_SUM]
+    decay = where(steady, kept - c_1, kept - c_1 * (1.0 - c_c * (2.0 - c_c)))
+    change = (sqrt(squared_path) / constants[CHI] - 1.0) * (c_sigma / constants[D_SIGMA])
+    return gain, decay, rough_exp(minimum(change, 1.0))  # equation 44
+
+
 @kernel(allocates=False)
 def update(fitness: Floats, asked: Ints, cma: Distributions, generation: int) -> None:
     """Take in generation number `generation`, counted from 1. It leaves `fitness` sorted."""
@@ -111,7 +126,6 @@ def update(fitness: Floats, asked: Ints, cma: Distributions, generation: int) ->
     (dim, width), square = cma.samples.shape[1:], cma.square
     size, mu_eff = len(weights), constants[MU_EFF]
     c_c, c_1, c_mu, c_sigma = constants[C_C], constants[C_1], constants[C_MU], constants[C_SIGMA]
-    unbiased = dim * (1.0 - math.pow(1.0 - c_sigma, 2.0 * generation))
     y, active, weighted, shift, mean_z = work[:dim], work[dim], work[dim + 1], square[0], square[1]
     for block in range(len(fitness)):
         wanted = load(asked, (block, 0))
@@ -137,12 +151,8 @@ def update(fitness: Floats, asked: Ints, cma: Distributions, generation: int) ->
             path = fma(whitened, math.sqrt(c_sigma * (2.0 - c_sigma) * mu_eff), path)
             store(vectors, (PATH_SIGMA, d, 0), path)
         squared_path = dot(vectors[PATH_SIGMA], vectors[PATH_SIGMA])
-        steady = squared_path < unbiased * (2.0 + 4.0 / (dim + 1))  # h_sigma
-        gain = where(steady, math.sqrt(c_c * (2.0 - c_c) * mu_eff), 0.0)
-        kept = 1.0 - c_mu * constants[WEIGHT_SUM]
-        decay = where(steady, kept - c_1, kept - c_1 * (1.0 - c_c * (2.0 - c_c)))
-        change = (sqrt(squared_path) / constants[CHI] - 1.0) * (c_sigma / constants[D_SIGMA])
-        sigma = old_sigma * rough_exp(minimum(change, 1.0))  # equation 44
+        gain, decay, growth = adaptation(constants, dim, generation, squared_path)
+        sigma = old_sigma * growth
         store(scalars, (SIGMA, 0), sigma)
 
         for d in range(dim):
