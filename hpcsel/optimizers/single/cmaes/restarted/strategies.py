@@ -212,7 +212,7 @@ def best_known(start: Start) -> tuple[Floats, Floats]:
     return start.points[order], values[order]
 
 
-def with_rows(array: Floats, rows: int) -> Floats:
+def with_rows(array: Any, rows: int) -> Floats:
     """A copy with more rows per run."""
     larger = aligned_zeros(len(array), rows, *array.shape[2:])
     larger[:, : array.shape[1]] = array
