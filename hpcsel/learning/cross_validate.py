@@ -47,6 +47,12 @@ class Predictions(NamedTuple):
     values: np.ndarray  # (problems, cells, samples), from the fold that tests each problem
     confidence: Floats  # (problems, samples); NaN if the model gives none
     spoilt: list[Spoilt]  # only from a confident model
+    fallback: Floats  # (problems, cells): where a model goes without its features; elsewhere NaN
+
+    @property
+    def final(self) -> Floats:
+        """`values`, which take the features to be free, with the fallback where there is one."""
+        return np.where(np.isnan(self.fallback[..., None]), self.values, self.fallback[..., None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +86,7 @@ def cross_validate(
         np.full((count, len(data.cells), samples), _BLANKS[model.learns]),
         np.full((count, samples), np.nan),
         [],
+        np.full((count, len(data.cells)), np.nan),
     )
     if model.baseline or identity is None:
         cache = None

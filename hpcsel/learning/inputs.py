@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hpcsel.core.errors import InputError
+from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Floats, Ints
-from hpcsel.learning.dataset import Dataset
+from hpcsel.learning.dataset import LANDSCAPE, Dataset, FeatureSet
 
 HUGE = 1e30  # trees work in single precision, which ends at 3e38
 _MOST_FAMILIES = 60
@@ -46,20 +46,37 @@ class Inputs:
         """Columns by the part of their name before the first dot; none if there are too many."""
         families: dict[str, list[int]] = {}
         for column, name in enumerate(self.names):
-            families.setdefault(name.partition(".")[0], []).append(column)
+            families.setdefault(family_of(name), []).append(column)
         return families if len(families) <= _MOST_FAMILIES else {}
 
 
-def inputs_of(data: Dataset, sets: Sequence[str]) -> Inputs:
-    """These sets of features side by side."""
+def inputs_of(data: Dataset, sets: Sequence[str], columns: Sequence[str] = ()) -> Inputs:
+    """These sets of features side by side. `columns` picks among the landscape features."""
     if missing := set(sets) - data.features.keys():
         raise InputError(
             f"the {min(missing)} features are missing; name the model in the study and run it again"
         )
-    chosen = [data.features[name] for name in sets]
+    chosen = [_picked(data.features[name], columns if name == LANDSCAPE else ()) for name in sets]
     parts = [tame(own.values, own.undefined) for own in chosen]
     values = np.concatenate(parts, axis=-1) if parts else np.empty((len(data.problems), 1, 0))
     return Inputs(values, [name for own in chosen for name in own.names])
+
+
+def family_of(feature: str) -> str:
+    return feature.partition(".")[0]
+
+
+def _picked(features: FeatureSet, wanted: Sequence[str]) -> FeatureSet:
+    """The features that are named, or whose family is; all of them if none is."""
+    if not wanted:
+        return features
+    names, families = features.names, [family_of(name) for name in features.names]
+    for name in wanted:
+        if name not in names and name not in families:
+            known = dict.fromkeys(names if "." in name else families)
+            raise InputError(unknown("feature", name, known))
+    kept = [i for i, name in enumerate(names) if name in wanted or families[i] in wanted]
+    return features._replace(values=features.values[..., kept], names=[names[i] for i in kept])
 
 
 def tame(features: Floats, undefined: float = np.nan) -> Floats:

@@ -1,9 +1,9 @@
 """Measures: from a dataset to the table of problems by algorithms that the models learn.
 
-A new measure is a function and a line in `MEASURES`.
+A new measure is a function and a line in `SIZES`, in sizes.py.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.indicators import targets
-from hpcsel.learning.dataset import Dataset
+from hpcsel.learning.dataset import PROBE, SCALE_FREE, Dataset
 from hpcsel.learning.ranking.metrics import complete_runs, mean_ranks
 from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.learning.sizes import SIZES, TABLE, Size, table_cost
 
 CLASSES = len(targets.LIMITS) + 2
 
@@ -26,6 +27,24 @@ class Measured(Dataset):
     costs: np.ndarray  # what a choice of algorithm is judged in, in the same shape
     levels: Sequence[float] = ()  # shares of the targets, in per cent
     notes: Sequence[str] = ()  # what was left out or stood in for, in sentences
+    size: Size = Size("class", np.asarray)  # noqa: RUF009, as it is immutable
+    has_size: bool = False  # models are judged by their choices' costs, and not by their order
+    charges: bool = False  # what a model's features spent counts against it
+
+    def spent_on(self, sets: Sequence[str]) -> Floats:
+        """What these features cost on each problem; 0 if that is unknown."""
+        wanted = {*sets, SCALE_FREE} if PROBE in sets else set(sets)  # it needs their sample too
+        costs = [own.cost for name, own in self.features.items() if name in wanted]
+        return sum((cost for cost in costs if cost is not None), np.zeros(len(self.problems)))
+
+    def runs_spent_on(self, sets: Sequence[str]) -> float:
+        """The same, on average and in runs of an algorithm."""
+        return float(np.mean(self.spent_on(sets) / self.column("budget", np.inf)))
+
+    def costs_after(self, sets: Sequence[str]) -> Floats:
+        """The costs for whoever computes these features first: `costs` itself if they are free."""
+        spent = self.spent_on(sets)
+        return self.size.costs(spent) if self.charges and spent.any() else self.costs
 
     @property
     def known(self) -> Bools:
@@ -40,32 +59,58 @@ class Measured(Dataset):
 
 def ranks(data: Dataset, settings: EvaluationSettings) -> Measured:
     """Mean ranks. They are the costs too, unless the problems share a scale, as in a table."""
-    has_results = ~np.isnan(data.values).all(axis=(0, 2))
-    values = _compared(data, settings.precision_floor)[:, has_results]
-    complete = complete_runs(values)
-    ranked = complete.sum(axis=1) > 0
-    if not (has_results.any() and ranked.any()):
-        raise InputError("there is nothing to rank: no problem has a run of every algorithm")
+    data, notes = _comparable(data)
+    values = data.values
+    if not data.is_table:
+        from hpcsel.learning.performance import compared_values  # it imports numba
 
-    names = np.array(data.algorithms, dtype=object)
-    notes = []
-    if not has_results.all():
-        notes.append(f"Left out for having no results: {', '.join(names[~has_results])}.")
-    if not ranked.all():
-        notes.append(f"Problems left out for lacking an algorithm's results: {(~ranked).sum():,}.")
-    if partial := (~complete & ~np.isnan(values).all(axis=1))[ranked].any(axis=1).sum():
+        values = compared_values(data, settings.precision_floor)
+    complete = complete_runs(values)
+    if partial := (~complete & ~np.isnan(values).all(axis=1))[complete.any(axis=1)].any(1).sum():
         notes.append(f"Problems ranked on only the runs that every algorithm has: {partial:,}.")
     if lost := np.isposinf(values).sum():
         notes.append(f"Runs that found no finite value, and rank last: {lost:,}.")
     notes += _beaten_optima(data)
 
     labels = mean_ranks(values)
-    costs = _mean_values(values, complete) if data.is_table else labels
+    size = table_cost(data, settings) if data.is_table else Size("rank", lambda _: labels)
+    return _with_costs(data, size, labels, notes)
+
+
+def sized(data: Dataset, settings: EvaluationSettings, measure: str) -> Measured:
+    """The costs in one of `SIZES`. The labels are their ranks; a table's are those of its runs."""
+    if measure == TABLE:
+        return replace(ranks(data, settings), has_size=True, charges=settings.feature_cost)
+    data, notes = _comparable(data)
+    size = SIZES[measure](data, settings)
+    costs = size.costs(np.zeros(len(data.problems)))
+    has_runs = complete_runs(data.values).any(axis=1)
+    if unsolved := (np.isnan(costs).all(axis=1) & has_runs).sum():
+        notes.append(f"Problems left out because no run reached the target: {unsolved:,}.")
+    found = _with_costs(data, size, mean_ranks(costs[..., None]), notes + _beaten_optima(data))
+    return replace(found, has_size=True, charges=settings.feature_cost)
+
+
+def _comparable(data: Dataset) -> tuple[Dataset, list[str]]:
+    """Without the algorithms that have no results, and notes on what cannot be compared."""
+    has_results, notes = np.logical_not(np.isnan(data.values).all(axis=(0, 2))), []
+    comparable = complete_runs(data.values[:, has_results]).any(axis=1)
+    if not (has_results.any() and comparable.any()):
+        raise InputError("there is nothing to rank: no problem has a run of every algorithm")
+    if not has_results.all():
+        names = np.array(data.algorithms, dtype=object)[~has_results]
+        notes.append(f"Left out for having no results: {', '.join(names)}.")
+        data = data.with_algorithms(has_results)
+    if lacking := (~comparable).sum():
+        notes.append(f"Problems left out for lacking an algorithm's results: {lacking:,}.")
+    return data, notes
+
+
+def _with_costs(data: Dataset, size: Size, labels: Floats, notes: list[str]) -> Measured:
+    costs = np.where(np.isnan(labels), np.nan, size.costs(np.zeros(len(labels))))
     if hopeless := np.isinf(costs).all(axis=1).sum():
         notes.append(f"Problems with no finite cost, left out of the performance: {hopeless:,}.")
-    if not has_results.all():
-        data = replace(data, algorithms=[*names[has_results]], values=data.values[:, has_results])
-    return Measured(**vars(data), labels=labels, costs=costs, notes=notes)
+    return Measured(**vars(data), labels=labels, costs=costs, size=size, notes=notes)
 
 
 def classes(data: Dataset, settings: EvaluationSettings) -> Measured:
@@ -90,15 +135,6 @@ def indicator_traces(data: Dataset) -> tuple[np.ndarray, Floats, Floats]:
     return checkpoints, traces, np.broadcast_to(-optima[:, None], traces.shape[:2])
 
 
-def _compared(data: Dataset, floor: float) -> Floats:
-    """What is ranked. Only where the units are standard can a precision be too small to matter."""
-    optima = data.column("optimum", np.nan)
-    standard = (data.column("standard_units", False) & ~np.isnan(optima))[:, None, None]
-    values = data.values - np.where(standard, optima[:, None, None], 0)
-    values[standard & (np.abs(values) < floor)] = floor  # what beats the optimum by more stays
-    return values
-
-
 def _beaten_optima(data: Dataset) -> list[str]:
     """A note on the runs that are better than the stated optimum by more than rounding."""
     optima = data.column("optimum", np.nan)
@@ -110,13 +146,11 @@ def _beaten_optima(data: Dataset) -> list[str]:
     return [f"Runs that beat the stated optimum, so check f_opt of {listed}: {counts.sum():,}."]
 
 
-def _mean_values(values: Floats, complete: Bools) -> Floats:
-    """The mean over complete runs: infinite if one of them is."""
-    runs = complete.sum(axis=1, keepdims=True)
-    return values.sum(axis=2, where=complete[:, None]) / np.where(runs, runs, np.nan)
-
-
-MEASURES: dict[str, Callable[[Dataset, EvaluationSettings], Measured]] = {
-    "rank": ranks,
-    "class": classes,
-}
+def measured(data: Dataset, settings: EvaluationSettings, default: str = "rank") -> Measured:
+    """By the measure that `settings` names, else by `default`. A table has its own measure."""
+    name = settings.measure or default
+    if data.is_table and settings.measure in (None, "precision"):
+        name = TABLE
+    if name in SIZES:
+        return sized(data, settings, name)
+    return classes(data, settings) if name == "class" else ranks(data, settings)

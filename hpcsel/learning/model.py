@@ -44,6 +44,7 @@ class Model(ABC):
     joint = True  # one fit serves all cells; else it gets one column
     name = title = ""  # as the study names it, and as tables and figures do
     features: tuple[str, ...] = (LANDSCAPE,)  # the sets that it learns from
+    columns: tuple[str, ...] = ()  # if any, the only landscape features or families that it sees
     training = Training()
     # Set before `fit`: a number for each row, shared by the rows of one function, pair or group.
     groups: Ints | None = None
@@ -67,7 +68,7 @@ class Model(ABC):
     def inputs(self, data: Dataset) -> Inputs:
         """Its view of the data."""
         optional = self.baseline and LANDSCAPE not in data.features
-        return inputs_of(data, () if optional else self.features)
+        return inputs_of(data, () if optional else self.features, self.columns)
 
     @abstractmethod
     def fit(self, features: Floats, labels: np.ndarray, /) -> None: ...

@@ -37,9 +37,11 @@ _DEFAULTS = {
     Target.RANKS: ("robust", "xgboost", "control", "mean", "best-constant", "random"),
     Target.CLASSES: (DUMMY, "decision-tree", "random-forest", "svc"),
 }
+SINGLE_SETS = (LANDSCAPE, PROBES)  # the sets of features of a study with one objective
+CONSTRAINED_SETS = (LANDSCAPE, SCALE_FREE, PROBE, ENCODER)
 _FEATURE_SETS = {
-    Target.RANKS: (LANDSCAPE, PROBES),
-    Target.CLASSES: (LANDSCAPE, SCALE_FREE, PROBE, ENCODER),
+    Target.RANKS: (*SINGLE_SETS, *CONSTRAINED_SETS[1:]),
+    Target.CLASSES: CONSTRAINED_SETS,
 }
 _ESTIMATORS = {Target.RANKS: RankEstimator, Target.CLASSES: classifiers.Classifier}
 # Tables always take many folds, and most of XGBoost's time goes into scanning its 256 bins.
@@ -57,16 +59,25 @@ def choices_of(
     ]
 
 
+def named_features(choice: ModelChoice) -> list[str]:
+    """What its key `features` lists: sets, families of landscape features, or single ones."""
+    if "features" not in choice.parameters:
+        return []
+    given = choice.parameters["features"]
+    names = given if isinstance(given, list | tuple) and given else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"models: {choice.name}: unknown set of features {given!r}; list names")
+    return list(names)
+
+
 def feature_sets(choice: ModelChoice, target: Target) -> tuple[str, ...]:
     """The sets of features that a model learns from. It loads nobody's code."""
-    if "features" not in choice.parameters:
-        return MODELS.get(choice.name, Model).features
-    given, known = choice.parameters["features"], _FEATURE_SETS[target]
-    sets = given if isinstance(given, list) and given else [given]
-    for name in sets:
+    names, known = named_features(choice), _FEATURE_SETS[target]
+    for name in names if target is Target.CLASSES else ():
         if name not in known:
             raise InputError(f"models: {choice.name}: {unknown('set of features', name, known)}")
-    return tuple(name for name in known if name in sets)
+    sets = {name if name in known else LANDSCAPE for name in names}
+    return tuple(name for name in known if name in sets) or MODELS.get(choice.name, Model).features
 
 
 def make_model(choice: ModelChoice, target: Target, seed: int = 0, base: Path = Path()) -> Model:
@@ -91,4 +102,6 @@ def make_model(choice: ModelChoice, target: Target, seed: int = 0, base: Path = 
             model = estimator(own, seed, choice.name, base, choice.given_object)
     model.name, model.title = name, choice.label or model.title or choice.title
     model.features, model.training = features, training
+    if LANDSCAPE not in (named := named_features(choice)):
+        model.columns = tuple(name for name in named if name not in _FEATURE_SETS[target])
     return model

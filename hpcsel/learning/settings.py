@@ -1,7 +1,7 @@
 """The study file's `[evaluation]` table. Every worker imports this, so it stays light."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -59,6 +59,10 @@ class EvaluationSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    measure: Literal["rank", "precision", "ert", "aocc"] | None = None
+    target: float | None = Field(default=None, ge=0, allow_inf_nan=False, strict=True)  # of ERT
+    feature_cost: bool = Field(default=True, strict=True)
+    pool: bool = Field(default=False, strict=True)  # a function's instances share one result
     split: str | None = None
     models: list[ModelChoice] | None = Field(default=None, min_length=1)
     precision_floor: float = Field(default=1e-8, ge=0, allow_inf_nan=False, strict=True)
@@ -66,6 +70,19 @@ class EvaluationSettings(BaseModel):
     # For two objectives: the shares of targets to predict, and the front that sets the targets.
     levels: list[Annotated[int, Field(gt=0, le=100)]] = Field(default=[50, 70, 90], min_length=1)
     reference: Literal["paper", "exact"] = "paper"
+
+    @model_validator(mode="after")
+    def _no_idle_keys(self) -> Self:
+        if self.target is not None and self.measure is None:
+            raise ValueError('target is for measure = "ert"; add that, or leave it out')
+        if self.pool and not self.has_size:
+            raise ValueError('pool is for the measures "precision", "ert" and "aocc"')
+        return self
+
+    @property
+    def has_size(self) -> bool:
+        """Whether the measure says by how much one algorithm is better, and not only that it is."""
+        return self.measure not in (None, "rank")
 
     @field_validator("models", "levels", mode="before")
     @classmethod

@@ -12,6 +12,7 @@ from hpcsel.learning.dataset import Columns, units
 
 MAX_FOLDS = 50  # with more groups than this, a fold leaves out several whole groups
 DEALT_FOLDS = 10
+GIVEN_FOLDS = "given-folds"
 FUNCTION_BLOCKS = 6  # for many pairs of functions: 21 folds, each trained on 2/3 or more of them
 
 
@@ -37,9 +38,11 @@ def make_folds(split: str, problems: Columns, seed: int = 0) -> list[Fold]:
 
 
 def default_split(problems: Columns) -> str:
-    """The test set if there is one; else the strictest split that the columns allow."""
+    """The test set or the folds, if given; else the strictest split that the columns allow."""
     if (np.asarray(problems.get("set", "train")) == "test").any():
         return "holdout"
+    if "fold" in problems:
+        return GIVEN_FOLDS
     if "group" in problems:
         return "leave-group-out"
     return "leave-function-out" if "function" in problems else "10-fold"
@@ -94,6 +97,12 @@ def _leave_out(
     return [_fold(codes != code, codes == code) for code in np.unique(codes)]
 
 
+def _given_folds(problems: Columns, rng: np.random.Generator) -> list[Fold]:
+    """Those that came with the data, in the order of their numbers."""
+    folds = _leave_out("fold", problems, rng, most=len(problems["problem"]))
+    return sorted(folds, key=lambda fold: np.asarray(problems["fold"])[fold.test[0]])
+
+
 def _leave_pair_out(problems: Columns, rng: np.random.Generator) -> list[Fold]:
     """A fold never trains on a pair that it tests, in either order, but does on its parents."""
     return _leave_out("pair", {"pair": pair_codes(problems)}, rng, most=DEALT_FOLDS)
@@ -134,4 +143,5 @@ SPLITS: dict[str, Callable[[Columns, np.random.Generator], list[Fold]]] = {
     "leave-suite-out": partial(_leave_out, "suite"),
     "leave-group-out": partial(_leave_out, "group"),
     "10-fold": partial(_leave_out, "problem", most=DEALT_FOLDS),
+    GIVEN_FOLDS: _given_folds,
 }

@@ -27,9 +27,11 @@ def number(value: float, metric: str) -> str:
         return "n/a"
     if math.isinf(value):
         return str(value)
-    if metric == "gap_closed":
+    if metric.startswith("gap_closed"):
         return f"{round(100 * value):,}%"
-    return f"{value:#.4g}".rstrip(".") if metric == "performance" else f"{value:z.3f}"
+    if metric.startswith("performance"):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:z#.4g}".rstrip(".")
+    return f"{value:z.3f}"
 
 
 def with_interval(value: float, low: float, high: float, metric: str) -> str:

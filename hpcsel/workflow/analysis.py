@@ -10,7 +10,7 @@ from hpcsel.learning.classification.evaluation import (
 )
 from hpcsel.learning.cross_validate import FitStore
 from hpcsel.learning.dataset import PROBES, Dataset
-from hpcsel.learning.measures import MEASURES, Measured
+from hpcsel.learning.measures import Measured, measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation, evaluate_ranking
 from hpcsel.learning.ranking.selector.file import FILE_NAME, NamedSelector
 from hpcsel.learning.settings import EvaluationSettings
@@ -36,20 +36,21 @@ class Analysis:
     recipes: Mapping[str, Json] = field(default_factory=dict)
 
     def run(self, data: Dataset, measure: str) -> Evaluation:
+        """`measure` is the source's default, which the settings may replace."""
         check_report_folder(self.folder, *[FILE_NAME] * (PROBES in data.features))
-        measured = MEASURES[measure](data, self.settings)
-        testing = measured, self.settings, self.seed, self.base, self.cache, self.observer.advance
+        table = measured(data, self.settings, measure)
+        testing = table, self.settings, self.seed, self.base, self.cache, self.observer.advance
         try:
             outcome = (
-                evaluate_classification(*testing) if measured.levels else evaluate_ranking(*testing)
+                evaluate_classification(*testing) if table.levels else evaluate_ranking(*testing)
             )
         finally:
             self.observer.finish()
         if isinstance(outcome, RankingEvaluation):
-            page = self._ranking_report(measured, outcome)
+            page = self._ranking_report(table, outcome)
         else:
             facts = {**self.facts, "Reference hypervolume": self.settings.reference}
-            page = write_classification_report(self.folder, self.title, measured, outcome, facts)
+            page = write_classification_report(self.folder, self.title, table, outcome, facts)
         tables = outcome.summary, outcome.metrics
         return Evaluation(outcome.finding, *tables, ReportPath(page), outcome.predictions)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hpcsel.formats.tables.problem_tables import read_problem_tables
 from hpcsel.learning.dataset import LANDSCAPE, Dataset, FeatureSet
-from hpcsel.learning.measures import ranks
+from hpcsel.learning.measures import measured, ranks
 from hpcsel.learning.ranking.evaluation import evaluate_ranking
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.tables import dataset_of_tables
@@ -70,6 +70,11 @@ def with_landscape(data, values):
 
 def ranked(data, **settings):
     return ranks(data, EvaluationSettings(**settings))
+
+
+def by_cost(data, seed=0, cache=None, **settings):
+    settings = EvaluationSettings(**settings)
+    return evaluate_ranking(measured(data, settings), settings, seed, cache=cache)
 
 
 def evaluate(data, base=Path(), seed=0, cache=None, advance=None, **settings):

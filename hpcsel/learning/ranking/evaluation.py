@@ -12,7 +12,7 @@ from hpcsel.learning.dataset import LANDSCAPE, PROBES
 from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.inputs import inputs_of
 from hpcsel.learning.measures import Measured
-from hpcsel.learning.model import Model, Target
+from hpcsel.learning.model import Model, Target, about_model
 from hpcsel.learning.planning import check_ranking
 from hpcsel.learning.prediction_table import prediction_table
 from hpcsel.learning.ranking.findings import finding, summary
@@ -24,6 +24,7 @@ from hpcsel.learning.registry import choices_of, make_model
 from hpcsel.learning.relatives import with_relatives
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.splits import (
+    GIVEN_FOLDS,
     Fold,
     SplitError,
     default_split,
@@ -62,7 +63,9 @@ def evaluate_ranking(
 ) -> RankingEvaluation:
     """Fit every model to every fold, and score them. A user's file is relative to `base`."""
     check_ranking(settings, data.problems, base, seed)
-    given, data = data, with_relatives(data)
+    given, split = data, settings.split or default_split(data.problems)
+    if split != GIVEN_FOLDS:  # those are kept as they are, so that results can be compared
+        data = with_relatives(data)
     choices = choices_of(settings, Target.RANKS, data.is_table)
     wanted = [make_model(choice, Target.RANKS, seed, base) for choice in choices]
     blanks = {name: inputs_of(data, [name]).blank for name in data.features}
@@ -79,14 +82,23 @@ def evaluate_ranking(
     if folds:
         if blank := np.any([*blanks.values()], axis=0)[data.known].sum():
             notes.append(f"Problems that the models saw without any feature: {blank:,}.")
+        if (
+            data.has_size
+            and not data.charges
+            and any(data.spent_on(m.features).any() for m in models)
+        ):
+            notes.append("What the features spent is not charged.")
         if without_probes and not data.is_table:
             notes.append("There are no probes, so robust learnt from the landscape features.")
         notes += [f"Left out for having no features: {m.title}." for m in wanted if m not in models]
 
+    for picky in (m for m in models if m.columns):  # refuse a misspelt name before any fit
+        with about_model(picky.title):
+            picky.inputs(data)
     found = {m.title: cross_validate(m, data, folds, seed, cache, advance) for m in models}
     board = Scoreboard(data, split, folds, models, found, settings.missed_tie, seed)
     families = pair_codes(data.problems)
-    parted = (data is not given or data.is_table) and any(
+    parted = (data is not given or data.is_table or settings.pool) and any(
         np.isin(families[fold.test], families[fold.train]).any() for fold in folds
     )
     insights = (make_insights(m, found[m.title], board) for m in models if m.confident)
@@ -99,7 +111,7 @@ def evaluate_ranking(
         models=models,
         errors=board.errors,
         metrics=board.metrics,
-        predictions=prediction_table(data, split, folds, {t: p.values for t, p in found.items()}),
+        predictions=prediction_table(data, split, folds, {t: p.final for t, p in found.items()}),
         summary=summary(board),
         finding="\n".join([*finding(board, obstacle, parted), *notes]),
         insights=next(insights, None),

@@ -4,27 +4,32 @@ import math
 
 import pandas as pd
 
-from hpcsel.learning.ranking.scoreboard import VIRTUAL_BEST, Scoreboard
+from hpcsel.learning.ranking.cost_findings import cheapest, cost_conclusion, cost_numbers
+from hpcsel.learning.ranking.gains import Gain
+from hpcsel.learning.ranking.scoreboard import UNCHARGED, VIRTUAL_BEST, Scoreboard
 from hpcsel.learning.wording import FEWEST_UNITS, Verdict, counted, number, verdict_on, with_cost
-
-_SMALL_GAIN = 0.1  # of the baseline's error
-_GIVEN_AWAY = 0.5  # the share of a model's gain that the control may reach without a warning
 
 
 def summary(board: Scoreboard) -> pd.DataFrame:
-    """Each model's ranking error by group; with no model, each algorithm's mean rank."""
+    """Each model's result by group; with no model, each algorithm's mean rank."""
     if not board.errors:
         means = board.data.labels[board.data.known].mean(axis=0)
         order = means.argsort(kind="stable")
         rows = [[board.data.algorithms[i], number(means[i], "mean_rank")] for i in order]
         return pd.DataFrame(rows, columns=["algorithm", "mean rank"])
-    lines = [(group, "pre", group) for group in board.groups]
+    sized = board.data.has_size
+    lines = [(group, "performance" if sized else "pre", group) for group in board.groups]
+    if board.charged:
+        lines.append(("all, if features were free", "performance" + UNCHARGED, "all"))
     lines.append(("gap closed", "gap_closed", "all"))
+    lines += [("ranking error", "pre", "all")] * sized
     rows = [
         [label, *(number(board.get(model, metric, group)[0], metric) for model in board.errors)]
         for label, metric, group in lines
     ]
-    return pd.DataFrame(rows, columns=["ranking error", *board.errors])
+    return pd.DataFrame(
+        rows, columns=[board.data.size.name if sized else "ranking error", *board.errors]
+    )
 
 
 def finding(board: Scoreboard, obstacle: str, parted: bool) -> list[str]:
@@ -37,23 +42,27 @@ def finding(board: Scoreboard, obstacle: str, parted: bool) -> list[str]:
         return [f"No model was evaluated: {obstacle}.", f"{_solvers(board)}."]
     # An order chosen with hindsight is a yardstick, and no model to use.
     usable = [*board.learners] or ([board.baseline] if board.baseline else list(board.errors))
-    model = min(usable, key=board.error)
+    sized = board.data.has_size
+    model = cheapest(board, usable) if sized else min(usable, key=board.error)
     subject = f"{model}, the best of {len(usable)} models," if len(usable) > 1 else model
-    errors = (
+    numbers = (cost_numbers if sized else _numbers)(board, model, subject)
+    conclusion, reason = "Only baselines were evaluated: no model learnt from the features.", ""
+    if board.learners:
+        conclusion, reason = (cost_conclusion if sized else _conclusion)(board, model, parted)
+        conclusion = with_cost(conclusion, board.data.runs_spent_on(board.learners[model].features))
+    return [conclusion, numbers + reason, f"{_solvers(board)}; {_gap(board, model)}."]
+
+
+def _numbers(board: Scoreboard, model: str, subject: str) -> str:
+    return (
         f"On {counted(len(board.groups['all']), 'held-out problem')} ({board.split}), {subject} has"
         f" a pairwise ranking error of {board.error(model):.3f}, the share of pairs of algorithms"
         f" that it puts in the wrong order.{_against_baseline(board, model)}"
     )
-    conclusion, reason = _conclusion(board, model, parted)
-    if model in board.learners:
-        conclusion = with_cost(conclusion, board.data.runs_spent_on(board.learners[model].features))
-    return [conclusion, errors + reason, f"{_solvers(board)}; {_gap(board, model)}."]
 
 
 def _conclusion(board: Scoreboard, model: str, parted: bool) -> tuple[str, str]:
     """One plain sentence, and any further numbers that it rests on."""
-    if not board.learners:
-        return "Only baselines were evaluated: no model learnt from the features.", ""
     ranks = f"{model} ranks the algorithms on unseen problems"
     against_mean = _verdict(board, model) if board.baseline else None
     if board.independent_units < FEWEST_UNITS or against_mean is Verdict.TOO_FEW:
@@ -73,27 +82,11 @@ def _conclusion(board: Scoreboard, model: str, parted: bool) -> tuple[str, str]:
             " not clearly beat.",
         )
     gain = fixed - board.error(model)
-    helps = "The features help" + " a little" * (gain < _SMALL_GAIN * fixed)
-    better = f"{helps}: {ranks} better than any fixed order does"
-    if parted:
-        return (
-            f"It is not clear that the features help: {model} beats any fixed order, but was"
-            " trained on close relatives of the problems that tested it.",
-            " A split that leaves out whole groups or functions would tell.",
-        )
-    if board.control and fixed - board.error(board.control) > _GIVEN_AWAY * gain:
-        return (
-            f"{better}, but perhaps only by recognising the functions that it was trained on.",
-            f" The model {board.control}, which can do nothing but recognise them, has"
-            f" {board.error(board.control):.3f}; the split leave-function-out is stricter.",
-        )
-    if board.data.unit == "problem":
-        return (
-            f"{better}.",
-            " Neither names nor features show close relatives among the problems. If there are"
-            " some, a column called group keeps them in one fold.",
-        )
-    return f"{better}.", ""
+    better = f"{ranks} better than any fixed order does"
+    by_control = fixed - board.error(board.control) if board.control else 0
+    shown = f"{board.error(board.control):.3f}" if board.control else ""
+    claim = Gain(better, f"{model} beats any fixed order", gain / fixed, by_control / fixed, shown)
+    return claim.conclusion(board, parted)
 
 
 def _verdict(board: Scoreboard, model: str) -> Verdict:
@@ -129,7 +122,7 @@ def _solvers(board: Scoreboard) -> str:
     )
     return (
         f"Always choosing the single best algorithm, {board.best_algorithm}, gives a mean"
-        f" {board.measure.removeprefix('mean_')} of {single}, and choosing each problem's best"
+        f" {board.data.size.name} of {single}, and choosing each problem's best"
         f" gives {virtual}"
     )
 

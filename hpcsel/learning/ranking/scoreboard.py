@@ -1,11 +1,12 @@
 """From each problem's scores to the rows of metrics.csv."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hpcsel.core.types import Floats, Ints
+from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.learning.cross_validate import Predictions
 from hpcsel.learning.dataset import units
 from hpcsel.learning.intervals import bootstrap_mean, bootstrap_ratio
@@ -17,6 +18,16 @@ from hpcsel.learning.splits import Fold, fold_numbers
 from hpcsel.learning.wording import METRIC_COLUMNS, Verdict, verdict_on
 
 VIRTUAL_BEST = "virtual best"
+UNCHARGED = "_uncharged"  # ends the name of a metric that takes the features to be free
+
+_Terms = Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray]]
+
+
+class _Outcome(NamedTuple):
+    """What a solver's choices come to on each problem. A failure outweighs any finite cost."""
+
+    failures: Floats  # the share of its choices that have an infinite cost
+    regrets: Floats  # what the others cost above the problem's best
 
 
 class Scoreboard:
@@ -36,31 +47,34 @@ class Scoreboard:
         titles = {type(model): model.title for model in reversed(models)}
         self.baseline, self.control = titles.get(MeanRanks), titles.get(Control)
         self.learners = {model.title: model for model in models if not model.baseline}
-        self.measure = "performance" if data.is_table else "mean_rank"
-        self._sign = -1.0 if data.maximize else 1.0
-        # An infinite cost outweighs any finite one, so the two are summed apart.
+        self.measure = "performance" if data.is_table or data.has_size else "mean_rank"
+        self._sign = -1.0 if data.size.negated else 1.0
         lowest = data.costs.min(axis=1, keepdims=True)
         self._solvable, self._lowest = (
             np.isfinite(lowest[:, 0]),
             np.nan_to_num(lowest[:, 0], posinf=0),
         )
-        self._failures = np.isinf(data.costs) & self._solvable[:, None]
-        self._regrets = np.where(np.isinf(data.costs), 0, data.costs - self._lowest[:, None])
         # By model, each problem's mean over its samples; NaN if it was not tested.
         self.errors: dict[str, Floats] = {}
         self.confidences: dict[str, Floats] = {}
-        self._choices: dict[str, Floats] = {}  # the share of first places of each algorithm
-        for title, found in predictions.items():
-            self._score(title, found)
+        self.charged: list[str] = []  # the models whose features have a cost that counts
+        self._outcomes: dict[str, _Outcome] = {}
+        self._if_free: dict[str, _Outcome] = {}
+        self._featureless: dict[str, Bools] = {}  # where a model went without its features
+        for model in models:
+            self._score(model, predictions[model.title])
 
         trained = tested = np.flatnonzero(data.known)
         if folds:
             trained = np.unique(np.concatenate([fold.train for fold in folds]))
             tested = np.flatnonzero(fold_numbers(folds, len(data.labels)))
-        finite_costs = np.nan_to_num(data.costs[trained], posinf=0).mean(axis=0)
-        self._best = int(np.lexsort([finite_costs, self._failures[trained].sum(axis=0)])[0])
+        self._best = self._single_best(trained)
         self.best_algorithm = data.algorithms[self._best]
         self.single_best = f"single best ({self.best_algorithm})"
+        self._outcomes[self.single_best] = self._always(self._best)
+        self._any_failures = np.isinf(data.costs[self._solvable]).any() or any(
+            outcome.failures[tested].any() for outcome in self._outcomes.values()
+        )
         self.groups = dict(_groups(data, tested))
 
         first, second = self._units = units(data.problems)
@@ -93,47 +107,103 @@ class Scoreboard:
         ranks = self.data.labels[rows]
         fixed.fit(ranks, ranks)
         errors = ranking_errors(fixed.predict(ranks), ranks, self.missed_tie)
-        first, second = (names[rows] for names in self._units)
-        gains = errors - self.errors[model][rows]
+        return float(errors.mean()), self._verdict(errors - self.errors[model][rows])
+
+    def against_best_algorithm(self, model: str, charged: bool = True) -> Verdict:
+        """How its choices compare with the one algorithm that is best on the tested problems."""
+        rows, own = self.groups["all"], (self._outcomes if charged else self._if_free)[model]
+        best = self._always(self._single_best(rows))
+        spared = (best.failures - own.failures)[rows]
+        return self._verdict(spared if spared.any() else (best.regrets - own.regrets)[rows])
+
+    def loss(self, model: str, charged: bool = True) -> tuple[float, float]:
+        """Its failures and its regret on all tested problems. Lower is better."""
+        rows, own = self.groups["all"], (self._outcomes if charged else self._if_free)[model]
+        return float(own.failures[rows].sum()), float(own.regrets[rows].sum())
+
+    def share_without_features(self, model: str) -> float:
+        return float(self._featureless[model][self.groups["all"]].mean())
+
+    def _verdict(self, gains: Floats) -> Verdict:
+        first, second = (names[self.groups["all"]] for names in self._units)
         _, low, high = map(float, bootstrap_mean(gains, first, self._seed, second))
-        return float(errors.mean()), verdict_on(low, high, self.independent_units)
+        return verdict_on(low, high, self.independent_units)
 
-    def _score(self, title: str, found: Predictions) -> None:
+    def _single_best(self, rows: Ints) -> int:
+        costs = self.data.costs[rows]
+        failures = np.isinf(costs[self._solvable[rows]]).sum(axis=0)
+        return int(np.lexsort([np.nan_to_num(costs, posinf=0).mean(axis=0), failures])[0])
+
+    def _always(self, algorithm: int) -> _Outcome:
+        return self._outcome(np.eye(len(self.data.algorithms))[algorithm], self.data.costs)
+
+    def _outcome(self, choices: Floats, costs: Floats) -> _Outcome:
+        """`choices` is each algorithm's share of the first places."""
+        solvable = self._solvable[:, None]
+        regrets = np.where(np.isinf(costs) | ~solvable, 0, costs - self._lowest[:, None])
+        failures = np.isinf(costs) & solvable
+        return _Outcome((choices * failures).sum(axis=1), (choices * regrets).sum(axis=1))
+
+    def _score(self, model: Model, found: Predictions) -> None:
+        data, title = self.data, model.title
         problems, samples = np.nonzero(~np.isnan(found.values[:, 0]))
-        predicted = found.values[problems, :, samples]
-        errors = ranking_errors(predicted, self.data.labels[problems], self.missed_tie)
-        by_row = [errors, found.confidence[problems, samples], *first_places(predicted).T]
         counts = np.bincount(problems, minlength=len(found.values))
-        means = [np.bincount(problems, row, len(counts)) for row in by_row]
-        self.errors[title], self.confidences[title], *shares = (
-            total / np.where(counts, counts, np.nan) for total in means
-        )
-        self._choices[title] = np.column_stack(shares)
 
-    def _terms(self, rows: Ints) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray]]:
+        def per_problem(by_row: Floats) -> Floats:
+            totals = [np.bincount(problems, column, len(counts)) for column in by_row.T]
+            return np.column_stack(totals) / np.where(counts, counts, np.nan)[:, None]
+
+        predicted = found.final[problems, :, samples]
+        errors = ranking_errors(predicted, data.labels[problems], self.missed_tie)
+        by_row = np.column_stack([errors, found.confidence[problems, samples]])
+        self.errors[title], self.confidences[title] = per_problem(by_row).T
+        costs = data.costs if model.baseline else data.costs_after(model.features)
+        self._featureless[title] = featureless = ~np.isnan(found.fallback[:, 0])
+        paid = np.where(featureless[:, None], data.costs, costs)
+        outcome = self._outcome(per_problem(first_places(predicted)), paid)
+        self._outcomes[title] = self._if_free[title] = outcome
+        if costs is not data.costs:
+            self.charged.append(title)
+            choices = per_problem(first_places(found.values[problems, :, samples]))
+            self._if_free[title] = self._outcome(choices, data.costs)
+
+    def _terms(self, rows: Ints) -> _Terms:
         """Each metric is a ratio of two sums over problems."""
         ones, solvable = np.ones(len(rows)), self._solvable[rows].astype(float)
-        always = np.eye(len(self.data.algorithms))[self._best]
-        gap, unsolved = self._regrets[rows, self._best], self._failures[rows, self._best]
-        solvers = {title: choices[rows] for title, choices in self._choices.items()}
-        for model, choices in [*solvers.items(), (self.single_best, always)]:
-            failures = (choices * self._failures[rows]).sum(axis=1)
-            regret = np.where(failures, np.inf, (choices * self._regrets[rows]).sum(axis=1))
-            if model in solvers:
+        for model, outcome in self._outcomes.items():
+            is_model = model in self.errors
+            if is_model:
                 yield (model, "pre"), self.errors[model][rows], ones
-                if unsolved.any():  # beside that gap, no finite one counts
-                    yield (model, "gap_closed"), unsolved - failures, unsolved
-                else:
-                    yield (model, "gap_closed"), gap - regret, gap
-            yield (model, self.measure), self._sign * (self._lowest[rows] + regret), solvable
-            if self._failures.any():
-                yield (model, "failures"), failures, solvable
-            if model in solvers and not np.isnan(confidence := self.confidences[model][rows]).any():
+            yield from self._cost_terms(model, outcome, rows)
+            if self.charged:
+                yield from self._cost_terms(model, self._if_free.get(model, outcome), rows, True)
+            if self._any_failures:
+                yield (model, "failures"), outcome.failures[rows], solvable
+            if is_model and self._featureless[model].any():
+                yield (model, "without_features"), self._featureless[model][rows], ones
+            if is_model and not np.isnan(confidence := self.confidences[model][rows]).any():
                 yield (model, "confidence"), confidence, ones
-            if model in solvers and self.baseline and self.baseline != model:
+            if is_model and self.baseline and self.baseline != model:
                 difference = self.errors[model][rows] - self.errors[self.baseline][rows]
                 yield (model, "error_minus_mean"), difference, ones
-        yield (VIRTUAL_BEST, self.measure), self._sign * self._lowest[rows], solvable
+        for ending in ("", UNCHARGED) if self.charged else ("",):
+            yield (VIRTUAL_BEST, self.measure + ending), self._sign * self._lowest[rows], solvable
+
+    def _cost_terms(self, model: str, outcome: _Outcome, rows: Ints, free: bool = False) -> _Terms:
+        ending, solvable = UNCHARGED * free, self._solvable[rows].astype(float)
+        unsolved, gap = (part[rows] for part in self._outcomes[self.single_best])
+        failures = outcome.failures[rows]
+        regret = np.where(failures, np.inf, outcome.regrets[rows])
+        if model in self.errors:
+            if unsolved.any():  # beside that gap, no finite one counts
+                gain = np.full(len(rows), np.nan)
+                yield (model, "gap_closed" + ending), unsolved - failures, unsolved
+            else:
+                gain = gap - regret
+                yield (model, "gap_closed" + ending), gain, gap
+            if self.data.has_size:
+                yield (model, "gain" + ending), gain, solvable
+        yield (model, self.measure + ending), self._sign * (self._lowest[rows] + regret), solvable
 
 
 def _groups(data: Measured, tested: Ints) -> Iterator[tuple[str, Ints]]:

@@ -13,6 +13,7 @@ from hpcsel.learning.wording import with_interval
 from hpcsel.report.page import Attachments, Chart, Note, Section, Table, name_key, write_page
 from hpcsel.report.plots import draw_bars
 from hpcsel.report.ranking import figures, numbers
+from hpcsel.report.ranking.costs import performance_chart
 from hpcsel.report.ranking.figures import Landscape
 from hpcsel.report.ranking.insights import insight_sections
 from hpcsel.report.ranking.numbers import featured_pairs
@@ -21,6 +22,7 @@ HEADINGS = {
     "pre": "ranking error",
     "mean_rank": "mean rank of its choice",
     "performance": "performance of its choice",
+    "performance_uncharged": "the same if features were free",
     "failures": "share of infinite choices",
     "gap_closed": "gap closed",
 }
@@ -37,7 +39,8 @@ def write_ranking_report(
 ) -> Path:
     """Write the page, metrics.csv and the figures into `folder`, and return the page's path."""
     sections = [
-        *_tables(evaluation),
+        *_tables(data, evaluation),
+        *([performance_chart(data, evaluation)] if data.has_size and evaluation.errors else []),
         _figure1(landscapes),
         _figure2(data),
         _figure3(data),
@@ -58,7 +61,7 @@ def write_ranking_report(
     return write_page(folder, title, finding, sections, metrics, facts, attachments)
 
 
-def _tables(evaluation: RankingEvaluation) -> Iterator[Table]:
+def _tables(data: Measured, evaluation: RankingEvaluation) -> Iterator[Table]:
     if not evaluation.errors:
         yield Table("Mean ranks", evaluation.summary, "Over all problems; 1 is best.")
         return
@@ -72,9 +75,10 @@ def _tables(evaluation: RankingEvaluation) -> Iterator[Table]:
         [model, *(cells.get((model, metric), "") for metric in shown)]
         for model in overall["model"].unique()
     ]
+    headings = HEADINGS | {"performance": f"{data.size.name} of its choice"}
     yield Table(
         "Models",
-        pd.DataFrame(rows, columns=["model", *(HEADINGS[metric] for metric in shown)]),
+        pd.DataFrame(rows, columns=["model", *(headings[metric] for metric in shown)]),
         "The ranking error is the share of pairs of algorithms in the wrong order: 0 is perfect and"
         " 0.5 is chance. A model's choice is the algorithm that it ranks first. The gap runs from"
         " always choosing the training problems' best algorithm (0%) to choosing each problem's"
@@ -82,11 +86,11 @@ def _tables(evaluation: RankingEvaluation) -> Iterator[Table]:
         " are several; with a handful they are too narrow.",
         terms=_glossary(evaluation),
     )
-    if evaluation.metrics["group"].nunique() > 1:
+    if (kinds := evaluation.metrics["group"].nunique()) > 1:
         has_alphas = any(group.startswith("alpha=") for group in evaluation.metrics["group"])
         yield Table(
-            "Ranking error by kind of problem",
-            evaluation.summary.iloc[:-1].set_axis(["problems", *evaluation.errors], axis=1),
+            f"{f'Mean {data.size.name}' if data.has_size else 'Ranking error'} by kind of problem",
+            evaluation.summary.iloc[:kinds].set_axis(["problems", *evaluation.errors], axis=1),
             "A mixture blends two functions, and alpha is the weight of the first." * has_alphas,
         )
 
@@ -96,7 +100,11 @@ def _glossary(evaluation: RankingEvaluation) -> dict[str, str]:
     described = {}
     for model in evaluation.models:
         about = model.about or model.name
-        settings = ", ".join(f"{key} = {value}" for key, value in model.parameters.items())
+        keys = model.parameters
+        if model.columns or model.features != type(model).features:
+            sets = [name for name in model.features if name != LANDSCAPE or not model.columns]
+            keys = keys | {"features": " + ".join([*model.columns, *sets])}
+        settings = ", ".join(f"{key} = {value}" for key, value in keys.items())
         described[model.title] = f"{about} ({settings})" if settings else about
     return described
 
@@ -118,6 +126,8 @@ def _figure1(landscapes: Sequence[Landscape]) -> Section:
 def _figure2(data: Measured) -> Chart:
     table = numbers.ranks_by_function(data)
     over = "runs" if data.is_table else "runs and instances"
+    if data.has_size and not data.is_table:
+        over = f"instances, by {data.size.name}"
     caption = f"The mean rank over {over}; 1, the brightest, is best."
     if np.isin(data.column("alpha", np.nan), [0, 1]).any():
         caption += " A mixture counts for its first function at alpha 1, and its second at 0."
@@ -222,6 +232,8 @@ def _facts(data: Measured, evaluation: RankingEvaluation) -> dict[str, str]:
         "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
         "A missed tie counts": f"{settings.missed_tie:g}",
     }
+    if data.has_size and not data.is_table:
+        facts["Measure"] = data.size.name + ", with instances pooled" * settings.pool
     for name, heading in (LANDSCAPE, "Features"), (PROBES, "Features from probes"):
         if name in data.features:
             facts[heading] = f"{len(data.features[name].names):,}"
