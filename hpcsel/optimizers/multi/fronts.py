@@ -35,6 +35,14 @@ class Solved(Protocol):
         """Feasible objective vectors (2, n), among which the Pareto front lies densely."""
 
 
+@runtime_checkable
+class Reducible(Protocol):
+    """A problem whose construction lets the search take place in fewer variables."""
+
+    def reduced(self) -> Constrained:
+        """A problem with the same front."""
+
+
 def default_evaluations(problem: Constrained) -> int:
     dim = min(problem.dim, 10)
     return 750_000 * dim if problem.compiled else 50_000 * max(dim, 4)
@@ -58,6 +66,8 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
         raise InputError(
             f"a front needs a problem from cmop, ConstrainedProblem or from_pymoo, not {problem!r}"
         )
+    if isinstance(problem, Reducible):
+        problem = problem.reduced()
     if evaluations is None:
         is_one_point = (problem.lower == problem.upper).all()
         evaluations = LEAST_EVALUATIONS if is_one_point else default_evaluations(problem)

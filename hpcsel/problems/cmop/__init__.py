@@ -1,93 +1,60 @@
-"""The 36 constrained bi-objective benchmarks of Andova et al., in two variables."""
+"""Benchmarks with two objectives: the 36 of Andova et al., their whole suites, ZDT and DTLZ."""
 
-import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from hpcsel.core.checks import box
+from hpcsel.core.checks import box, whole_number
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Floats
-from hpcsel.problems.cmop import kernels
+from hpcsel.problems.cmop import terms
+from hpcsel.problems.cmop.definitions import (
+    DEFINITIONS,
+    DEGENERATE_IN_TWO,
+    IN_THE_PAPER,
+    LEFT_OUT,
+    Definition,
+)
 from hpcsel.problems.constrained import Constrained
 
 REVISION = 1
 DEFAULT_DIFFICULTY = (0.25, 0.0, 0.0)
+MAX_DIM = 1000
+NAMES = tuple(IN_THE_PAPER)
+SCALABLE = tuple(name for name, definition in DEFINITIONS.items() if definition.distances)
+SUITES = tuple(dict.fromkeys(DEFINITIONS[name].suite for name in SCALABLE))
+_GROUPS = "all", "scalable", *SUITES
+_FEASIBLE_Y = 0.6  # meets DC3's constraint on the second variable
 
 
-class _Definition(NamedTuple):
-    suite: str
-    kernel: Callable[[Floats, Floats, int, Floats], None]
-    settings: tuple[float, ...]  # what the kernel needs to know
-    n_constraints: int
-    lower: float | tuple[float, float] = 0.0
-    upper: float | tuple[float, float] = 1.0
-
-
-def _mw(number: int, n_constraints: int, upper: float = 1.0) -> _Definition:
-    return _Definition("MW", kernels.mw, (number,), n_constraints, 0.0, upper)
-
-
-def _dtlz(suite: str, shape: int, constraints: int, count: int) -> _Definition:
-    return _Definition(suite, kernels.dtlz, (shape, constraints), count)
-
-
-def _ctp(*waves: tuple[float, ...]) -> _Definition:
-    """Each wave is a constraint's (theta / pi, a, b, c, d, e); CTP1 has none."""
-    settings = [
-        value
-        for turns, *others in waves
-        for value in (math.sin(turns * math.pi), math.cos(turns * math.pi), *others)
-    ]
-    return _Definition("CTP", kernels.ctp, tuple(settings), len(waves) or 2, (0, -5), (1, 5))
-
-
-_CTP6 = (0.1, 40, 0.5, 1, 2, -2)
-_DEFINITIONS = {
-    "MW3": _mw(3, 2),
-    "MW6": _mw(6, 1, 1.1),
-    "MW7": _mw(7, 2),
-    "MW8": _mw(8, 1),
-    "MW10": _mw(10, 3),
-    "MW11": _mw(11, 4, math.sqrt(2)),
-    "MW13": _mw(13, 2, 1.5),
-    "MW14": _mw(14, 1, 1.5),
-    "C1-DTLZ1": _dtlz("C-DTLZ", kernels.DTLZ1, kernels.C1, 1),
-    "C1-DTLZ3": _dtlz("C-DTLZ", kernels.DTLZ3, kernels.C1, 1),
-    "C2-DTLZ2": _dtlz("C-DTLZ", kernels.DTLZ2, kernels.C2, 1),
-    "Convex-C2-DTLZ2": _dtlz("C-DTLZ", kernels.CONVEX_DTLZ2, kernels.C2, 1),
-    "C3-DTLZ1": _dtlz("C-DTLZ", kernels.DTLZ1, kernels.C3, 2),
-    "CTP1": _ctp(),
-    "CTP2": _ctp((-0.2, 0.2, 10, 1, 6, 1)),
-    "CTP3": _ctp((-0.2, 0.1, 10, 1, 0.5, 1)),
-    "CTP4": _ctp((-0.2, 0.75, 10, 1, 0.5, 1)),
-    "CTP5": _ctp((-0.2, 0.1, 10, 2, 0.5, 1)),
-    "CTP6": _ctp(_CTP6),
-    "CTP7": _ctp((-0.05, 40, 5, 1, 6, 0)),
-    "CTP8": _ctp(_CTP6, (-0.05, 40, 2, 1, 6, 0)),
-    **{f"DAS-CMOP{k}": _Definition("DAS-CMOP", kernels.das_cmop, (k,), 11) for k in range(1, 7)},
-    **{
-        f"DC{k}-DTLZ{number}": _dtlz("DC-DTLZ", shape, constraints, k)
-        for k, constraints in enumerate((kernels.DC1, kernels.DC2, kernels.DC3), 1)
-        for number, shape in ((1, kernels.DTLZ1), (3, kernels.DTLZ3))
-    },
-    "BNH": _Definition("BNH", kernels.classic, (kernels.BNH,), 2, 0.0, (5, 3)),
-    "SRN": _Definition("SRN", kernels.classic, (kernels.SRN,), 2, -20.0, 20.0),
-    "TNK": _Definition("TNK", kernels.classic, (kernels.TNK,), 2, 0.0, math.pi),
-}
-NAMES = tuple(_DEFINITIONS)
-
-
-def _definition(name: str) -> _Definition:
-    if name not in NAMES:
-        raise InputError(unknown("constrained problem", name, NAMES))
-    return _DEFINITIONS[name]
+def _definition(name: str, alternatives: Sequence[str] = ()) -> Definition:
+    if not isinstance(name, str) or name not in DEFINITIONS.keys() | LEFT_OUT:
+        raise InputError(unknown("constrained problem", name, [*DEFINITIONS, *alternatives]))
+    if name in LEFT_OUT:
+        raise InputError(f"{name} {LEFT_OUT[name]}, so it is not among the benchmarks")
+    return DEFINITIONS[name]
 
 
 def suite_of(name: str) -> str:
-    """The benchmark suite of one of `NAMES`. BNH, SRN and TNK each stand alone."""
+    """A benchmark's suite. BNH, SRN and TNK each stand alone."""
     return _definition(name).suite
+
+
+def names_in(group: str, dim: int = 2) -> list[str]:
+    """The benchmarks of "all" (the paper's 36), of "scalable" or of a suite; or the one so named.
+
+    A group leaves out those that are degenerate in `dim` variables.
+
+    >>> names_in("ZDT")
+    ['ZDT1', 'ZDT2', 'ZDT3', 'ZDT4', 'ZDT6']
+    """
+    if group not in _GROUPS:
+        _definition(group, _GROUPS)
+        return [group]
+    if group == "all":
+        return list(NAMES)
+    members = [name for name in SCALABLE if group in ("scalable", suite_of(name))]
+    return [name for name in members if dim > 2 or name not in DEGENERATE_IN_TWO]
 
 
 def _checked_difficulty(difficulty: Sequence[float]) -> tuple[float, ...]:
@@ -103,14 +70,21 @@ def _checked_difficulty(difficulty: Sequence[float]) -> tuple[float, ...]:
 
 
 class Benchmark(Constrained):
-    """One of `NAMES`. `difficulty` is None outside DAS-CMOP."""
+    """`name` ends in the dimension unless that is 2. `difficulty` is None outside DAS-CMOP."""
 
     compiled = True
 
-    def __init__(self, name: str, difficulty: Sequence[float] | None = None) -> None:
-        definition = _definition(name)
-        self.name, self.suite = name, definition.suite
-        self.lower, self.upper = box(definition.lower, definition.upper, 2)
+    def __init__(self, name: str, dim: int = 2, difficulty: Sequence[float] | None = None) -> None:
+        self._definition = definition = _definition(name)
+        dim = whole_number("dim", dim, 2, MAX_DIM)
+        if dim != 2 and name not in SCALABLE:
+            raise InputError(
+                f"{name} has two variables and does not scale to dim = {dim}; "
+                f"those that do are in {', '.join(SUITES)} (in a study: 'scalable')"
+            )
+        self.name, self.suite = name if dim == 2 else f"{name}_d{dim}", definition.suite
+        bounds = box(definition.lower, definition.upper, 2)
+        self.lower, self.upper = (bound.repeat([1, dim - 1]) for bound in bounds)
         self.n_constraints = definition.n_constraints
         self.difficulty = None
         if self.suite == "DAS-CMOP":
@@ -125,10 +99,42 @@ class Benchmark(Constrained):
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         self._kernel(self._settings, columns, count, values)
 
+    def reduced(self) -> Constrained:
+        """A problem in two variables with the same front."""
+        if self.dim == 2:
+            return self
+        return _PositionAndDistance(self, self._definition, self._settings)
 
-def cmop(name: str, *, difficulty: Sequence[float] | None = None) -> Benchmark:
+
+class _PositionAndDistance(Constrained):
+    """A benchmark as a function of its first variable and of a share of its range of g."""
+
+    compiled = True
+
+    def __init__(self, whole: Benchmark, definition: Definition, settings: Floats) -> None:
+        self.name, self.n_constraints = whole.name, whole.n_constraints
+        self.lower, self.upper = box(0, [whole.upper[0], 1])
+        self._kernel, self._settings = definition.kernel, np.append(terms.GIVEN, settings[1:])
+        self._kind, self._others = int(settings[0]), whole.dim - 1
+        self._least, self._most = definition.distances or ()
+
+    def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
+        (x, share), most = columns, self._most
+        # Only squared distances to a centre can be so small that the box cuts the front short.
+        if self._kind in (terms.SPHERE, terms.LINKED):
+            centre = np.sin(np.pi / 2 * x) if self._kind == terms.LINKED else 0.5
+            most = np.minimum(most, self._others * np.maximum(centre, 1 - centre) ** 2)
+        g = self._least + share * (most - self._least)
+        self._kernel(self._settings, np.array([x, np.full_like(x, _FEASIBLE_Y), g]), count, values)
+
+
+def cmop(name: str, dim: int = 2, *, difficulty: Sequence[float] | None = None) -> Benchmark:
     """A benchmark by name: `c(X)` gives objectives (n, 2) and constraints (n, m), met where <= 0.
 
-    `difficulty` is DAS-CMOP's (eta, zeta, gamma), by default (0.25, 0, 0).
+    `dim` is from 2 to 1,000; BNH, SRN and TNK have 2 only. `difficulty` is DAS-CMOP's
+    (eta, zeta, gamma), by default (0.25, 0, 0).
+
+    >>> cmop("ZDT1", dim=3)([0.25, 0, 0])[0].tolist()
+    [0.25, 0.5]
     """
-    return Benchmark(name, difficulty)
+    return Benchmark(name, dim, difficulty)

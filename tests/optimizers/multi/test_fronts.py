@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from pymoo.problems import get_problem
@@ -5,8 +7,9 @@ from pymoo.problems import get_problem
 import hpcsel
 from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.indicators.dominance import nondominated
+from hpcsel.indicators.hypervolume import hypervolume
 from hpcsel.optimizers.multi.fronts import REVISION, estimate_front, front_of
-from hpcsel.problems.cmop import NAMES
+from hpcsel.problems.cmop import NAMES, SCALABLE
 from hpcsel.problems.constrained import ConstrainedProblem, from_pymoo
 from tests.problems.cmop_reference import KNOWN
 
@@ -15,16 +18,69 @@ def square(function, dim=2):
     return ConstrainedProblem(function, 0, 1, dim=dim, vectorized=True)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_the_benchmarks_fronts(name):
+# A front that the box does not cut short is the same in any dimension.
+SCALED = list(zip([name for name in NAMES if name in SCALABLE], itertools.cycle([5, 10, 30])))
+
+
+@pytest.mark.parametrize(("name", "dim"), [(name, 2) for name in NAMES] + SCALED)
+def test_the_benchmarks_fronts(name, dim):
     _, ideal, nadir, volume = KNOWN[name]
-    front, span = estimate_front(hpcsel.cmop(name)), np.subtract(nadir, ideal)
+    front, span = estimate_front(hpcsel.cmop(name, dim)), np.subtract(nadir, ideal)
     assert np.abs([front.ideal - ideal, front.nadir - nadir] / span).max() < 1e-4
     # The known figures that have no closed form may be low by about 1e-4.
     assert -1e-4 < front.hypervolume - volume < 2e-4
     assert -1e-13 < front.hypervolume - front.paper_hypervolume < 6e-4
     assert 13 <= len(front.points) <= 1000
     assert nondominated(front.points).all()
+
+
+def analytic_front(name):
+    t = np.linspace(0, 1, 100_001)
+    if name == "MW5":  # with the angles of its cusps
+        cusps = (np.arange(8) / 6 * np.pi) ** (1 / 3) / np.pi
+        t = np.concatenate([t, cusps, 1 - cusps])
+    circle = np.column_stack([np.cos(np.pi / 2 * t), np.sin(np.pi / 2 * t)])
+    if name == "MW5":
+        wave = np.sin(6 * (np.pi / 2 - np.pi * abs(t - 0.5)) ** 3)
+        return circle * np.maximum(1 + 0.5 * wave, 1 - 0.45 * wave)[:, None]
+    if name == "C3-DTLZ4":
+        return circle / np.sqrt(1 - 0.75 * circle.max(axis=1, keepdims=True) ** 2)
+    if name == "MW9":
+        return np.column_stack([t, np.minimum(1 - 0.64 * t**2, 1.15**2 - (t + 0.15) ** 2)])
+    if name == "DTLZ7":
+        return np.column_stack([t, 4 - t * (1 + np.sin(3 * np.pi * t))])
+    theirs = get_problem(name, **({"n_obj": 2} if "DTLZ" in name or name == "MW4" else {}))
+    takes_count = name.startswith("ZDT") or name in ("DTLZ5", "DTLZ6")
+    return theirs._calc_pareto_front(t.size if takes_count else np.column_stack([t, 1 - t]))
+
+
+@pytest.mark.parametrize("name", sorted({*SCALABLE} - {*NAMES, "MW12"}))
+def test_the_other_benchmarks_have_their_analytic_fronts(name):
+    front, known = estimate_front(hpcsel.cmop(name, 10)), analytic_front(name)
+    known = known[nondominated(known)]
+    ideal, nadir = known.min(axis=0), known.max(axis=0)
+    np.testing.assert_allclose([front.ideal, front.nadir], [ideal, nadir], atol=1e-4)
+    volume = hypervolume((known - ideal) / (nadir - ideal))
+    assert front.hypervolume == pytest.approx(volume, abs=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "difficulty"),
+    [
+        ("MW12", None),
+        ("C3-DTLZ4", None),
+        ("DC3-DTLZ1", None),
+        ("DAS-CMOP1", (0.5, 0.5, 0.5)),
+        ("DAS-CMOP6", (0, 0.25, 0.75)),
+    ],
+)
+def test_a_search_of_all_variables_finds_the_same_front(name, difficulty):
+    problem = hpcsel.cmop(name, 3, difficulty=difficulty)
+    black_box = square(problem, 3)
+    front, found = estimate_front(problem), estimate_front(black_box, 2_000_000)
+    np.testing.assert_allclose([front.ideal, front.nadir], [found.ideal, found.nadir], atol=1e-4)
+    assert -2e-5 < front.hypervolume - found.hypervolume < 5e-4
 
 
 def test_a_straight_front_has_a_thousand_evenly_spaced_points():
