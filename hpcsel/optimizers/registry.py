@@ -25,6 +25,8 @@ COMPILED = {
     "NSGA-III": "multi.nsga3:NSGA3",
     "MOEA/D-IEpsilon": "multi.moead:MOEADIEpsilon",
     "C-TAEA": "multi.ctaea:CTAEA",
+    "NSGA-II": "multi.nsga2:NSGA2",
+    "GDE3": "multi.gde3:GDE3",
 }
 
 

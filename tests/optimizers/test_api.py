@@ -64,7 +64,7 @@ def test_a_study_file_turns_gamma_off_with_false():
         ("CMAES", {}, "did you mean 'CMA-ES'"),
         ("de", {}, "did you mean 'DE'"),
         ("Nelder-Mead", {}, "did you mean 'pymoo:NelderMead'"),
-        ("NSGA-II", {}, "did you mean 'pymoo:NSGA2'"),
+        ("nsga2", {}, "did you mean 'NSGA-II'"),
         ("nsga3", {}, "did you mean 'NSGA-III'"),
         (7, {}, "must be a name"),
         ("GA", {"popsize": 20}, "GA: unknown parameter 'popsize'; did you mean 'pop_size'"),

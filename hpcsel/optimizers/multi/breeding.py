@@ -1,6 +1,6 @@
-"""The children of NSGA-III and C-TAEA: tournaments, SBX, mutation, and no duplicates."""
+"""The children of the genetic algorithms: tournaments, SBX, mutation, and no duplicates."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from hpcsel.kernels.simd import (
     where,
 )
 from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION, PoolParameters, PoolSearches
+from hpcsel.optimizers.multi.survival import dominates
 from hpcsel.optimizers.operators.variates import draw_two
 from hpcsel.optimizers.operators.variation import mutation_rate, polynomial_mutation, sbx
 from hpcsel.optimizers.parameters import Crossover, Eta, Mutation, Probability
@@ -45,6 +46,7 @@ class _Recipe(NamedTuple):
     size: int
     width: int
     two_archives: bool  # C-TAEA's tournament, and its one child a pair
+    by_crowding: bool  # NSGA-II's tournament
     rounds: int
     widest: float  # the range past which pymoo's absolute threshold for crossing holds
     crossover_prob: float
@@ -66,6 +68,14 @@ class _Scratch(NamedTuple):
 
 
 @helper
+def lane_streams(streams: Seeds, run: int) -> Lanes:
+    """A vector of new streams from one run's, which advances."""
+    state = scramble((bits_of(lane_numbers()) + 1) * STEP + streams[run])
+    streams[run] += STEP * np.uint64(LANES)
+    return state
+
+
+@helper
 def deal(draws: Floats, deck: Ints, count: int, out: Ints) -> None:
     """The first `count` cards of one random permutation after another, from as many `draws`."""
     size = deck.size
@@ -80,10 +90,15 @@ def deal(draws: Floats, deck: Ints, count: int, out: Ints) -> None:
 
 @helper
 def _hold_tournaments(
-    members: Floats, pairs: int, sources: Floats, recipe: _Recipe, scratch: _Scratch
+    members: Floats,
+    pairs: int,
+    sources: Floats,
+    crowding: Floats,
+    recipe: _Recipe,
+    scratch: _Scratch,
 ) -> None:
     """A tie goes to the first entrant, who is a random one of the two."""
-    first, second, violation = members[0], members[1], members[VIOLATION]
+    violation = members[VIOLATION]
     deal(scratch.draws, scratch.deck, 4 * pairs, scratch.entrants)
     for pair in range(pairs):
         for role in range(2):
@@ -93,9 +108,11 @@ def _hold_tournaments(
             a = np.uint64(base + scratch.entrants[4 * pair + 2 * role])
             b = np.uint64(base + scratch.entrants[4 * pair + 2 * role + 1])
             if recipe.two_archives:
-                no_worse = (first[b] <= first[a]) & (second[b] <= second[a])
-                dominates = no_worse & ((first[b] < first[a]) | (second[b] < second[a]))
-                upset = (violation[b] == 0) & ((violation[a] > 0) | dominates)
+                upset = (violation[b] == 0) & ((violation[a] > 0) | dominates(members, b, a))
+            elif recipe.by_crowding:
+                lonelier = (crowding[b] > crowding[a]) & (not dominates(members, a, b))
+                upset = violation[b] < violation[a]
+                upset |= (violation[b] == 0) & (dominates(members, b, a) | lonelier)
             else:
                 upset = violation[b] < violation[a]
             scratch.parents[role, pair] = b if upset else a
@@ -165,6 +182,7 @@ def _breed(
     pool: Floats,
     streams: Seeds,
     sources: Floats,
+    crowding: Floats,
     box: Floats,
     count: int,
     recipe: _Recipe,
@@ -180,13 +198,12 @@ def _breed(
             _fingerprint(members, (1 + archive) * width, recipe.size, box, scratch.prints)
             for k in range(recipe.size):
                 _is_new(scratch.seen, scratch.prints[k])
-        state = scramble((bits_of(lane_numbers()) + 1) * STEP + streams[run])
-        streams[run] += STEP * np.uint64(LANES)
+        state = lane_streams(streams, run)
         made = 0
         for attempt in range(1, recipe.rounds + 1):
             pairs = (count - made + litter - 1) // litter
             fill_uniform(streams, run, scratch.draws[: 5 * pairs])
-            _hold_tournaments(members, pairs, sources[run], recipe, scratch)
+            _hold_tournaments(members, pairs, sources[run], crowding[run], recipe, scratch)
             state = _mate(members, pairs, box, state, recipe, scratch)
             for start in range(0, litter * width, width):
                 _fingerprint(scratch.brood, start, pairs, box, scratch.prints)
@@ -204,17 +221,20 @@ def _breed(
 class GeneticSearches(PoolSearches):
     """Generations of children, of which a subclass says who survives."""
 
-    model, two_archives = GeneticParameters, False
+    model: ClassVar[type[GeneticParameters]] = GeneticParameters
+    two_archives = by_crowding = False
 
     def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         crossover, mutation, width = parameters.crossover, parameters.mutation, self.width
         # The chance that a pair's first and second parent are of the population, not the archive.
         self.sources = np.ones((self.runs, 2))
+        self.crowding = np.zeros((self.runs, 3 * width))  # each member's distance, by slot
         self._recipe = _Recipe(
             self.size,
             width,
             self.two_archives,
+            self.by_crowding,
             _MOST_ROUNDS if parameters.eliminate_duplicates else 1,
             1.0 if problem.standard_units else np.inf,
             *(crossover.prob, crossover.prob_var, crossover.eta),
@@ -231,6 +251,6 @@ class GeneticSearches(PoolSearches):
         )
 
     def breed(self, count: int) -> Batch:
-        state = self.pool, self.streams, self.sources, self.box
+        state = self.pool, self.streams, self.sources, self.crowding, self.box
         _breed(*state, count, self._recipe, self._scratch, self.batch.columns)
         return self.batch

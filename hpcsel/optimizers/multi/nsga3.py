@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints, Seeds
-from hpcsel.indicators.dominance import sort_pairs
 from hpcsel.kernels.jit import helper, kernel
-from hpcsel.kernels.random import fill_uniform, integer
+from hpcsel.kernels.random import integer
 from hpcsel.kernels.simd import LANES, load, store, to_int
 from hpcsel.optimizers.multi import survival
 from hpcsel.optimizers.multi.breeding import GeneticSearches
-from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.optimizers.multi.survival import Lists
 from hpcsel.problems.constrained import Constrained
 
@@ -139,11 +137,7 @@ def _survive(
             )
             span1, span2 = _normalise(members, feasible, frame, lists)
         if feasible <= size:
-            fill_uniform(streams, run, lists.scores[: 2 * width])  # to break ties
-            violation, rest = members[VIOLATION], lists.infeasible
-            sort_pairs(violation, lists.scores, rest, np.int64(0), total - feasible, lists.spare)
-            for k in range(min(size, total)):
-                kept[lists.feasible[k] if k < feasible else rest[k - feasible]] = True
+            survival.keep_least_violating(members, feasible, total, size, streams, run, lists, kept)
         else:
             for i in range(0, 2 * width, LANES):
                 first = (load(members, (0, i)) - frame[_IDEAL, 0]) / span1

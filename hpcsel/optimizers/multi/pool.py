@@ -8,7 +8,7 @@ violation and the variables. With `width` the population size in whole vectors, 
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -124,7 +124,8 @@ class PoolParameters(ArchiveParameters):
 class PoolSearches(Searches):
     """Generations that go on to the budget. After each, `survived` marks the children it kept."""
 
-    numbers_at_once, revision_in_own_units = 2**22, 1
+    numbers_at_once = 2**22
+    revision_in_own_units: ClassVar[int | None] = 1
 
     def __init__(self, problem: Constrained, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
@@ -142,9 +143,12 @@ class PoolSearches(Searches):
     def population(self) -> Floats:
         return self.pool[:, :, self.width : self.width + min(self.size, self.used)]
 
+    def first_batch(self) -> Batch:
+        return uniform_batch(self.problem, self.streams, self.size)
+
     def start(self, runs: Ints, restarts: Ints, start: Start) -> None:
-        """The first generation is uniform but for `x` and `points`, which are evaluated anew."""
-        self.batch = uniform_batch(self.problem, self.streams, self.size)
+        """The first generation is random but for `x` and `points`, which are evaluated anew."""
+        self.batch = self.first_batch()
         if given := [points for points in (start.x, start.points) if points is not None]:
             first = self.from_unit_box(np.vstack(given)[: self.size]).T[:, None]
             self.batch.columns.reshape(self.dim, self.runs, -1)[..., : first.shape[2]] = first

@@ -1,4 +1,4 @@
-"""The steps of survival that NSGA-III and C-TAEA share, on one run's `members` of a pool.
+"""The steps of survival that the algorithms share, on one run's `members` of a pool.
 
 A population is kept in the order of its objectives, so only the children need sorting.
 """
@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hpcsel.core.types import Bools, Floats, Ints
+from hpcsel.core.types import Bools, Floats, Ints, Seeds
 from hpcsel.indicators.dominance import merge_sorted, rank_sorted, sort_pairs
 from hpcsel.kernels.jit import helper
+from hpcsel.kernels.random import fill_uniform
 from hpcsel.kernels.simd import Lanes, floor, maximum, minimum, where
 from hpcsel.optimizers.multi.pool import VIOLATION
 
@@ -40,6 +41,13 @@ def scratch(record: Any, slots: int) -> Any:
 
 
 @helper
+def dominates(members: Floats, a: int | np.uint64, b: int | np.uint64) -> bool:
+    first, second = members[0], members[1]
+    no_worse = (first[a] <= first[b]) & (second[a] <= second[b])
+    return no_worse & ((first[a] < first[b]) | (second[a] < second[b]))
+
+
+@helper
 def sort_children(members: Floats, count: int, lists: Lists) -> None:
     for k in range(count):
         lists.children[k] = k
@@ -67,6 +75,25 @@ def split(members: Floats, total: int, lists: Lists, kept: Bools) -> int:
         feasible += members[VIOLATION, slot] == 0
         kept[slot] = False
     return feasible
+
+
+@helper
+def keep_least_violating(
+    members: Floats,
+    feasible: int,
+    total: int,
+    size: int,
+    streams: Seeds,
+    run: int,
+    lists: Lists,
+    kept: Bools,
+) -> None:
+    """Keep all the feasible points, and fill up to `size` with the best of the infeasible."""
+    fill_uniform(streams, run, lists.scores[: 2 * members.shape[1] // 3])  # to break ties
+    violation, rest = members[VIOLATION], lists.infeasible
+    sort_pairs(violation, lists.scores, rest, np.int64(0), total - feasible, lists.spare)
+    for k in range(min(size, total)):
+        kept[lists.feasible[k] if k < feasible else rest[k - feasible]] = True
 
 
 @helper(inline=False)
@@ -124,7 +151,7 @@ def group(listed: Ints, count: int, size: int, lists: Lists) -> None:
 
 @helper(inline=False)
 def adopt(members: Floats, total: int, kept: Bools, base: int, lists: Lists) -> None:
-    """Move the `kept` slots of `order` to those from `base`."""
+    """Move the `kept` slots of `order` to those from `base`. `spare` then lists their origins."""
     count = 0
     for k in range(total):
         lists.spare[count] = lists.order[k]

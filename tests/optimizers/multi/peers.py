@@ -1,7 +1,11 @@
-"""The algorithms that the compiled ones must match. Run this file to record their results anew."""
+"""The algorithms that the compiled ones must match.
+
+Run this file to record their results anew: those of the algorithms that it is given, or of all.
+"""
 
 import json
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +18,7 @@ from hpcsel.problems.constrained import Front, from_pymoo
 RECORD = Path(__file__).parents[2] / "data" / "multi_peers.json"
 SIZE, BUDGET, CHECKPOINTS, RUNS = 20, 600, [100, 300, 600], 100
 MOEAD = {"n_neighbors": 6, "theta": 0.2}
+PYMOO = {"NSGA-III": "NSGA3", "C-TAEA": "CTAEA", "NSGA-II": "NSGA2", "GDE3": "GDE3"}
 # Any fixed ideal and nadir will do for a comparison.
 FRAMES = {
     "MW3": ((0, 0), (1, 1)),
@@ -93,16 +98,15 @@ def naive_moead(problem, rng, n_neighbors, theta, tau=0.1, alpha=0.95, eta=20):
     return trace, f, v
 
 
-def record():
-    rng, results = np.random.default_rng(0), {}
-    for name in FRAMES:
-        runs = [naive_moead(problem_named(name), rng, **MOEAD) for _ in range(RUNS)]
-        peers = {
-            "NSGA-III": outcomes_of("pymoo:NSGA3", name, RUNS),
-            "C-TAEA": outcomes_of("pymoo:CTAEA", name, RUNS),
-            "MOEA/D-IEpsilon": outcomes(*map(np.array, zip(*runs, strict=True))),
-        }
-        for algorithm, table in peers.items():
+def record(algorithms):
+    rng, results = np.random.default_rng(0), json.loads(RECORD.read_text())
+    for algorithm in algorithms:
+        for name in FRAMES:
+            if algorithm in PYMOO:
+                table = outcomes_of(f"pymoo:{PYMOO[algorithm]}", name, RUNS)
+            else:
+                runs = [naive_moead(problem_named(name), rng, **MOEAD) for _ in range(RUNS)]
+                table = outcomes(*map(np.array, zip(*runs, strict=True)))
             results.setdefault(algorithm, {})[name] = rounded(table).tolist()
     RECORD.write_text(json.dumps(results, separators=(",", ":")) + "\n")
 
@@ -112,4 +116,4 @@ def rounded(table):
 
 
 if __name__ == "__main__":
-    record()
+    record(sys.argv[1:] or [*PYMOO, "MOEA/D-IEpsilon"])

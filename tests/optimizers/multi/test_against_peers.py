@@ -5,14 +5,19 @@ import json
 import numpy as np
 import pytest
 from pymoo.algorithms.moo.ctaea import CADASurvival, NonDominatedSorting
+from pymoo.algorithms.moo.gde3 import GDE3 as PYMOO_GDE3
 from pymoo.algorithms.moo.nsga3 import ReferenceDirectionSurvival, associate_to_niches
 from pymoo.core.population import Population
+from pymoo.operators.survival.rank_and_crowding import RankAndCrowding
+from pymoo.operators.survival.rank_and_crowding.metrics import get_crowding_function
 from pymoo.problems import get_problem
 from scipy.stats import mannwhitneyu
 
 import hpcsel
 from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.ctaea import CTAEA
+from hpcsel.optimizers.multi.gde3 import GDE3
+from hpcsel.optimizers.multi.nsga2 import NSGA2
 from hpcsel.optimizers.multi.nsga3 import NSGA3
 from tests.optimizers.multi import peers
 
@@ -43,6 +48,9 @@ def test_runs_are_indistinguishable(algorithm):
         ("NSGA-III", {"mutation": {"eta": 40}}),
         ("NSGA-III", {"eliminate_duplicates": False, "crossover": {"prob": 0.5}}),
         ("C-TAEA", {"mutation": {"eta": 40}}),
+        ("NSGA-II", {"mutation": {"eta": 40}}),
+        ("GDE3", {"CR": 0.9}),
+        ("GDE3", {"F": 0.2}),
         ("MOEA/D-IEpsilon", {"tau": 0.3}),
         ("MOEA/D-IEpsilon", {"n_replacements": 4}),
     ],
@@ -109,3 +117,39 @@ def test_nsga3_fills_niches_as_evenly_as_pymoo(seed, size):
         niches = [associate_to_niches(p.get("F"), lines, *frame)[0] for p in (parents, theirs)]
         ours, expected = (np.sort(np.bincount(n, minlength=size)) for n in niches)
         assert np.array_equal(ours, expected)
+
+
+@pytest.mark.parametrize(("seed", "size"), list(enumerate([7, 16, 33, 40, 60])))
+def test_nsga2_keeps_exactly_pymoos_members_and_crowding(seed, size):
+    parents = Population()
+    for search, children in generations(NSGA2, size, seed):
+        merged = Population.merge(parents, children)
+        theirs = RankAndCrowding().do(get_problem("tnk"), merged, n_survive=size)
+        parents = merged[np.isin(merged.get("F")[:, 0], held(search, 1)[:, 0])]
+        # Only between the two ends of a front does chance decide.
+        assert all(member.get("crowding") == np.inf for member in set(parents) ^ set(theirs))
+        ordered = parents[np.argsort(parents.get("F")[:, 0])]
+        feasible = ordered.get("FEAS")[:, 0]
+        ours = search.crowding[0, search.width :][:size][feasible] / 2  # pymoo takes the mean
+        np.testing.assert_allclose(ours, [member.get("crowding") for member in ordered[feasible]])
+
+
+@pytest.mark.parametrize("first", [[0, 0, 1, 2, 2, 2, 5, 5, 6, 9, 9], [3, 3, 3], [3, 3]])
+def test_equal_points_are_as_crowded_as_in_pymoo(first):
+    size, driver = len(first), Driver(hpcsel.cmop("MW3"), np.ones(1, np.uint64), 100)
+    search = driver.begin(NSGA2, NSGA2.model(pop_size=size)).searches
+    search.pool[0, :2, :size] = first, -np.sqrt(first)
+    search.survive(size, 0)
+    expected = get_crowding_function("cd").do(held(search, 1))
+    np.testing.assert_allclose(search.crowding[0, search.width :][:size] / 2, expected)
+
+
+@pytest.mark.parametrize(("seed", "size"), list(enumerate([7, 16, 33, 40, 60])))
+def test_gde3_keeps_exactly_pymoos_members(seed, size):
+    theirs = PYMOO_GDE3(size).setup(get_problem("tnk"), seed=0)
+    for generation, (search, children) in enumerate(generations(GDE3, size, seed)):
+        if generation:
+            theirs._advance(children)
+        members = theirs.pop if generation else children
+        assert same_points(held(search, 1), members)
+        theirs.pop = members[np.argsort(members.get("F")[:, 0])]

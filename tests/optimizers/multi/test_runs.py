@@ -53,7 +53,7 @@ def test_the_trace_is_the_indicator_of_exactly_the_budget(algorithm, budget):
     assert result.best == result.indicator == result.trace[:, -1]
 
 
-@pytest.mark.parametrize("algorithm", ["NSGA-III", "C-TAEA", "pymoo:NSGA2"])
+@pytest.mark.parametrize("algorithm", ["NSGA-III", "C-TAEA", "NSGA-II", "GDE3", "pymoo:NSGA2"])
 def test_by_default_the_archive_gathers_each_generations_survivors(algorithm):
     problem = problem_named("MW3")
     frame, populations = (problem.front.ideal, problem.front.nadir), []
@@ -111,7 +111,7 @@ def test_a_constant_function_is_survived(algorithm, value, expected):
     np.testing.assert_allclose(result.indicator, expected)
 
 
-@pytest.mark.parametrize("algorithm", ["NSGA-III", "C-TAEA"])
+@pytest.mark.parametrize("algorithm", ["NSGA-III", "C-TAEA", "NSGA-II"])
 def test_no_child_repeats_a_member_or_a_sibling(algorithm):
     problem, batches = watched("MW3")
     hpcsel.optimize(problem, algorithm, 400, 1)
@@ -127,6 +127,8 @@ def test_no_child_repeats_a_member_or_a_sibling(algorithm):
         ("NSGA-III", 1, -0.45352947903351),
         ("MOEA/D-IEpsilon", 1, -0.45270456777714),
         ("C-TAEA", 1, -0.45302348902969),
+        ("NSGA-II", 1, -0.45396606888109),
+        ("GDE3", 1, -0.45237093483702),
     ],
 )
 def test_results_change_only_with_the_revision(algorithm, revision, expected):
@@ -153,6 +155,9 @@ def test_checkpoints():
         ("C-TAEA", {"popsize": 10}, "did you mean 'pop_size'"),
         ("MOEA/D-IEpsilon", {"archive": "all"}, "choose from population, evaluated"),
         ("MOEA/D-IEpsilon", {"Tc": 96}, "Tc must be less than or equal to 1"),
+        ("GDE3", {"pop_size": 3}, "pop_size must be greater than or equal to 4"),
+        ("GDE3", {"variant": "DE/best/1/bin"}, "DE/rand/1/bin"),
+        ("GDE3", {"F": [0.1, 0.2, 0.3]}, "F"),
         ("pymoo:NSGA3", {"archive": "all"}, "choose from population, evaluated"),
         ("pymoo:MOEAD", {"pop_size": 20}, "does not support any constraints"),
         ("pymoo:RNSGA2", {}, "ref_points"),
