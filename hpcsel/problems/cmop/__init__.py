@@ -116,7 +116,8 @@ class _PositionAndDistance(Constrained):
         self.lower, self.upper = box(0, [whole.upper[0], 1])
         self._kernel, self._settings = definition.kernel, np.append(terms.GIVEN, settings[1:])
         self._kind, self._others = int(settings[0]), whole.dim - 1
-        self._least, self._most = definition.distances or ()
+        assert definition.distances
+        self._least, self._most = definition.distances
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         (x, share), most = columns, self._most
