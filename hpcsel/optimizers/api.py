@@ -1,7 +1,6 @@
 """`hpcsel.optimize`: many runs of one algorithm on one problem."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -92,7 +91,7 @@ def optimize(
         given = algorithm.parameters | parameters
         optimizer = make_optimizer(algorithm.name, given, algorithm.base)
     elif isinstance(algorithm, str):
-        optimizer = make_optimizer(algorithm, parameters, Path.cwd())
+        optimizer = make_optimizer(algorithm, parameters)
     elif callable(algorithm):
         optimizer = UserOptimizer.from_function(algorithm, parameters)
     else:
@@ -101,8 +100,9 @@ def optimize(
     optimizer.check(problem.dim, budget)
     if checkpoints is None:
         checkpoints = optimizer.default_checkpoints(budget)
+    else:
+        checkpoints = sorted_checkpoints(checkpoints, budget)
     seeds = run_seeds(seed, problem, optimizer, 0, runs)
-    checkpoints = sorted_checkpoints(checkpoints, budget)
     try:
         np.empty((runs, problem.dim + len(checkpoints)))  # fail now, not after hours of runs
         return optimizer.run(problem, seeds, budget, checkpoints)

@@ -83,7 +83,7 @@ class Parameters(BaseModel):
         fields, keyed = type(self).model_fields, self.always_keyed.split()
         return {
             name: value.as_data() if isinstance(value, Parameters) else value
-            for name, value in self
+            for name, value in vars(self).items()
             if name in keyed or value != fields[name].default
         }
 

@@ -1,5 +1,6 @@
 """From an algorithm's name and parameters to an optimiser."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -30,8 +31,11 @@ COMPILED = {
 }
 
 
-def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Optimizer:
-    """The optimiser that a study file or a call names. A user's file is relative to `base`."""
+def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path | None = None) -> Optimizer:
+    """The optimiser that a study file or a call names.
+
+    A user's file is relative to `base`, or else to the working folder.
+    """
     if name in COMPILED:
         is_multi = COMPILED[name].startswith("multi.")
         kind = _load("multi.base:CompiledMultiOptimizer") if is_multi else CompiledOptimizer
@@ -47,13 +51,14 @@ def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path) -> Opti
     if name.startswith("scipy:"):
         return _load("adapters.scipy_methods:ScipyOptimizer")(name, parameters)
     if ":" in name:
-        return _load("adapters.user:UserOptimizer").from_reference(name, parameters, base)
+        return _load("adapters.user:UserOptimizer").from_reference(name, parameters, base or Path.cwd())
     if meant := next((known for known in _names() if _letters(known) == _letters(name)), None):
         raise InputError(f"unknown algorithm {name!r}; did you mean {meant!r}?")
     others = "others are named scipy:NAME, pymoo:NAME or FILE.py:NAME"
     raise InputError(f"{unknown('algorithm', name, COMPILED)} ({others})")
 
 
+@functools.cache
 def _load(reference: str) -> Any:
     return resolve_name(f"hpcsel.optimizers.{reference}")
 

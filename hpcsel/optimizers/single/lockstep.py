@@ -98,11 +98,10 @@ class LockStepSearches(Searches):
             trials.points[..., :LANES] = self.from_unit_box(start.x)[:, None]
         self._known = None
         if start.points is not None and start.values is not None:
-            values = np.where(np.isfinite(start.values), start.values, np.inf)
-            best = values.argsort(kind="stable")[: size - 1].repeat(LANES)
-            self._known = slice(size * LANES - len(best), size * LANES), values[best]
-            trials.points[..., self._known[0]] = self.from_unit_box(start.points[best]).T
-            size -= len(best) // LANES
+            points, values = (known.repeat(LANES, 0) for known in start.best_known(size - 1))
+            self._known = slice(size * LANES - len(values), size * LANES), values
+            trials.points[..., self._known[0]] = self.from_unit_box(points).T
+            size -= len(values) // LANES
         trials.asked.flat[runs] = size
 
     def _first_step(self) -> None:
