@@ -51,7 +51,9 @@ def make_optimizer(name: str, parameters: Mapping[str, Any], base: Path | None =
     if name.startswith("scipy:"):
         return _load("adapters.scipy_methods:ScipyOptimizer")(name, parameters)
     if ":" in name:
-        return _load("adapters.user:UserOptimizer").from_reference(name, parameters, base or Path.cwd())
+        return _load("adapters.user:UserOptimizer").from_reference(
+            name, parameters, base or Path.cwd()
+        )
     if meant := next((known for known in _names() if _letters(known) == _letters(name)), None):
         raise InputError(f"unknown algorithm {name!r}; did you mean {meant!r}?")
     others = "others are named scipy:NAME, pymoo:NAME or FILE.py:NAME"

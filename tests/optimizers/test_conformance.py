@@ -28,6 +28,7 @@ RESTARTED = [case for case in COMPILED if case[0] in RESTARTING]
 ADAPTED = [
     ("pymoo:ES", {"pop_size": 10}),
     ("pymoo:CMAES", {}),
+    ("scipy:L-BFGS-B", {}),
     ("examples/optimizers.py:scipy_restarts", {}),
     ("examples/optimizers.py:ipop_cmaes", {}),
 ]

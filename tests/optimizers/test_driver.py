@@ -1,5 +1,7 @@
 """The driver: ask and tell by hand, warm starts, restarts, and searches in plain loops."""
 
+import signal
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -135,6 +137,18 @@ def test_searches_in_plain_loops_grow_and_restart_each_in_its_own_time():
         assert (alone.points.min(), alone.points.max()) == (-1, 2)
         assert_array_equal(whole.trace[run], np.minimum.accumulate(sphere(alone.points))[MARKS - 1])
         assert_array_equal(whole.x[run], alone.points[whole.found_at[run] - 1])
+
+
+def test_a_signal_reaches_compiled_rounds():
+    problem = hpcsel.bbob(24, 1, 5)
+    hpcsel.optimize(problem, "random-search", 10)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
+            hpcsel.optimize(problem, "random-search", 10**13)
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def test_restarts_can_be_limited():
