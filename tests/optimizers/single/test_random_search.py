@@ -20,6 +20,6 @@ def test_uniform_points_are_independent():
 
 def test_sobol_points_fill_every_cell_and_differ_between_runs():
     points = unit_points(256, sampling="sobol")
-    assert (np.sort(np.floor(256 * points), axis=0).T == np.arange(256)).all()
+    assert (np.arange(256) == np.sort(np.floor(256 * points), axis=0).T).all()
     assert (np.histogramdd(points[:, :2], 16, [(0, 1)] * 2)[0] == 1).all()
     assert not np.isin(unit_points(256, 2, sampling="sobol"), points).any()
