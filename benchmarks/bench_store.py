@@ -34,14 +34,18 @@ def fill(study: Path, store: Store) -> None:
     samples = []
     for entry, task in zip(manifest.tasks, kind_of(1).tasks(plan.study, 5), strict=True):
         computed = [task.compute(problem, 0, entry.count)[0] for problem in problems]
-        samples.append((entry, computed[0][0], np.array([rows for _, rows in computed])))
+        samples.append((entry, computed))
     for start in range(0, len(keys), PROBLEMS_A_SEGMENT):
         some, blocks = keys[start : start + PROBLEMS_A_SEGMENT], []
-        for entry, names, rows in samples:
+        for entry, computed in samples:
             ids = np.zeros((len(some), entry.count), INDEX)
             ids["problem"], ids["number"] = some[:, None], np.arange(entry.count)
-            values = rows[some % np.uint64(len(rows))].ravel()
-            blocks.append(Block(table_of(entry, names and tuple(names)), ids.ravel(), values))
+            names, rows, tails = zip(
+                *[computed[key % len(computed)] for key in some.tolist()], strict=True
+            )
+            table = table_of(entry, names[0] and tuple(names[0]))
+            tails = np.concatenate(tails) if table.has_tails else None
+            blocks.append(Block(table, ids.ravel(), np.concatenate(rows), tails))
         store.commit(blocks, {})
 
 

@@ -19,13 +19,13 @@ from hpcsel.archive.shared_folders import GONE, move, remove
 from hpcsel.archive.store import Store
 from hpcsel.archive.writer import write_file
 from hpcsel.core.errors import StoreError
-from hpcsel.core.records import Block
+from hpcsel.core.records import Block, ResultTable
 from hpcsel.core.types import Bools, Json, Rows
 
 # Given the archive's catalogue, which it may trim, it says which rows of a block to keep.
 Pruning = Callable[[Catalogue], Callable[[Block], Bools]]
 
-_Place = tuple[Path, str, int]  # a block: its file, its task and the digest of its ids
+_Place = tuple[Path, ResultTable, int]  # a block: its file, its table and the digest of its ids
 
 # Before each attempt, in seconds. Together they outlast the 60 s for which NFS caches by default.
 _PAUSES = (0, 0, 0.1, 0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30, 30, 30)
@@ -136,7 +136,10 @@ class _Merge:
         return False
 
     def _survey(self) -> dict[_Place, Bools]:
-        """Check every source, and choose the rows to copy: the first of each result."""
+        """Check every source, and choose the rows to copy: of each result, the first with a tail.
+
+        Only if none has a tail, which holds a run's progress, is it the first of all.
+        """
         ids: dict[str, dict[_Place, Rows]] = defaultdict(dict)
         wanted: dict[_Place, Bools] = {}
         ours = dict.fromkeys([self._store.archive, *self._segments])
@@ -157,6 +160,8 @@ class _Merge:
         self._catalogue.record(self._study, self._origin)
         while ids:
             _, blocks = ids.popitem()
+            bare = {table: not table.has_tails for table in {place[1] for place in blocks}}
+            blocks = dict(sorted(blocks.items(), key=lambda item: bare[item[0][1]]))
             first = _first_occurrences(list(blocks.values()))
             ends = np.cumsum([len(rows) for rows in blocks.values()])
             for place, mask in zip(blocks, np.split(first, ends[:-1]), strict=True):
@@ -181,11 +186,9 @@ class _Merge:
                 raise SupersededError
             for block in file.blocks():
                 self._check()
-                mask = remaining.pop(_place(file, block), np.False_)
-                if mask.all():
-                    yield block
-                elif mask.any():
-                    yield Block(block.table, block.ids[mask], block.values[mask])
+                mask = remaining.pop(_place(file, block), np.zeros(0, bool))
+                if mask.any():
+                    yield block.only(mask)
             if file.outdated():
                 raise SupersededError
             file.leave_cache()  # or the growing archive would push out the files still to copy
@@ -194,7 +197,7 @@ class _Merge:
 
 
 def _place(file: StoreFile, block: Block) -> _Place:
-    return file.path, block.table.task, digest(block.ids.data)
+    return file.path, block.table, digest(block.ids.data)
 
 
 def _first_occurrences(parts: list[Rows]) -> Bools:

@@ -15,7 +15,7 @@ import numpy as np
 from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, MARK, digest, seal
 from hpcsel.archive.shared_folders import GONE, despite_stale_handles, refresh
 from hpcsel.core.errors import StoreError
-from hpcsel.core.records import Block, ResultTable
+from hpcsel.core.records import TAIL_BYTES, Block, Bytes, ResultTable
 from hpcsel.core.types import Rows
 
 WithValues = bool | Callable[[Block], bool]  # for all blocks, or chosen by their ids
@@ -116,15 +116,18 @@ class StoreFile:
         group = self._root["results"][name]
         table = ResultTable(name.partition("-")[0], _text(group["description"]))
         digests = group["digests"]
-        expected = np.frombuffer(_chunk(digests, 0, 0), "<u8", digests.size).reshape(-1, 2)
+        expected = np.frombuffer(_chunk(digests, 0, 0), "<u8", digests.size).reshape(digests.shape)
         ids, values = _Column(group["ids"]), _Column(group["values"])
-        for number, (of_ids, of_values) in enumerate(expected.tolist()):
+        tails = group["tails"] if table.has_tails else None
+        for number, (of_ids, of_values, *of_tails) in enumerate(expected.tolist()):
             if self._file.stale:
                 return
             with self._noting(f"block {number} of table {name}"):
                 block = Block(table, ids.block(number, of_ids), None)
                 if needs_values(block):
                     block = block._replace(values=values.block(number, of_values))
+                    if tails is not None:
+                        block = block._replace(tails=_tails(tails[str(number)], block, *of_tails))
                 yield block
 
     def _members(self, group: str) -> list[str]:
@@ -227,6 +230,13 @@ class _Column:
 def _chunk(dataset: h5py.Dataset, *start: int) -> bytes:
     """A chunk's bytes. Our digests replace fletcher32 here, which passes a zeroed chunk."""
     return dataset.id.read_direct_chunk(start)[1]
+
+
+def _tails(dataset: h5py.Dataset, block: Block, expected: int) -> Bytes:
+    content = np.frombuffer(_chunk(dataset, 0), np.uint8, int(block.values[TAIL_BYTES].sum()))
+    if digest(content) != expected:
+        raise ValueError("checksum")
+    return content
 
 
 def _text(dataset: h5py.Dataset) -> str:

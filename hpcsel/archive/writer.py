@@ -12,7 +12,7 @@ import numpy as np
 
 from hpcsel.archive.layout import BLOCK_BYTES, FORMAT_VERSION, HEADER_BYTES, digest, seal
 from hpcsel.core.keys import key_of
-from hpcsel.core.records import Block, ResultTable
+from hpcsel.core.records import TAIL_BYTES, Block, ResultTable
 from hpcsel.core.types import Rows
 
 
@@ -84,7 +84,7 @@ def _write_content(
         for block in blocks:
             if block.table not in tables:
                 tables[block.table] = _TableWriter(results, block.table)
-            tables[block.table].add(block.ids, block.values)
+            tables[block.table].add(block)
             file.raise_deferred()
         return sum(table.finish() for table in tables.values())
 
@@ -96,21 +96,28 @@ def _write_text(group: h5py.Group, name: str, text: str) -> None:
 
 
 class _TableWriter:
-    """Collects rows into blocks. A block is one HDF5 chunk of `ids` and one of `values`."""
+    """Collects rows into blocks. A block is one HDF5 chunk of `ids` and one of `values`.
+
+    Its tails are a dataset of their own.
+    """
 
     def __init__(self, results: h5py.Group, table: ResultTable) -> None:
         self._group = results.create_group(f"{table.task}-{key_of(table.description) >> 32:08x}")
         _write_text(self._group, "description", table.description)
         self._waiting: list[tuple[Rows, Rows]] = []
         self._waiting_rows = 0
+        self._tails = self._group.create_group("tails") if table.has_tails else None
+        self._waiting_tails = bytearray()
         self._datasets: list[h5py.Dataset] = []
         self._digests: list[list[int]] = []
         self._rows = 0
 
-    def add(self, ids: Rows, values: Rows) -> None:
-        self._waiting.append((ids, values))
-        self._waiting_rows += len(ids)
-        block_rows = max(1, BLOCK_BYTES // values.itemsize)
+    def add(self, block: Block) -> None:
+        self._waiting.append((block.ids, block.values))
+        self._waiting_rows += len(block.ids)
+        if self._tails is not None:
+            self._waiting_tails += block.tails.data
+        block_rows = max(1, BLOCK_BYTES // block.values.itemsize)
         if self._waiting_rows >= block_rows:
             self._write(block_rows)
 
@@ -138,8 +145,18 @@ class _TableWriter:
             dataset.resize((self._rows + count,))
             dataset[self._rows :] = rows[:count]
         for start in range(0, count, block_rows):
-            self._digests.append(
-                [digest(r[start : start + block_rows].data) for r in (ids, values)]
-            )
+            digests = [digest(r[start : start + block_rows].data) for r in (ids, values)]
+            self._digests.append(digests + self._write_tails(values[start : start + block_rows]))
         self._rows += count
         self._waiting, self._waiting_rows = [(ids[count:], values[count:])], len(ids) - count
+
+    def _write_tails(self, values: Rows) -> list[int]:
+        """Write those of the next block, and give their digest if there are any."""
+        if self._tails is None:
+            return []
+        size = int(values[TAIL_BYTES].sum())
+        content = np.frombuffer(self._waiting_tails[:size], np.uint8)
+        del self._waiting_tails[:size]
+        name = str(len(self._digests))
+        self._tails.create_dataset(name, data=content, chunks=content.shape, fletcher32=True)
+        return [digest(content)]

@@ -116,22 +116,22 @@ def _add(
     start: int,
     stop: int,
     indicator: Floats,
+    course: Floats,
 ) -> None:
     for run in range(points.shape[0]):
         value = indicator[run]
         for i in range(start, stop):
-            if not admitted[run, i]:
-                continue
-            if points[run, 2, i] > 0:
+            if admitted[run, i] and points[run, 2, i] > 0:
                 value = min(value, THRESHOLD + points[run, 2, i] / scales[run, 0])
-                continue
-            first = (points[run, 0, i] - frame[0, 0]) / frame[1, 0]
-            second = (points[run, 1, i] - frame[0, 1]) / frame[1, 1]
-            if first < 1 and second < 1:
-                value = min(value, 0.0) - _insert(stairs, run, first, second)
-            elif value > 0:
-                distance = math.hypot(max(first - 1, 0.0), max(second - 1, 0.0))
-                value = min(value, distance / scales[run, 1], THRESHOLD)
+            elif admitted[run, i]:
+                first = (points[run, 0, i] - frame[0, 0]) / frame[1, 0]
+                second = (points[run, 1, i] - frame[0, 1]) / frame[1, 1]
+                if first < 1 and second < 1:
+                    value = min(value, 0.0) - _insert(stairs, run, first, second)
+                elif value > 0:
+                    distance = math.hypot(max(first - 1, 0.0), max(second - 1, 0.0))
+                    value = min(value, distance / scales[run, 1], THRESHOLD)
+            course[run, i] = value
         indicator[run] = value
 
 
@@ -156,6 +156,7 @@ class Archives:
             live=np.ones(runs, dtype=np.int64),
             used=np.ones(runs, dtype=np.int64),
         )
+        self.course = np.empty((runs, 0))  # the indicator after each point of the latest `add`
         self._room = 0  # how many more points surely fit
 
     def add(self, points: Floats, admitted: Bools, start: int, stop: int) -> None:
@@ -166,7 +167,10 @@ class Archives:
         if stop - start > self._room:
             self._make_room(stop - start)
         self._room -= stop - start
-        _add(self._stairs, self._frame, self._scales, points, admitted, start, stop, self.indicator)
+        if stop > self.course.shape[1]:
+            self.course = np.empty((len(self.course), stop))
+        state = self._stairs, self._frame, self._scales
+        _add(*state, points, admitted, start, stop, self.indicator, self.course)
 
     def _make_room(self, count: int) -> None:
         # A point causes one split at most, and a block that has just split is half empty.

@@ -84,13 +84,6 @@ class Dataset:
         """A column of `problems`, or `default` for each of them if the source does not know it."""
         return np.asarray(self.problems.get(name, np.full(len(self.problems), default)))
 
-    def runs_spent_on(self, sets: Sequence[str]) -> float:
-        """What these features cost, in runs of an algorithm; 0 if that is unknown."""
-        wanted = {*sets, SCALE_FREE} if PROBE in sets else set(sets)  # it needs their sample too
-        costs = [own.cost for name, own in self.features.items() if name in wanted]
-        spent = sum(cost for cost in costs if cost is not None)
-        return float(np.mean(spent / self.column("budget", np.inf)))
-
     def only(self, rows: Bools) -> Self:
         """The dataset of some of the problems."""
         features = {

@@ -1,6 +1,7 @@
 """From a dataset to a table of problems by algorithms, in one of the field's measures."""
 
 import math
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -89,6 +90,14 @@ def progress_of(data: Dataset) -> Progress:
             'use "rank" or "precision"'
         )
     return data.progress()
+
+
+def cut_at(data: Dataset, budgets: Floats) -> Dataset:
+    """The runs as they stood after these evaluations, one number per problem."""
+    optima = data.column("optimum", np.nan)
+    progress = replace(progress_of(data).until(budgets), references=optima).with_references()
+    problems, values = data.problems.assign(budget=budgets), anytime.best_values(progress)
+    return replace(data, problems=problems, values=values, progress=lambda: progress)
 
 
 def precisions(data: Dataset, spent: ArrayLike = 0) -> Floats:

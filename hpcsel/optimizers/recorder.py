@@ -1,7 +1,7 @@
 """Each run's best value over time, and the `Result` that it gives."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.optimizers.binding import bound
+from hpcsel.optimizers.improvements import Improvements, Log, RunLogs, append
 
 _NEVER = np.array([np.iinfo(np.int64).max])
 
@@ -27,10 +28,24 @@ class Result:
     found_at: Ints  # the evaluation that found the best, counted from 1
     trace: Floats  # (runs, checkpoints): the best value within that many evaluations
     invalid: Ints  # how many values were NaN or infinite
+    improvements: RunLogs = field(repr=False)  # `progress` reads them
     checkpoints: Ints
 
+    def progress(self, run: int) -> Improvements:
+        """The `evaluations` at which a run improved, and the `values` that it found.
 
-class Progress(NamedTuple):
+        Of improvements within 0.25 % of each other's evaluations, only the last may be there.
+
+        >>> import hpcsel
+        >>> result = hpcsel.optimize(hpcsel.bbob(1, instance=1, dim=2), "DE", budget=100, runs=3)
+        >>> evaluations, values = result.progress(0)
+        >>> bool(evaluations[-1] == result.found_at[0] and values[-1] == result.best[0])
+        True
+        """
+        return Improvements.of(self.improvements[run])
+
+
+class Records(NamedTuple):
     """The fields of `Result` for values to minimise, with +inf for "nothing yet"."""
 
     best: Floats
@@ -44,23 +59,26 @@ class Progress(NamedTuple):
 
 
 @helper
-def improve(progress: Progress, run: Any, value: float) -> None:
+def improve(progress: Records, log: Log, run: Any, value: float) -> None:
     """A run's latest evaluation gave a new best. Every improvement of any run passes here."""
     while progress.checkpoints[progress.passed[run]] < progress.evaluations[run]:
         progress.trace[run, progress.passed[run]] = progress.best[run]
         progress.passed[run] += 1
     progress.best[run], progress.found_at[run] = value, progress.evaluations[run]
+    append(log, run, progress.evaluations[run], value)
 
 
 @kernel(allocates=False)
-def _add(progress: Progress, columns: Floats, values: Floats, owners: Ints, count: int) -> None:
+def _add(
+    progress: Records, log: Log, columns: Floats, values: Floats, owners: Ints, count: int
+) -> None:
     for i in range(count):
         run, value = np.uint64(owners[i]), values[i]  # unsigned, to spare the test for a sign
         progress.evaluations[run] += 1
         if not abs(value) < math.inf:
             progress.invalid[run] += 1
         elif value < progress.best[run]:
-            improve(progress, run, value)
+            improve(progress, log, run, value)
             for d in range(len(columns)):
                 progress.x[run, d] = columns[d, i]
 
@@ -68,23 +86,30 @@ def _add(progress: Progress, columns: Floats, values: Floats, owners: Ints, coun
 class Recorder:
     def __init__(self, problem: Any, seeds: Seeds, checkpoints: Ints) -> None:
         self.problem, self.checkpoints, runs = problem, checkpoints, len(seeds)
-        self.progress = Progress(
+        self.progress = Records(
             np.full(runs, np.inf),
             np.full((runs, problem.dim), np.nan),
             np.empty((runs, len(checkpoints))),
             np.concatenate([checkpoints, _NEVER]),
             *np.zeros((4, runs), dtype=np.int64),
         )
+        self._log = Log.empty(runs, self._optimum())
         self._add: Any = None
+
+    def _optimum(self) -> float:
+        if self.problem.f_opt is None:
+            return math.nan
+        return -self.problem.f_opt if self.problem.maximize else self.problem.f_opt
 
     def add(self, batch: Any) -> None:
         arrays = batch.columns, batch.values, batch.owners, batch.count
-        self._add = self._add or bound(_add, self.progress, then=arrays)
+        self._add = self._add or bound(_add, self.progress, self._log, then=arrays)
         self._add(*arrays)
 
     def adding(self, batch: Any) -> Any:
         """`add` for a batch that is filled again and again, as a bound kernel of its count."""
-        return bound(_add, self.progress, batch.columns, batch.values, batch.owners, then=(0,))
+        arrays = batch.columns, batch.values, batch.owners
+        return bound(_add, self.progress, self._log, *arrays, then=(0,))
 
     def trace(self) -> Floats:
         passed = np.arange(len(self.checkpoints)) < self.progress.passed[:, None]
@@ -101,5 +126,6 @@ class Recorder:
             found_at=self.progress.found_at,
             trace=reported(self.trace()),
             invalid=self.progress.invalid,
+            improvements=self._log.by_run(-1.0 if self.problem.maximize else 1.0),
             checkpoints=self.checkpoints,
         )

@@ -181,7 +181,7 @@ class Guard:
             [np.roll(rows, self._turn, axis=0)[:_OF_FINGERPRINT] for rows in self._fingerprint],
             [spread_evenly(rows, _WATCHED) for rows in watch.kept()],
         ]
-        for _, rows in results:
+        for _, rows, _ in results:
             if "x" in (rows.dtype.names or ()):
                 runs = rows[np.isfinite(rows["best"])]
                 parts.append([runs["x"], runs["best"][:, None]])

@@ -7,7 +7,8 @@ import numpy as np
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
-from hpcsel.core.types import Json
+from hpcsel.core.records import Bytes
+from hpcsel.core.types import Ints, Json
 from hpcsel.features.constrained import encoder, images, landscape, probe, scale_free
 from hpcsel.learning.dataset import ENCODER, PROBE, SCALE_FREE
 from hpcsel.learning.planning import class_checkpoints, class_feature_sets
@@ -22,6 +23,7 @@ from hpcsel.study.constrained_probing import (
     probing_runs,
 )
 from hpcsel.study.manifest import FEATURES, FRONT, PROBES
+from hpcsel.study.packed_progress import pack
 from hpcsel.study.spec import Study
 from hpcsel.study.tasks import Computed, Runs, Task, as_rows, run_tasks, sample_seeds
 
@@ -49,7 +51,7 @@ class FrontEstimate(Task):
         points = np.full((_FRONT_POINTS, 2), np.nan)
         points[: len(front.points)] = front.points
         fields = vars(front) | {"points": points}
-        return [(None, as_rows(**{name: [value] for name, value in fields.items()}))]
+        return [Computed(None, as_rows(**{name: [value] for name, value in fields.items()}))]
 
 
 def front_from_row(row: Any) -> Front:
@@ -72,13 +74,23 @@ class ConstrainedRuns(Runs):
     def _needed_checkpoints(self) -> list[int]:
         return class_checkpoints(self._budget)
 
-    def _particulars(self, problem: Any, result: Any, count: int) -> Json:
-        return {
+    def _particulars(self, problem: Any, result: Any, count: int) -> tuple[Json, Bytes, Ints]:
+        """A run's tail is its progress, and then its final front."""
+        ideal, optimum = problem.front.ideal, -float(problem.front.hypervolume)
+        records, sizes = pack(result.improvements, False, optimum)
+        # From the ideal point, so that single precision suffices wherever the front lies.
+        points = [(result.front(run) - ideal).astype("<f4") for run in range(count)]
+        parts = zip(np.split(records, sizes.cumsum()[:-1]), points, strict=True)
+        tails = [record.tobytes() + front.tobytes() for record, front in parts]
+        columns = {
             "violation_scale": result.violation_scale,
             "distance_scale": result.distance_scale,
-            "optimum": np.full(count, -problem.front.hypervolume),
+            "optimum": np.full(count, optimum),
             "maximize": np.zeros(count, np.uint8),
+            "ideal": np.full((count, 2), ideal, float),
+            "front_points": np.array([len(front) for front in points], np.uint32),
         }
+        return columns, np.frombuffer(b"".join(tails), np.uint8), np.array([*map(len, tails)])
 
 
 class ConstrainedFeatures(Task):
@@ -115,7 +127,7 @@ class ConstrainedFeatures(Task):
             columns["image"] = [images.sample_image(problem, seed) for seed in seeds]
         elif problem.dim > 1:  # all rows of a task have one form
             columns["image"] = np.full((count, *images.SHAPE), np.nan, np.float32)
-        return [(list(landscape.FEATURE_NAMES), as_rows(**columns))]
+        return [Computed(list(landscape.FEATURE_NAMES), as_rows(**columns))]
 
 
 class FurtherFeatures(Task):
@@ -152,7 +164,7 @@ class FurtherFeatures(Task):
             runs = probing_runs(problem, streams, self._budget * problem.dim // whole.dim)
             for features, run, spread in zip(found, runs, spreads, strict=True):
                 features |= probe.probe_features(scale_free.in_unit_box(run, problem), spread)
-        return [(list(found[0]), as_rows(values=[list(row.values()) for row in found]))]
+        return [Computed(list(found[0]), as_rows(values=[list(row.values()) for row in found]))]
 
 
 def constrained_tasks(study: Study, dim: int) -> list[Task]:

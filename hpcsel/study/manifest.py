@@ -109,6 +109,14 @@ class Manifest:
     def name(self) -> str:
         return self.study["name"]
 
+    @property
+    def needs_progress(self) -> bool:
+        """Whether its measure is one for which runs without progress must be computed again."""
+        settings = self.study["evaluation"]
+        if settings.get("measure") == "precision":  # what the features spent shortens the runs
+            return bool(settings.get("feature_cost") and self.study["features"]["repeats"])
+        return settings.get("measure") in ("ert", "aocc")
+
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
         kinds = {"key": np.uint64, "alpha": float, "dim": int, "instance": int, "table": int}

@@ -108,6 +108,8 @@ def _refuse_idle_keys(study: Study, kind: StudyKind) -> None:
     given = {
         key for part in (study, study.features, study.evaluation) for key in part.model_fields_set
     }
+    if "measure" in given:  # algorithms are then selected alike, whatever the kind
+        given -= {"precision_floor", "missed_tie"}
     for other in KINDS.values():
         if idle := given.intersection(other.own_keys).difference(kind.own_keys):
             raise InputError(

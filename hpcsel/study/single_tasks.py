@@ -7,7 +7,8 @@ import numpy as np
 
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
-from hpcsel.core.types import Json
+from hpcsel.core.records import Bytes
+from hpcsel.core.types import Ints, Json
 from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
 from hpcsel.features.pflacco_groups import PREFIX
 from hpcsel.kernels.sampling import lhs
@@ -15,6 +16,7 @@ from hpcsel.learning.planning import needs_probes
 from hpcsel.problems.fixed import free_part
 from hpcsel.study import probing
 from hpcsel.study.manifest import FEATURES, PROBES
+from hpcsel.study.packed_progress import pack
 from hpcsel.study.spec import Study
 from hpcsel.study.tasks import Computed, Runs, Task, as_rows, run_tasks, sample_seeds
 
@@ -22,13 +24,16 @@ from hpcsel.study.tasks import Computed, Runs, Task, as_rows, run_tasks, sample_
 class SingleRuns(Runs):
     objectives = 1
 
-    def _particulars(self, problem: Any, result: Any, count: int) -> Json:
-        return {
+    def _particulars(self, problem: Any, result: Any, count: int) -> tuple[Json, Bytes, Ints]:
+        optimum = math.nan if problem.f_opt is None else float(problem.f_opt)
+        columns = {
             "found_at": result.found_at,
             "x": result.x,
-            "optimum": np.full(count, math.nan if problem.f_opt is None else problem.f_opt, float),
+            "optimum": np.full(count, optimum),
             "maximize": np.full(count, problem.maximize, np.uint8),
         }
+        levels_from = optimum if problem.standard_units else math.nan
+        return columns, *pack(result.improvements, problem.maximize, levels_from)
 
 
 class Features(Task):
@@ -68,7 +73,7 @@ class Features(Task):
             )
             # HDF5 has no arrays of length 0.
             values = np.array([list(found.values()) or [math.nan]], float)
-            computed.append((list(found), as_rows(values=values)))
+            computed.append(Computed(list(found), as_rows(values=values)))
         return computed
 
 
@@ -100,7 +105,10 @@ class Probes(Task):
         free = free_part(problem)
         budget = self._budget * free.dim // problem.dim
         found = [probing.probe(free, budget, seed).features for seed in seeds]
-        return [(list(features), as_rows(values=[list(features.values())])) for features in found]
+        return [
+            Computed(list(features), as_rows(values=[list(features.values())]))
+            for features in found
+        ]
 
 
 def single_tasks(study: Study, dim: int) -> list[Task]:

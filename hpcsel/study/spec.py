@@ -30,6 +30,7 @@ from hpcsel.study.suites.registry import suite_class
 
 MAX_RESULTS = 200_000_000
 _Budget = Annotated[int, whole(1, 10**12)]
+_Checkpoints = Annotated[list[_Budget], Field(max_length=10_000), OneOrMany]
 _Count = Annotated[int, whole(1, 1_000_000)]
 
 
@@ -97,7 +98,8 @@ class Study(StudyName):
     runs: _Count = 30
     budget: _Budget | None = None
     budget_per_dim: _Budget | None = None
-    checkpoints: Annotated[list[_Budget], Field(max_length=10_000), OneOrMany] | None = None
+    checkpoints: _Checkpoints | None = None
+    checkpoints_per_dim: _Checkpoints | None = None
     front_evaluations: _Budget | None = None
     algorithms: Annotated[list[_NamedAlgorithm], Field(min_length=1), OneOrMany]
     problems: Annotated[list[SerializeAsAny[Suite]], Field(min_length=1)]
@@ -136,6 +138,10 @@ class Study(StudyName):
             raise ValueError("give exactly one of the keys 'budget' and 'budget_per_dim'")
         if self.budget and max(self.checkpoints or [0]) > self.budget:
             raise ValueError(f"checkpoints must not pass the budget of {self.budget:,}")
+        if self.budget_per_dim and max(self.checkpoints_per_dim or [0]) > self.budget_per_dim:
+            raise ValueError(
+                f"checkpoints_per_dim must not pass the budget_per_dim of {self.budget_per_dim:,}"
+            )
         problems = sum(math.prod(map(len, suite.axes())) for suite in self.problems)
         results = problems * (self.runs * len(self.algorithms) + self.features.repeats)
         if problems > MAX_PROBLEMS or results > MAX_RESULTS:
@@ -187,12 +193,22 @@ class Study(StudyName):
     def budget_in(self, dim: int) -> int:
         return self.budget or (self.budget_per_dim or 0) * dim
 
+    def checkpoints_in(self, dim: int) -> list[int] | None:
+        """None if it lists none."""
+        if self.checkpoints is None and self.checkpoints_per_dim is None:
+            return None
+        return [*(self.checkpoints or ()), *(n * dim for n in self.checkpoints_per_dim or ())]
+
     def code(self) -> list[tuple[str, Sequence[str]]]:
         """Every reference to a user's code, each with its `depends_on`."""
         named = [(algorithm.name, algorithm.depends_on) for algorithm in self.algorithms]
         named += [(group, ()) for group in self.features.groups or ()]
         named += [(model.name, ()) for model in self.evaluation.models or ()]
-        own = [c for c in named if ":" in c[0] and not c[0].startswith(("pymoo:", "pflacco:"))]
+        own = [
+            c
+            for c in named
+            if ":" in c[0] and not c[0].startswith(("pymoo:", "pflacco:", "scipy:"))
+        ]
         return own + [reference for suite in self.problems for reference in suite.code()]
 
 

@@ -4,21 +4,25 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.in_memory import plain_name, without_id
 from hpcsel.core.keys import key_of, stream_seeds
-from hpcsel.core.types import Json, Rows
+from hpcsel.core.records import TAIL_BYTES, Bytes
+from hpcsel.core.types import Ints, Json, Rows
 from hpcsel.optimizers.base import Optimizer, run_seeds
 from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.study.spec import Algorithm, Study
 
-# Names for the columns of the field `values`, if it has one, and the rows.
-Computed = tuple[list[str] | None, Rows]
+
+class Computed(NamedTuple):
+    names: list[str] | None  # of the columns of the field `values`, if it has one
+    rows: Rows
+    tails: Bytes | None = None
 
 
 class Task(ABC):
@@ -76,9 +80,9 @@ class Runs(Task):
         self.calls = self._budget = study.budget_in(dim)
         optimizer.check(dim, self._budget)
         self._checkpoints = optimizer.default_checkpoints(self._budget)
-        if study.checkpoints is not None:
+        if (listed := study.checkpoints_in(dim)) is not None:
             # With a budget for each dimension, the later ones may suit only the larger problems.
-            wanted = [*study.checkpoints, *self._needed_checkpoints(), self._budget]
+            wanted = [*listed, *self._needed_checkpoints(), self._budget]
             self._checkpoints = np.unique(np.minimum(wanted, self._budget))
         self.identity = {
             "algorithm": optimizer.name,
@@ -99,15 +103,17 @@ class Runs(Task):
         shared = {
             name: getattr(result, name) for name in ("best", "evaluations", "invalid", "trace")
         }
-        return [(None, as_rows(**shared, **self._particulars(problem, result, count)))]
+        columns, tails, sizes = self._particulars(problem, result, count)
+        rows = as_rows(**shared, **columns, **{TAIL_BYTES: sizes.astype(np.uint32)})
+        return [Computed(None, rows, tails)]
 
     def _needed_checkpoints(self) -> list[int]:
         """Those that the evaluation reads, whichever the study lists."""
         return []
 
     @abstractmethod
-    def _particulars(self, problem: Any, result: Any, count: int) -> Json:
-        """The columns that depend on the kind of study."""
+    def _particulars(self, problem: Any, result: Any, count: int) -> tuple[Json, Bytes, Ints]:
+        """What depends on the kind of study: further columns, the rows' tails and their sizes."""
 
 
 def sample_seeds(seed: int, problem: Any, first: int, count: int) -> list[int]:

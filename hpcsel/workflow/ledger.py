@@ -34,6 +34,8 @@ class Ledger:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.values_checked = True
+        self._needs_progress = manifest.needs_progress
+        self.without_progress = False  # the store has runs that lack what the measure needs
         self._share: Masks = {}  # of a shard
         self.done = {
             task: np.zeros((len(manifest.members(task)), task.count), bool)
@@ -43,13 +45,21 @@ class Ledger:
 
     @classmethod
     def of(
-        cls, manifest: Manifest, store: Store, shard: Shard | None = None, *, skim: bool = False
+        cls,
+        manifest: Manifest,
+        store: Store,
+        shard: Shard | None = None,
+        *,
+        skim: bool = False,
+        reading: bool = False,
     ) -> "Ledger":
         """With a shard, only its own results are checked: array tasks must not all read all.
 
-        `skim` takes a large store's word for which results it holds, and reads no values.
+        `skim` takes a large store's word for which results it holds, and reads no values. For
+        `reading`, runs without progress count, since not every reader needs it.
         """
         ledger = cls(manifest)
+        ledger._needs_progress &= not reading
         ledger._share = share = {} if shard is None else ledger.share(shard)
 
         def in_share(block: Block) -> bool:
@@ -63,6 +73,9 @@ class Ledger:
 
     def mark(self, block: Block) -> None:
         task = self.manifest.by_key[block.table.task]
+        if task.kind == RUNS and self._needs_progress and not block.table.has_tails:
+            self.without_progress = True
+            return
         ours, places, numbers = self.manifest.locate(task, block.ids)
         self.done[task][places, numbers] = True
         self._seconds[task][places] = block.ids["seconds"][ours]

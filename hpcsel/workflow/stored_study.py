@@ -37,7 +37,7 @@ class StoredStudy:
 
     def ledger(self, *, partial: bool = True) -> Ledger:
         """What the store holds intact. Unless `partial`, that must be everything."""
-        ledger = Ledger.of(self.manifest, self.store)
+        ledger = Ledger.of(self.manifest, self.store, reading=True)
         if not partial and not ledger.complete:
             advice = "`hpcsel run` computes them, and --partial uses what is there"
             if self.store.damage:

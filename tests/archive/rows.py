@@ -20,7 +20,7 @@ def block(problem, count, task="aa", first=0):
 def results(store):
     """Every row that the store gives, each checked against what was written."""
     found = []
-    for table, ids, values in store.blocks():
+    for table, ids, values, _ in store.blocks():
         expected = ids["problem"] + ids["number"] / 1e6 + 1
         assert (values["best"] == expected).all()
         assert (values["trace"] == expected[:, None]).all()

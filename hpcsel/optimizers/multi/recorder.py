@@ -1,20 +1,21 @@
 """Each run's I_CMOP over time, and the `MultiResult` that it gives."""
 
-import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.indicators.archive import Archives
+from hpcsel.indicators.dominance import staircase
 from hpcsel.indicators.quality import checked_frame, distance, scale
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.random import scramble
 from hpcsel.optimizers.binding import bound
+from hpcsel.optimizers.improvements import Improvements, Log, RunLogs
 from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION, Generation, as_pool, uniform_batch
-from hpcsel.optimizers.recorder import Progress, Recorder, improve
+from hpcsel.optimizers.recorder import Recorder, Records, improve
 
 SCALE_SAMPLE = 100  # uniform points per run, outside the budget
 
@@ -33,23 +34,36 @@ class MultiResult:
     x: Floats  # (runs, members, dim)
     objectives: Floats  # (runs, members, 2)
     violation: Floats  # (runs, members)
+    improvements: RunLogs = field(repr=False)  # `progress` reads them
     checkpoints: Ints
 
     @property
     def best(self) -> Floats:
         return self.indicator
 
+    def progress(self, run: int) -> Improvements:
+        """The `evaluations` at which a run's I_CMOP fell, and its `values`, as in `Result`."""
+        return Improvements.of(self.improvements[run])
+
+    def front(self, run: int) -> Floats:
+        """The objectives of the final population's feasible, non-dominated points, in order."""
+        feasible = self.objectives[run, self.violation[run] <= 0]
+        return feasible[staircase(*feasible.T)]
+
 
 @kernel(allocates=False)
-def _add(progress: Progress, indicator: Floats, children: Floats, start: int, stop: int) -> None:
-    for run in range(len(indicator)):
-        invalid = 0
-        for i in range(start, stop):
-            invalid += children[run, VIOLATION, np.uint64(i)] == math.inf
-        progress.invalid[run] += invalid
-        progress.evaluations[run] += stop - start
-        if indicator[run] < progress.best[run]:
-            improve(progress, run, indicator[run])
+def _add(
+    progress: Records, log: Log, course: Floats, children: Floats, count: int, survivors: int
+) -> None:
+    """`course` is the indicator after each child or, if there are any, after each survivor."""
+    for run in range(len(course)):
+        for i in range(count):
+            progress.invalid[run] += children[run, VIOLATION, np.uint64(i)] == math.inf
+            progress.evaluations[run] += 1
+            if not survivors and course[run, np.uint64(i)] < progress.best[run]:
+                improve(progress, log, run, course[run, np.uint64(i)])
+        if survivors and course[run, survivors - 1] < progress.best[run]:
+            improve(progress, log, run, course[run, survivors - 1])
 
 
 class IndicatorRecorder(Recorder):
@@ -65,19 +79,19 @@ class IndicatorRecorder(Recorder):
         distances[np.isinf(violations)] = np.inf
         self._scales = np.column_stack([scale(violations), scale(distances)])
         self._archives = Archives(ideal, nadir, self._scales)
-        self._add = bound(_add, self.progress, self._archives.indicator, then=(sample.copy(), 0, 0))
+
+    def _optimum(self) -> float:
+        return -self.problem.front.hypervolume
 
     def add(self, generation: Generation) -> None:
         children, count, self.population, survivors = generation
         if survivors:  # they count from the end of their generation
             self._archives.add(*survivors[:2], 0, survivors[2])
-            self._add(children, 0, count)
-            return
-        everything = np.ones((len(children), count), dtype=np.bool_)
-        ahead = self.checkpoints - self.progress.evaluations[0]
-        for start, stop in itertools.pairwise([0, *ahead[(ahead > 0) & (ahead < count)], count]):
-            self._archives.add(children, everything, start, stop)
-            self._add(children, start, stop)
+        else:
+            self._archives.add(children, np.ones((len(children), count), np.bool_), 0, count)
+        arrays = self._archives.course, children, count, survivors[2] if survivors else 0
+        self._add = self._add or bound(_add, self.progress, self._log, then=arrays)
+        self._add(*arrays)
 
     def result(self) -> MultiResult:
         members = self.population.transpose(0, 2, 1)
@@ -92,5 +106,6 @@ class IndicatorRecorder(Recorder):
             x=self.problem.restore(members[..., VARIABLES:].copy()),
             objectives=np.where(np.isinf(violation)[..., None], np.nan, members[..., :2]),
             violation=violation,
+            improvements=self._log.by_run(1.0),
             checkpoints=self.checkpoints,
         )

@@ -22,9 +22,11 @@ class SingleKind(StudyKind):
         return single_tasks(study, dim)
 
     def check_evaluation(self, study: Study, problems: Columns) -> None:
+        from hpcsel.features.groups import DEFAULT_GROUPS
         from hpcsel.learning.planning import check_ranking
 
-        check_ranking(study.evaluation, problems, study.base, study.seed)
+        groups = study.features.groups or DEFAULT_GROUPS
+        check_ranking(study.evaluation, problems, study.base, study.seed, groups)
 
     def uses_probes(self, study: Study, problems: Columns) -> bool:
         from hpcsel.learning.dataset import PROBES

@@ -8,12 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpcsel.core.errors import StoreError
-from hpcsel.core.records import ResultTable
+from hpcsel.core.records import TAIL_BYTES, Block, Bytes
 from hpcsel.core.types import Bools, Floats, Ints, Rows
 from hpcsel.study.manifest import FEATURES, FRONT, RUNS, TaskEntry
+from hpcsel.workflow.results.budget import Budget
 from hpcsel.workflow.stored_study import StoredStudy
 
 Column = Callable[[TaskEntry, Rows], NDArray[Any]]
+
+
+def minimised(values: Floats, rows: Rows) -> Floats:
+    return np.where(rows["maximize"], -values, values)
 
 
 def stored(name: str) -> Column:
@@ -68,16 +73,49 @@ class ResultArrays:
     def checkpoints(self) -> list[int]:
         return sorted({n for task in self.tasks(RUNS) for n in task.identity["checkpoints"]})
 
+    def budgets(self, at_budget: Budget | None = None) -> Floats:
+        """Each problem's evaluations per run: the study's, or `at_budget`."""
+        by_dim = {task.dim: task.identity["budget"] for task in self.tasks(RUNS)}
+        own = np.array([by_dim.get(dim, 0) for dim in self.column("dim").tolist()], float)
+        return own if at_budget is None else at_budget.within(own, self.column("dim"))
+
     def runs(self, columns: Mapping[str, Column]) -> tuple[dict[str, NDArray[Any]], Bools]:
         """Arrays of (problems, algorithms, runs, ...), and which of those runs are stored."""
+        return self._read_runs(columns, None)
+
+    def tails(self, columns: Mapping[str, Column]) -> tuple[Bytes, dict[str, NDArray[Any]], Bools]:
+        """The runs' tails, and as `runs`, with each tail's `start` and `tail_bytes` too.
+
+        A run without a tail has 0 bytes, and none of the columns.
+        """
+        tails = bytearray()
+        arrays, present = self._read_runs(columns, tails)
+        for name in ("start", TAIL_BYTES):
+            arrays.setdefault(name, np.zeros(present.shape, np.int64))
+        return np.frombuffer(tails, np.uint8), arrays, present
+
+    def _read_runs(
+        self, columns: Mapping[str, Column], tails: bytearray | None
+    ) -> tuple[dict[str, NDArray[Any]], Bools]:
         shape = len(self.positions), len(self.algorithms), self.manifest.study["runs"]
         arrays: dict[str, NDArray[Any]] = {}
-        present = np.zeros(shape, bool)
-        for task, _, problems, numbers, rows in self._pieces(RUNS):
-            where = problems, self.algorithms.index(task.label), numbers
-            present[where] = True
+        present, with_tail = np.zeros((2, *shape), bool)
+        for task, block, problems, numbers in self._pieces(RUNS):
+            algorithm = self.algorithms.index(task.label)
+            if block.tails is None:  # as in a merge, it gives way to a row with a tail
+                alone = ~with_tail[problems, algorithm, numbers]
+                block, problems, numbers = block.only(alone), problems[alone], numbers[alone]
+            where = problems, algorithm, numbers
+            present[where], with_tail[where] = True, block.tails is not None
+            if tails is not None:
+                if block.tails is None:
+                    continue
+                sizes = block.values[TAIL_BYTES].astype(np.int64)
+                _scatter(arrays, TAIL_BYTES, shape, where, sizes)
+                _scatter(arrays, "start", shape, where, len(tails) + sizes.cumsum() - sizes)
+                tails += block.tails.data
             for name, column in columns.items():
-                _scatter(arrays, name, shape, where, column(task, rows))
+                _scatter(arrays, name, shape, where, column(task, block.values))
         for name in columns.keys() - arrays.keys():
             arrays[name] = np.full(shape, np.nan)
         return arrays, self._checked(present)
@@ -85,7 +123,7 @@ class ResultArrays:
     def features(self, kind: str = FEATURES) -> tuple[Floats, list[str], Bools]:
         """(problems, repeats, features), their names, and which repeats are stored."""
         pieces: dict[tuple[str, ...], list[tuple[Ints, Ints, Floats]]] = {}
-        for _, table, problems, numbers, rows in self._pieces(kind):
+        for _, (table, _, rows, _), problems, numbers in self._pieces(kind):
             own = tuple(json.loads(table.description)["names"])
             pieces.setdefault(own, []).append(
                 (problems, numbers, rows["values"][:, : len(own)].copy())
@@ -106,7 +144,7 @@ class ResultArrays:
     def images(self) -> NDArray[np.float32] | None:
         """(problems, repeats, 32, 32, 3), raw, if the study has any."""
         arrays: dict[str, NDArray[Any]] = {}
-        for _, _, problems, numbers, rows in self._pieces(FEATURES):
+        for _, (_, _, rows, _), problems, numbers in self._pieces(FEATURES):
             if "image" in rows.dtype.fields:
                 _scatter(arrays, "image", self._feature_shape, (problems, numbers), rows["image"])
         return arrays.get("image")
@@ -114,8 +152,8 @@ class ResultArrays:
     def fronts(self, field: str) -> Floats:
         """A number of each problem's front."""
         values = np.full(len(self.positions), np.nan)
-        for _, _, problems, _, rows in self._pieces(FRONT):
-            values[problems] = rows[field]
+        for _, block, problems, _ in self._pieces(FRONT):
+            values[problems] = block.values[field]
         self._checked(~np.isnan(values))
         return values
 
@@ -123,16 +161,15 @@ class ResultArrays:
     def _feature_shape(self) -> tuple[int, int]:
         return len(self.positions), self.manifest.study["features"]["repeats"]
 
-    def _pieces(self, kind: str) -> Iterator[tuple[TaskEntry, ResultTable, Ints, Ints, Any]]:
-        for table, ids, values in self._store.blocks({task.key for task in self.tasks(kind)}):
-            task = self.manifest.by_key[table.task]
-            ours, places, numbers = self.manifest.locate(task, ids)
+    def _pieces(self, kind: str) -> Iterator[tuple[TaskEntry, Block, Ints, Ints]]:
+        for block in self._store.blocks({task.key for task in self.tasks(kind)}):
+            task = self.manifest.by_key[block.table.task]
+            ours, places, numbers = self.manifest.locate(task, block.ids)
             problems = self._row_of[self.manifest.members(task)[places]]
             chosen = problems >= 0
             ours[ours] = chosen
             if chosen.any():
-                rows = values if ours.all() else values[ours]
-                yield task, table, problems[chosen], numbers[chosen], rows
+                yield task, block.only(ours), problems[chosen], numbers[chosen]
 
     def _checked(self, present: Bools) -> Bools:
         if not self._partial and not present.all():

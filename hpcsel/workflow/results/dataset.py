@@ -2,81 +2,51 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from hpcsel.core.types import Floats, Json, Rows
+from hpcsel.core.types import Floats, Json
 from hpcsel.features.constrained import encoder, probe
 from hpcsel.features.constrained.images import Images, normalised_images
 from hpcsel.learning import dataset
 from hpcsel.learning.cross_validate import FitStore
-from hpcsel.learning.dataset import Dataset, FeatureSet, Traces
+from hpcsel.learning.dataset import Dataset, FeatureSet
 from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.planning import class_feature_sets
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.study.manifest import FEATURES, FRONT, PROBES, RUNS, TaskEntry
+from hpcsel.study.manifest import FEATURES, FRONT, PROBES
 from hpcsel.study.probing import BUDGET
-from hpcsel.workflow.results.arrays import ResultArrays, trace_at
-from hpcsel.workflow.results.tables import problems_frame
+from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.results.budget import Budget
+from hpcsel.workflow.results.runs import dataset_of_runs
 
 _WALK = 2.2  # the constrained features' Latin hypercube and walk, over the former alone
 
 
 def stored_dataset(
     selection: ResultArrays,
-    at_budget: int | None = None,
+    at_budget: Budget | int | None = None,
     settings: EvaluationSettings = EvaluationSettings(),  # noqa: B008, as it is frozen
     cache: FitStore | None = None,
 ) -> Dataset:
     """The runs, judged after `at_budget` evaluations if that is given, and all stored features.
 
-    `settings` names the front that sets the optimum of I_CMOP, and the models: the encoder's
-    features are computed if one wants them, and kept in `cache`. `problems` gets a column
-    `invalid_runs`: how many met a value that is not finite.
+    `settings` names the front that sets the optimum of I_CMOP's classes, and the models: the
+    encoder's features are computed if one wants them, and kept in `cache`.
     """
-
-    def result(task: TaskEntry, rows: Rows) -> Floats:
-        best = rows["best"]
-        if at_budget is not None:
-            best = rows["trace"][:, task.identity["checkpoints"].index(at_budget)]
-        return _worst_for_nan(_minimised(best, rows))
-
-    @functools.cache
-    def traces() -> Traces:
-        checkpoints = [n for n in selection.checkpoints if n <= (at_budget or n)]
-        read = trace_at(checkpoints)
-
-        def trace(task: TaskEntry, rows: Rows) -> Floats:
-            # Between and past its own checkpoints, a run keeps its last value.
-            values = _worst_for_nan(_minimised(read(task, rows).T, rows).T)
-            return np.minimum.accumulate(values, axis=1)
-
-        return Traces(np.array(checkpoints), selection.runs({"trace": trace})[0]["trace"])
-
-    runs, _ = selection.runs(
-        {
-            "result": result,
-            "optimum": lambda _, rows: _minimised(rows["optimum"], rows),
-            "invalid": lambda _, rows: rows["invalid"] > 0,
-        }
+    data = dataset_of_runs(
+        selection, Budget(at_budget) if isinstance(at_budget, int) else at_budget
     )
-    optima = np.fmin.reduce(runs["optimum"], axis=(1, 2))
     if selection.tasks(FRONT):
-        is_exact = settings.reference == "exact"
-        optima = -selection.fronts("hypervolume" if is_exact else "paper_hypervolume")
-    manifest = selection.manifest
-    budgets = _by_problem(selection, RUNS, lambda task: at_budget or task["budget"])
-    problems = problems_frame(selection).assign(
-        budget=budgets,
-        optimum=optima,
-        standard_units=manifest.columns.get("standard_units", ~manifest.users_own)[
-            selection.positions
-        ],
-        invalid_runs=runs["invalid"].sum(axis=(1, 2)),
-    )
-    features = dict(_feature_sets(selection, budgets))
+        # Progress is measured from the exact front, and so is every measure but the classes.
+        is_exact = settings.reference == "exact" or settings.measure
+        data.problems["optimum"] = -selection.fronts(
+            "hypervolume" if is_exact else "paper_hypervolume"
+        )
+    features = dict(_feature_sets(selection, data.column("budget", 0)))
     if (raw := selection.images()) is not None:
         images = np.array([normalised_images(own) for own in raw])
         cost = np.full(len(images), float(np.prod(raw.shape[2:4])))
@@ -84,15 +54,7 @@ def stored_dataset(
         if dataset.ENCODER in class_feature_sets(settings):
             codes = np.array([_encoded(own, cache) for own in images])
             features[dataset.ENCODER] = FeatureSet(codes, (), cost, 0.0)
-    return Dataset(problems, selection.algorithms, runs["result"], features, traces=traces)
-
-
-def _minimised(values: Floats, rows: Rows) -> Floats:
-    return np.where(rows["maximize"], -values, values)
-
-
-def _worst_for_nan(values: Floats) -> Floats:
-    return np.where(np.isnan(values), np.inf, values)
+    return replace(data, features=features)
 
 
 def _by_problem(selection: ResultArrays, kind: str, number: Callable[[Json], float]) -> Floats:

@@ -12,10 +12,14 @@ import pandas as pd
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.types import Bools, Floats, Json, Rows
+from hpcsel.learning.dataset import Dataset
 from hpcsel.learning.wording import counted
 from hpcsel.study.kinds import kind_of
-from hpcsel.study.manifest import PROBLEM_COLUMNS, TaskEntry
+from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at
+from hpcsel.workflow.results.budget import Budget
+from hpcsel.workflow.results.measurable import Measurable
+from hpcsel.workflow.results.runs import dataset_of_runs, problems_frame
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_archive, recorded_studies
 
 DEFAULT_COLUMNS = ("best", "precision", "evaluations")
@@ -24,7 +28,7 @@ _FURTHER_COLUMNS = ("invalid", "optimum", "maximize", "trace")
 _ROWS_AT_ONCE = 1 << 18
 
 
-class Results:
+class Results(Measurable):
     """Each table is read from the store when it is first used."""
 
     def __init__(self, selection: ResultArrays, columns: Sequence[str] = DEFAULT_COLUMNS) -> None:
@@ -51,6 +55,32 @@ class Results:
         problems, repeats = np.nonzero(present)
         keys = {"problem": self._selection.column("problem")[problems], "repeat": repeats}
         return pd.concat([pd.DataFrame(keys), pd.DataFrame(values[present], columns=names)], axis=1)
+
+    @cached_property
+    def fronts(self) -> pd.DataFrame:
+        """For two objectives: `f1` and `f2` of each run's final feasible, non-dominated points."""
+        from hpcsel.workflow.results.progress import stored_run_fronts  # it imports numba
+
+        selection = self._selection
+        if selection.manifest.objectives == 1:
+            raise InputError("only a study with two objectives has fronts")
+        (problems, algorithms, runs), points = stored_run_fronts(selection)
+        labels = np.array(selection.algorithms, object)[algorithms]
+        columns = selection.column("problem")[problems], labels, runs, *points.T
+        return pd.DataFrame(dict(zip((*_KEY_COLUMNS, "f1", "f2"), columns, strict=True)))
+
+    def _measured(self, measure: str, at_budget: Budget | None) -> Dataset:
+        if at_budget is None:
+            return self._dataset
+        if measure == "rank":
+            at_budget.require_checkpoint(self._selection.tasks(RUNS))
+        return dataset_of_runs(self._selection, at_budget)
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        data = dataset_of_runs(self._selection)
+        _warn_of_gaps(~np.isnan(data.values), "runs")
+        return data
 
     def __repr__(self) -> str:
         selection = self._selection
@@ -102,10 +132,6 @@ class Results:
             return np.pad(rows["x"], ((0, 0), (0, width - task.dim)), constant_values=np.nan)
 
         return padded
-
-
-def problems_frame(selection: ResultArrays) -> pd.DataFrame:
-    return pd.DataFrame({name: selection.column(name) for name in PROBLEM_COLUMNS})
 
 
 def load(

@@ -84,6 +84,8 @@ def work_of(
 @functools.cache
 def table_of(task: TaskEntry, names: tuple[str, ...] | None) -> ResultTable:
     description = {"kind": task.kind, **task.identity} | ({} if names is None else {"names": names})
+    if task.kind == RUNS:
+        description["tails"] = "progress"
     return ResultTable(task.key, json.dumps(description, sort_keys=True))
 
 
@@ -96,12 +98,12 @@ def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block |
         if outcome.error is not None:
             yield Failure(task.key, problem, first, outcome.error)
             continue
-        for names, values in outcome.value:
+        for names, values, tails in outcome.value:
             ids = np.empty(len(values), INDEX)
             ids["problem"], ids["seconds"] = problem, outcome.seconds / unit.size
             ids["number"] = np.arange(first, first + len(values))
             first += len(values)
-            yield Block(table_of(task, None if names is None else tuple(names)), ids, values)
+            yield Block(table_of(task, None if names is None else tuple(names)), ids, values, tails)
 
 
 def stored_fronts(ledger: Ledger, store: Store) -> dict[int, Any]:
@@ -232,7 +234,7 @@ class _Pending:
             self._failures.append(result)
         else:
             self._blocks.append(result)
-            self._bytes += result.values.nbytes
+            self._bytes += result.values.nbytes + (0 if result.tails is None else len(result.tails))
 
     def discard(self, problems: Container[int]) -> None:
         self._blocks = [b for b in self._blocks if int(b.ids["problem"][0]) not in problems]

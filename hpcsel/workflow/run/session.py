@@ -70,6 +70,8 @@ class Session:
         store, shard = self._opened.store, self._shard
         checker = Checker(self._plan, store)
         self._ledger = ledger = Ledger.of(checker.plan.manifest, store, shard)
+        if ledger.without_progress and not ledger.complete:
+            self._observer.note("runs stored without their progress are computed again")
         if cost := calls_ahead(checker.plan, ledger):  # before the first call, which may be slow
             self._observer.announce(cost)
         manifest = ledger.manifest

@@ -1,0 +1,65 @@
+"""What the store keeps beside each run's row: its progress and, for two objectives, its front."""
+
+import numpy as np
+
+from hpcsel.core.records import TAIL_BYTES
+from hpcsel.core.types import Floats, Ints
+from hpcsel.learning.dataset import NoProgressError
+from hpcsel.learning.progress import Progress
+from hpcsel.study.packed_progress import unpack
+from hpcsel.workflow.results.arrays import ResultArrays, minimised, stored
+from hpcsel.workflow.results.budget import Budget
+
+_POINT_BYTES = 8
+
+
+def stored_progress(selection: ResultArrays, at_budget: Budget | None = None) -> Progress:
+    """The progress of the selected runs, up to `at_budget` if that is given."""
+    tails, runs, present = selection.tails(
+        {
+            "best": lambda _, rows: minimised(rows["best"], rows),
+            "optimum": lambda _, rows: minimised(rows["optimum"], rows),
+            "evaluations": stored("evaluations"),
+        }
+    )
+    _require_tails(runs[TAIL_BYTES][present], "their progress")
+    budgets = selection.budgets()
+    starts, sizes, bests, optima = (
+        runs[n].ravel() for n in ("start", TAIL_BYTES, "best", "optimum")
+    )
+    counts, times, values = unpack(tails, starts, sizes, bests, optima, budgets.max(initial=0))
+    progress = Progress(
+        times,
+        values,
+        starts=(counts.cumsum() - counts).reshape(present.shape),
+        counts=counts.reshape(present.shape),
+        lengths=np.where(present, runs["evaluations"], np.nan),
+        budgets=budgets,
+        references=np.fmin.reduce(runs["optimum"], axis=(1, 2), initial=np.nan),
+    )
+    if at_budget is not None:
+        progress = progress.until(selection.budgets(at_budget))
+    return progress.with_references()
+
+
+def stored_run_fronts(selection: ResultArrays) -> tuple[tuple[Ints, ...], Floats]:
+    """The problem, algorithm and run of each point of the final fronts, and its objectives."""
+    tails, runs, present = selection.tails(
+        {name: stored(name) for name in ("front_points", "ideal")}
+    )
+    _require_tails(runs[TAIL_BYTES][present], "their final fronts")
+    counts = runs["front_points"][present].astype(np.int64)
+    ends = (runs["start"] + runs[TAIL_BYTES])[present]
+    parts = (tails.data[end - _POINT_BYTES * n : end] for end, n in zip(ends, counts, strict=True))
+    points = np.frombuffer(b"".join(parts), "<f4").reshape(-1, 2)
+    where = tuple(np.repeat(axis, counts) for axis in np.nonzero(present))
+    return where, points + runs["ideal"][where].reshape(-1, 2)
+
+
+def _require_tails(sizes: Ints, what: str) -> None:
+    if lacking := np.count_nonzero(sizes == 0):
+        raise NoProgressError(
+            f"{lacking:,} of {len(sizes):,} runs were stored by an earlier hpcsel, without {what}. "
+            'Set measure = "ert" or "aocc" under [evaluation] in the study, and `hpcsel run` '
+            "computes them again, with the same seeds"
+        )
