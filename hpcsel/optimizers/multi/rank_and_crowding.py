@@ -5,10 +5,11 @@ A crowding distance is a share of its front's extent, so the objectives need no 
 
 import math
 
+import numpy as np
+
 from hpcsel.core.types import Bools, Floats, Seeds
-from hpcsel.indicators.dominance import sort_pairs
 from hpcsel.kernels.jit import helper, kernel
-from hpcsel.kernels.random import fill_uniform
+from hpcsel.kernels.random import integer
 from hpcsel.optimizers.multi import survival
 from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.optimizers.multi.survival import Lists
@@ -66,6 +67,30 @@ def _score_front(members: Floats, start: int, stop: int, lists: Lists) -> None:
         k = beyond
 
 
+@helper
+def _select(start: int, cut: int, stop: int, streams: Seeds, run: int, lists: Lists) -> None:
+    """Bring the least scores of `grouped[start:stop]` before `cut`, with ties left to chance."""
+    slots, scores, u = lists.grouped, lists.scores, np.uint64
+    while start < cut < stop:  # quickselect
+        pivot = scores[slots[start + integer(streams, run, stop - start)]]
+        below = start
+        for k in range(start, stop):
+            slot = slots[u(k)]
+            slots[u(k)], slots[u(below)] = slots[u(below)], slot
+            below += scores[u(slot)] < pivot
+        if cut <= below:
+            stop = below
+            continue
+        start = below
+        for k in range(below, stop):
+            slot = slots[u(k)]
+            slots[u(k)], slots[u(start)] = slots[u(start)], slot
+            start += scores[u(slot)] == pivot
+        for k in range(below, cut if cut < start else below):
+            other = k + integer(streams, run, start - k)
+            slots[k], slots[other] = slots[other], slots[k]
+
+
 @kernel(allocates=False)
 def survive(
     pool: Floats,
@@ -100,9 +125,7 @@ def survive(
             for rank in range(last + 1):
                 _score_front(members, lists.starts[rank], lists.starts[rank + 1], lists)
             if feasible > size:
-                fill_uniform(streams, run, lists.floors[: 2 * width])  # to break ties
-                stop = lists.starts[last + 1]
-                sort_pairs(lists.scores, lists.floors, lists.grouped, before, stop, lists.spare)
+                _select(before, size, lists.starts[last + 1], streams, run, lists)
                 for k in range(size):
                     kept[lists.grouped[k]] = True
         survival.adopt(members, total, kept, width, lists)
