@@ -63,7 +63,7 @@ def test_a_study_file_turns_gamma_off_with_false():
     [
         ("CMAES", {}, "did you mean 'CMA-ES'"),
         ("de", {}, "did you mean 'DE'"),
-        ("Nelder-Mead", {}, "did you mean 'pymoo:NelderMead'"),
+        ("pattern-search", {}, "did you mean 'pymoo:PatternSearch'"),
         ("nsga2", {}, "did you mean 'NSGA-II'"),
         ("nsga3", {}, "did you mean 'NSGA-III'"),
         (7, {}, "must be a name"),

@@ -1,0 +1,1 @@
+"""Local searches: BFGS, a trust region, Nelder-Mead and Brent-STEP."""
