@@ -8,15 +8,17 @@ import numpy as np
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import LANES, aligned_zeros, padded
-from hpcsel.optimizers.binding import bound
-from hpcsel.optimizers.single.cmaes.restarted import state, surrogate
+from hpcsel.optimizers.binding import Handle, bound, call, handle
+from hpcsel.optimizers.single.cmaes.restarted import surrogate, warps
 from hpcsel.optimizers.single.cmaes.restarted.algebra import rank
+from hpcsel.optimizers.single.cmaes.restarted.optimum import optimum
 from hpcsel.optimizers.single.cmaes.restarted.state import INJECTED, PROPOSAL, REACH, SIZE
 from hpcsel.optimizers.single.cmaes.restarted.strategies import IPOP, with_rows
 from hpcsel.optimizers.single.cmaes.restarted.surrogate import ADDED, CAPACITY, Model, archived
 from hpcsel.optimizers.single.loops import Requests
 
 _MOST_VARIABLES = 50  # for a model with all products
+_ARCHIVE = 1.8  # points per term of the richest model
 _LEAST_TAU, _TAU_POINTS = 0.85, 15
 
 
@@ -41,7 +43,7 @@ class LQ(IPOP):
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         runs, dim, terms = self.runs, self.dim, _most_terms(parameters, self.dim)
-        width, columns = padded(dim), padded(terms + 1)
+        width, columns = padded(dim), padded(terms) + LANES
         self._terms, self._whole = terms, self.requests._replace(asked=self.requests.asked.copy())
         self.models = Model(
             counts=np.zeros((runs, surrogate.COUNTS), dtype=np.int64),
@@ -51,6 +53,7 @@ class LQ(IPOP):
             units=np.zeros((runs, 2)),
             frame=aligned_zeros(runs, dim, width),
             triangle=aligned_zeros(runs, terms, columns),
+            evidence=aligned_zeros(runs, warps.EVIDENCE, LANES),
             coefficients=aligned_zeros(runs, columns),
             ranks=np.zeros(0, dtype=np.int64),
             terms=aligned_zeros(terms, LANES),
@@ -74,7 +77,7 @@ class LQ(IPOP):
 
     def make_room(self, rows: int) -> None:
         whole, models, screening = self._whole, self.models, self._screening
-        capacity = padded(max(rows, 2 * self._terms))
+        capacity = padded(self._capacity(rows))
         self._whole = whole = whole._replace(
             points=with_rows(whole.points, rows), fitness=with_rows(whole.fitness, rows)
         )
@@ -90,19 +93,21 @@ class LQ(IPOP):
         )
         super().make_room(rows)
         self._screen = bound(_screen, self.requests, whole, screening, models, then=(True,))
-        self.step = self._step
+        screen, advance = self._screen, self.step
+        if handle(advance):
+            self.step = bound(_step, handle(screen), handle(advance))
+        else:  # the JIT is off
+            self.step = lambda: (screen(True), advance(), screen(False))
+
+    def _capacity(self, pop_size: int) -> int:
+        return max(pop_size, math.ceil(_ARCHIVE * self._terms))
 
     def _generations(self) -> Requests:
         return self._whole
 
-    def _step(self) -> None:
-        if self._screen(True):
-            self._advance(self._all_runs)
-            self._screen(False)
-
     def _first_generation(self, run: int, points: Floats, values: Floats) -> None:
-        models, capacity = self.models, max(self.cma.numbers[run, state.SIZE], 2 * self._terms)
-        counts, count = models.counts[run], min(len(values), int(capacity))
+        models, capacity = self.models, self._capacity(int(self.cma.numbers[run, SIZE]))
+        counts, count = models.counts[run], min(len(values), capacity)
         counts[:] = models.coefficients[run] = 0
         counts[[CAPACITY, ADDED, surrogate.MOST_TERMS]] = capacity, count, self._terms
         if count:  # the best are the last to leave
@@ -123,6 +128,7 @@ def _model_of(models: Model, run: int) -> Model:
         models.units[run],
         models.frame[run],
         models.triangle[run],
+        models.evidence[run],
         models.coefficients[run],
         models.ranks,
         models.terms,
@@ -209,12 +215,11 @@ def _write_values(known: Floats, guesses: Floats, unit: float, fitness: Floats) 
 @kernel(allocates=False)
 def _screen(
     requests: Requests, whole: Requests, screening: Screening, models: Model, told: bool
-) -> bool:
+) -> None:
     """Take in the values that runs were `told`, or else the new generations that `whole` asks for.
 
-    A run then asks for more members, or hands its generation to `whole`. True if any did that.
+    A run then asks for more members, or hands its generation to `whole`.
     """
-    handed = False
     for run in range(len(requests.asked)):
         if not (requests.asked[run] if told else whole.asked[run]):
             continue
@@ -243,7 +248,13 @@ def _screen(
         else:
             for k in range(size):
                 whole.fitness[run, k] = known[k]
-        if surrogate.optimum(model, screening.reach[run], screening.vectors[run, PROPOSAL]):
+        if optimum(model, screening.reach[run], screening.vectors[run, PROPOSAL]):
             screening.numbers[run, REACH] = screening.reach[run]
-        requests.asked[run], whole.asked[run], handed = 0, size, True
-    return handed
+        requests.asked[run], whole.asked[run] = 0, size
+
+
+@kernel(allocates=False)
+def _step(screen: Handle, advance: Handle) -> None:
+    call(screen, (True,))
+    call(advance, ())
+    call(screen, (False,))

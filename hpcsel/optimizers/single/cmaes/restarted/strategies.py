@@ -118,7 +118,9 @@ class IPOP(LoopSearches):
         if start.covariance is not None:
             self._take_covariance(cma.factor[run], start.covariance)
 
-        x, (points, values) = start.x, best_known(start)
+        x, (points, values) = start.x, start.best_known(MAX_POPULATION)
+        if len(values):
+            points, values = points[values < np.inf], values[values < np.inf]
         if len(values):
             x, incumbent = points[0] if x is None else x, min(incumbent, values[0])
         numbers[state.INCUMBENT] = incumbent
@@ -197,19 +199,6 @@ class BIPOP(IPOP):
         constants = self.cma.constants[run]
         longest = min(constants[shared.MAX_GENERATIONS], 0.5 * spent_large / size)
         constants[shared.MAX_GENERATIONS] = longest
-
-
-_NOTHING = np.zeros((0, 0)), np.zeros(0)
-
-
-def best_known(start: Start) -> tuple[Floats, Floats]:
-    """The start's points that have valid values, and those, the best first."""
-    if start.points is None or start.values is None:
-        return _NOTHING
-    values = np.asarray(start.values, dtype=np.float64)
-    order = values.argsort(kind="stable")
-    order = order[np.isfinite(values[order])]
-    return start.points[order], values[order]
 
 
 def with_rows(array: Any, rows: int) -> Floats:

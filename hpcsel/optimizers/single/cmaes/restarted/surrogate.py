@@ -11,16 +11,16 @@ from typing import NamedTuple
 from hpcsel.core.types import Floats, Ints
 from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import LANES, fma, load, splat, store, where
+from hpcsel.optimizers.single.cmaes.restarted import warps
 from hpcsel.optimizers.single.cmaes.restarted.algebra import (
     absorb,
     add_rows,
     cholesky,
     clear,
-    dot,
     rank,
     set_diagonal,
     solve,
-    solve_transposed,
+    vector_of,
 )
 
 COUNTS = 6
@@ -37,7 +37,7 @@ ROWS_AT_ONCE = 16
 _KEPT = 0.75  # the share of the archive that is fitted
 _POINTS_PER_TERM = 1.1
 _BEST_WEIGHT = 20.0  # and 1 for the worst that is fitted
-_RENEWALS = 8  # per as many new points as the model has terms
+_RENEWALS = 16  # per as many new points as the model has terms
 _RIDGE = 1e-10  # decides only what the points leave open
 
 
@@ -48,11 +48,12 @@ class Model(NamedTuple):
     centre: Floats  # the best point at the last renewal,
     units: Floats  # its value, and the spread of the fitted values
     frame: Floats  # U, such that a point is centre + U'u
-    triangle: Floats  # R, followed by a column for the values
+    triangle: Floats  # R, followed by a vector of columns for the warped values
+    evidence: Floats  # for each warp
     coefficients: Floats  # of 1, each u, each square, and each product
     ranks: Ints  # scratch, as are the rest
     terms: Floats  # (terms, LANES)
-    rows: Floats  # (ROWS_AT_ONCE, terms + 1)
+    rows: Floats  # that wait to be taken into `triangle`
     squares: Floats  # (2, dim, dim)
     vectors: Floats  # (3, dim)
 
@@ -127,6 +128,8 @@ def _renew(model: Model, size: int, kept: int) -> None:
         frame[d, d] *= 1.0 + 1e-13
     cholesky(frame)
     set_diagonal(model.triangle[:terms], _RIDGE)
+    for row in range(warps.EVIDENCE):
+        clear(model.evidence[row])
 
 
 @helper
@@ -143,7 +146,7 @@ def fit(model: Model) -> None:
     if terms != counts[TERMS] or (added - counts[RENEWED]) * _RENEWALS >= min(terms, size):
         counts[TERMS], counts[RENEWED], first = terms, added, added - size
         _renew(model, size, kept)
-    triangle, waiting = model.triangle[:terms], 0
+    triangle, right, waiting = model.triangle[:terms], vector_of(terms + LANES - 1), 0
     for number in range(first, added):
         k, i = number % size, (number - first) % LANES
         if i == 0:
@@ -153,78 +156,14 @@ def fit(model: Model) -> None:
             clear(rows[waiting])
             for term in range(terms):
                 rows[waiting, term] = weight * model.terms[term, i]
-            rows[waiting, terms] = weight * (model.values[k] - model.units[0]) / model.units[1]
+            value = (model.values[k] - model.units[0]) / model.units[1]
+            store(rows, (waiting, right), weight * warps.warp(value, model.evidence))
             waiting += 1
         if waiting == ROWS_AT_ONCE or (waiting and number == added - 1):
-            absorb(triangle, rows[:waiting], terms + 1)
+            absorb(triangle, rows[:waiting], right + LANES)
+            for row in range(waiting):
+                warps.add_residual(load(rows, (row, right)), model.evidence)
             waiting = 0
-    solve(triangle, triangle[:, terms], model.coefficients)
+    right += warps.likeliest(model.evidence, terms, model.vectors[0])
+    solve(triangle, triangle[:, right], model.coefficients)
     counts[FITTED] = added
-
-
-@helper
-def _write_hessian(coefficients: Floats, terms: int, hessian: Floats) -> None:
-    dim = len(hessian)
-    set_diagonal(hessian, 0.0)
-    for d in range(dim if terms > dim + 1 else 0):
-        hessian[d, d] = 2.0 * coefficients[1 + dim + d]
-        for j in range(d if terms > 2 * dim + 1 else 0):
-            hessian[j, d] = coefficients[1 + 2 * dim + d * (d - 1) // 2 + j]
-
-
-@helper
-def optimum(model: Model, reach: float, x: Floats) -> bool:
-    """Write the model's least point in the box to x. False if it has none to offer.
-
-    A model that is not convex is made so, for a step that grows with `reach`. A variable that
-    passes a bound is held there by a stiff spring, and the others are solved for again.
-    """
-    frame, hessian, factor = model.frame, model.squares[0], model.squares[1]
-    dim, downhill, work, u = len(frame), model.vectors[0], model.vectors[1], model.vectors[2]
-    _write_hessian(model.coefficients, model.counts[TERMS], hessian)
-    clear(downhill)
-    for d in range(dim):
-        downhill[d] = -model.coefficients[1 + d]
-    slope = math.sqrt(dot(downhill, downhill, 0, dim))
-    if not 0.0 < slope < math.inf:
-        return False
-    shift, passes = 0.0, 0
-    for _ in range(40):
-        for d in range(dim):
-            for at in range(0, dim, LANES):
-                store(factor, (d, at), load(hessian, (d, at)))
-                store(work, at, load(downhill, at))
-            factor[d, d] += shift
-        if not cholesky(factor):
-            shift = max(4.0 * shift, slope / (2.0 * reach * math.sqrt(dim)))
-            continue
-        solve_transposed(factor, work)
-        solve(factor, work, u)
-        for at in range(0, dim, LANES):
-            store(x, at, add_rows(load(model.centre, at), u, frame, dim, at))
-        inside, passes = True, passes + 1
-        for d in range(dim):
-            if math.isnan(x[d]):
-                return False
-            bound = min(max(x[d], 0.0), 1.0)
-            if abs(x[d] - bound) > 1e-6 * frame[d, d]:
-                inside = False
-                _hold(frame[:, d], bound - model.centre[d], 1e8 * (1.0 + slope), hessian, downhill)
-            x[d] = bound
-        if inside or passes == 3:
-            return True
-    return False
-
-
-@helper
-def _hold(row: Floats, target: float, stiffness: float, hessian: Floats, downhill: Floats) -> None:
-    """Add a penalty on the distance of row . u from `target`."""
-    squares = 0.0
-    for i in range(len(row)):
-        squares += row[i] ** 2
-    for i in range(len(row)):
-        if row[i]:
-            pull = stiffness * row[i] / squares
-            downhill[i] += pull * target
-            for j in range(i, len(row)):
-                hessian[i, j] += pull * row[j]
