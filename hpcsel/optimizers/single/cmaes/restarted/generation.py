@@ -70,6 +70,7 @@ from hpcsel.optimizers.single.cmaes.update import adaptation
 from hpcsel.optimizers.single.loops import Requests
 
 _LEAST_DEVIATION, _LEAST_AXIS = 1e-12, 1e-16  # in the unit box
+_MOST_ORTHOGONAL = 32  # beyond as many variables, random directions nearly are
 _ROUNDING = 1e-14  # of a value
 _HOPELESS = 1e-3  # recent progress, as a share of what is missing to the incumbent
 
@@ -201,6 +202,25 @@ def _draw(z: Floats, size: int, dim: int, streams: Seeds, run: int) -> None:
 
 
 @helper
+def _orthogonalise(z: Floats, size: int, dim: int, lengths: Floats) -> None:
+    """Put groups of rows at right angles, keeping their lengths. Each is still standard normal."""
+    group = min(dim, _MOST_ORTHOGONAL)
+    for first in range(0, size, group):
+        last = min(first + group, size)
+        for k in range(first,last):
+            lengths[k] = dot(z[k], z[k], 0, dim)
+        for k in range(first, last):
+            squares = dot(z[k], z[k], 0, dim) + 1e-300
+            for j in range(k + 1, last):
+                overlap = dot(z[j], z[k], 0, dim) / squares
+                for at in range(0, dim, LANES):
+                    store(z, (j, at), fma(-overlap, load(z, (k, at)), load(z, (j, at))))
+            scale = math.sqrt(lengths[k] / squares)
+            for at in range(0, dim, LANES):
+                store(z, (k, at), scale * load(z, (k, at)))
+
+
+@helper
 def _aim(factor: Floats, vectors: Floats, sigma: float, z: Floats, dim: int) -> float:
     """Write the z of PROPOSAL. Returns its length in long steps, as in Hansen (2011)."""
     for d in range(dim):
@@ -216,6 +236,7 @@ def _sample(cma: Distributions, run: int, points: Floats, streams: Seeds) -> Non
     numbers, vectors, factor = cma.numbers[run], cma.vectors[run], cma.factor[run]
     size, dim, sigma, z = int(numbers[SIZE]), points.shape[1], numbers[SIGMA], cma.normals[run]
     _draw(z, size, dim, streams, run)
+    _orthogonalise(z, size, dim, cma.weighted[:, 0])
     reach, length = numbers[REACH], 0.0
     if reach:
         length = _aim(factor, vectors, sigma, z[0], dim)
