@@ -53,6 +53,7 @@ def set_diagonal(matrix: Floats, entry: float) -> None:
 def cholesky(matrix: Floats) -> bool:
     """Turn the upper triangle of a symmetric matrix into U, such that it was U'U.
 
+    Whole vectors to the left of the diagonal must be zero already.
     False if it was not positive definite. U is then that of a similar matrix that is.
     """
     definite = True

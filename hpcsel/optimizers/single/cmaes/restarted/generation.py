@@ -207,7 +207,7 @@ def _orthogonalise(z: Floats, size: int, dim: int, lengths: Floats) -> None:
     group = min(dim, _MOST_ORTHOGONAL)
     for first in range(0, size, group):
         last = min(first + group, size)
-        for k in range(first,last):
+        for k in range(first, last):
             lengths[k] = dot(z[k], z[k], 0, dim)
         for k in range(first, last):
             squares = dot(z[k], z[k], 0, dim) + 1e-300

@@ -121,7 +121,7 @@ def _renew(model: Model, size: int, kept: int) -> None:
                 if terms <= 2 * dim + 1:  # squares alone must be those of the variables
                     frame[d, d] += offset[d] ** 2 / kept
                     continue
-                for at in range(0, dim, LANES):
+                for at in range(vector_of(d), dim, LANES):
                     entry = fma(offset[d] / kept, load(offset, at), load(frame, (d, at)))
                     store(frame, (d, at), entry)
     for d in range(dim):
