@@ -20,6 +20,8 @@ VARIANTS = [
     ("ES", {"pop_size": 3, "n_offsprings": 11, "gamma": None}),
     ("CMA-ES", {"pop_size": 7, "sigma": 2}),
     ("CMA-ES", {"pop_size": 33}),
+    ("BIPOP-CMA-ES", {"pop_size": 5, "diagonal": True}),
+    ("lq-CMA-ES", {"sigma": 3, "diagonal": True}),
     ("L-SHADE", {"pop_size": 9, "min_pop_size": 9, "memory_size": 1, "archive_rate": 0, "p": 1}),
     ("random-search", {"sampling": "sobol"}),
 ]

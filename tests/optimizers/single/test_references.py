@@ -10,6 +10,9 @@ from benchmarks.portfolio.shares import MARGIN, Case, compare
 # For each algorithm, a case that is quick, and a wrong parameter that the case must expose.
 QUICK: dict[str, tuple[Case, dict]] = {
     # CMA-ES with restarts
+    "IPOP-CMA-ES": (Case("bbob", 5, 1000), {"diagonal": True}),
+    "BIPOP-CMA-ES": (Case("bbob", 10, 100), {"pop_size": 40}),
+    "lq-CMA-ES": (Case("bbob", 2, 100), {"diagonal": True}),
     # Differential evolution and random search
     "L-SHADE": (Case("bbob", 5, 1000), {"p": 1}),
     "jSO": (Case("bbob", 5, 1000), {"min_pop_size": 80}),
