@@ -70,7 +70,7 @@ def read_aslib(bundle: Bundle, folder: PurePosixPath) -> Scenario:
         folds = folds["fold"].groupby(level=0).first()
     maximize = str(_first(about, "maximize")).lower() in ("true", "yes")
     return Scenario(
-        spelled(str(about.get("scenario_id") or folder.name or bundle.path.name)),
+        spelled(str(about.get("scenario_id") or folder.name or bundle.name)),
         spelled(measure),
         maximize,
         _first(about, "performance_type") == "runtime" and not maximize,

@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -13,7 +14,7 @@ from hpcsel.core.errors import InputError
 
 MAX_BYTES = 2 << 30  # unpacked, for a packed file; for each file in a folder
 MAX_FILES = 200_000
-TAR_SUFFIXES = (".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")
+_PACKED = re.compile(r"\.(zip|tgz|tar(\.gz|\.bz2|\.xz)?)$", re.IGNORECASE)
 _READ_SUFFIXES = (".info", ".dat", ".tdat", ".json", ".arff", ".txt")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
 
@@ -23,7 +24,7 @@ class Bundle:
 
     def __init__(self, path: Path) -> None:
         """`path` is a folder, a packed file, or one file that stands for the folder it lies in."""
-        self.path = path
+        self.name = plain_name(path)
         self.chosen: PurePosixPath | None = None  # that one file
         try:
             if is_packed(path):
@@ -55,7 +56,13 @@ class Bundle:
 
 
 def is_packed(path: Path) -> bool:
-    return path.name.lower().endswith((*TAR_SUFFIXES, ".zip")) and not path.is_dir()
+    return bool(_PACKED.search(path.name)) and not path.is_dir()
+
+
+def plain_name(path: Path) -> str:
+    """Without the suffix of a packed file, and also for a path such as `.`."""
+    name = Path(os.path.abspath(path)).name  # noqa: PTH100, as a link keeps its own name
+    return _PACKED.sub("", name)
 
 
 def inner_path(name: str, folder: PurePosixPath = PurePosixPath()) -> PurePosixPath:  # noqa: B008

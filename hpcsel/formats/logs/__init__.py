@@ -1,0 +1,1 @@
+"""The logs of COCO and IOHprofiler, in which each run is a list of evaluations and values."""
