@@ -14,13 +14,36 @@ from hpcsel.core.errors import InputError
 
 
 def evaluate(
-    study: Annotated[
-        Path | None, typer.Argument(metavar="STUDY", help="The study file, or its archive.")
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="PATH...",
+            help="Study files, archives, and logs of COCO or IOHprofiler; or an ASlib scenario.",
+        ),
     ] = None,
     store: options.StoreFolder = options.DEFAULT_STORE,
     partial: options.Partial = False,
     at_budget: Annotated[
-        int | None, typer.Option(metavar="N", help="Judge the runs at this earlier checkpoint.")
+        int | None, typer.Option(metavar="N", help="Judge the runs after N evaluations.")
+    ] = None,
+    at_budget_per_dim: Annotated[
+        int | None, typer.Option(metavar="N", help="The same, per variable.")
+    ] = None,
+    measure: Annotated[
+        str | None, typer.Option(metavar="M", help="rank, precision, ert or aocc.")
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(metavar="T", help="The precision that ERT is to reach.")
+    ] = None,
+    feature_cost: Annotated[
+        bool | None,
+        typer.Option(
+            help="Charge what the features spent. That is the default.", show_default=False
+        ),
+    ] = None,
+    pool: Annotated[
+        bool | None,
+        typer.Option(help="Pool the instances of each function, as COCO does.", show_default=False),
     ] = None,
     out: Annotated[
         Path | None,
@@ -52,26 +75,33 @@ def evaluate(
         ),
     ] = None,
 ) -> None:
-    """Train, evaluate and report, from the store or from your own two tables."""
-    if study is not None:
+    """Train, evaluate and report, from the store, from logs, or from your own two tables."""
+    if paths:
         if features or performance or maximize or groups:
             raise InputError(
                 "--features, --performance, --maximize and --groups are not for a study"
             )
         evaluation = hpcsel.evaluate(
-            study,
+            paths,
             store,
             models=model,
             split=split,
             partial=partial,
             at_budget=at_budget,
+            at_budget_per_dim=at_budget_per_dim,
+            measure=measure,
+            target=target,
+            feature_cost=feature_cost,
+            pool=pool,
             out=out,
             observer=Terminal(),
         )
     elif features is None or performance is None or out is None:
         raise InputError("give a study, or all of --features, --performance and --out")
-    elif partial or at_budget is not None:
-        raise InputError("--partial and --at-budget are for a study, not for your own tables")
+    elif partial or pool or {at_budget, at_budget_per_dim, target} != {None}:
+        raise InputError(
+            "--partial, --at-budget, --target and --pool are for a study, not for your own tables"
+        )
     else:
         evaluation = hpcsel.evaluate_tables(
             features,
@@ -79,6 +109,7 @@ def evaluate(
             out,
             maximize=maximize,
             groups=groups,
+            measure=measure,
             models=model,
             split=split,
             observer=Terminal(),
@@ -90,12 +121,12 @@ def export(
     study: options.Study,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     kind: Annotated[
-        str, typer.Option("--format", metavar="FORMAT", help="csv, aslib or ioh.")
+        str, typer.Option("--format", metavar="FORMAT", help="csv, aslib, coco or ioh.")
     ] = "csv",
     store: options.StoreFolder = options.DEFAULT_STORE,
     partial: options.Partial = False,
 ) -> None:
-    """Write the results as CSV, as an ASlib scenario or for IOHanalyzer."""
+    """Write the results as CSV, as an ASlib scenario, or as logs of COCO or IOHprofiler."""
     print(hpcsel.export(study, out, format=kind, store=store, partial=partial, observer=Terminal()))
 
 

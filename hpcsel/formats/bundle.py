@@ -40,7 +40,7 @@ class Bundle:
         return name in self._files
 
     def __iter__(self) -> Iterator[PurePosixPath]:
-        return iter(sorted(self._files))
+        return iter(sorted(self._files, key=str))
 
     def read(self, name: PurePosixPath) -> bytes:
         if name not in self._files:
@@ -57,6 +57,17 @@ class Bundle:
 
 def is_packed(path: Path) -> bool:
     return bool(_PACKED.search(path.name)) and not path.is_dir()
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether the path is for other people's results, and not a study, a store or an archive."""
+    if path.is_dir():
+        return not any(path.glob("*.h5"))
+    return (
+        is_packed(path)
+        or path.suffix in (".info", ".json", ".arff")
+        or path.name == "description.txt"
+    )
 
 
 def plain_name(path: Path) -> str:

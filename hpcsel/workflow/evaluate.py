@@ -15,13 +15,15 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.paths import expanded
 from hpcsel.core.types import Json
 from hpcsel.core.validation import validated
+from hpcsel.formats.bundle import is_bundle, is_packed
 from hpcsel.learning.settings import EvaluationSettings, ModelLike
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import PROBES, RUNS
-from hpcsel.study.spec import StudyLike
+from hpcsel.study.spec import Study, StudyLike
 from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.results.budget import Budget
 from hpcsel.workflow.results.evaluation import Evaluation
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_study
 
@@ -30,27 +32,40 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    study: StudyLike,
+    study: StudyLike | Sequence[StudyLike],
     store: PathLike = "store",
     *,
     models: Sequence[ModelLike] | None = None,
     split: str | None = None,
+    measure: str | None = None,
+    target: float | None = None,
+    feature_cost: bool | None = None,
+    pool: bool | None = None,
     partial: bool = False,
     at_budget: int | None = None,
+    at_budget_per_dim: int | None = None,
     out: PathLike | None = None,
     observer: Observer | None = None,
 ) -> Evaluation:
-    """Train, evaluate and report on what the store holds. Nothing is run.
+    """Train, evaluate and report on stored results or on other people's. Nothing is run.
+
+    The arguments from `models` to `pool` take the place of a study's own.
 
     Args:
-        study: a `Study`, a study file or an archive.
+        study: a `Study`, a study file, an archive, or logs of COCO or IOHprofiler; a list of these,
+            for one report on all; or an ASlib scenario.
         store: the store's folder.
-        models: in place of the study's: names, tables of a name and parameters, or scikit-learn
-            estimators, their classes, or functions that return one.
-        split: in place of the study's, such as "leave-function-out".
+        models: names, tables of a name and parameters, or scikit-learn estimators, their classes,
+            or functions that return one.
+        split: such as "leave-function-out".
+        measure: "rank", "precision", "ert" or "aocc".
+        target: the precision that ERT is to reach. Given alone, it chooses that measure.
+        feature_cost: whether what the features spent is charged.
+        pool: whether the instances of a function share one result, as in COCO.
         partial: use what is there, if the study is incomplete.
-        at_budget: judge the runs at this checkpoint, and not at their end.
-        out: the report's folder; by default it lies in the store.
+        at_budget: judge the runs after this many evaluations, and not at their end.
+        at_budget_per_dim: the same, per variable.
+        out: the report's folder; for one study, by default in the store.
         observer: what is told of the progress.
 
     Example:
@@ -63,21 +78,37 @@ def evaluate(
         >>> len(hpcsel.evaluate(study, models=["xgboost", "mean"]).predictions)
         6
     """
-    opened = open_study(study, store)
-    changes = {k: v for k, v in {"models": models, "split": split}.items() if v is not None}
-    settings = validated(EvaluationSettings, dict(_settings(opened)) | changes)
+    given = [study] if isinstance(study, Study | str | os.PathLike) else list(study)
+    budget, observer = (
+        Budget.given("at_budget", at_budget, at_budget_per_dim),
+        observer or Observer(),
+    )
+    if target is not None and (measure := measure or "ert") != "ert":
+        raise InputError(f'target is for the measure "ert", not for "{measure}"')
+    if not given or is_packed(expanded(store)):
+        raise InputError("give one source or a list of them, such as ['a.tgz', 'b.tgz']")
+    keys = {"models": models, "split": split, "measure": measure, "target": target}
+    keys |= {"feature_cost": feature_cost, "pool": pool}
+    changes = {key: value for key, value in keys.items() if value is not None}
+    if len(given) > 1 or (not isinstance(given[0], Study) and is_bundle(expanded(given[0]))):
+        from hpcsel.workflow.comparison import evaluate_sources
+
+        settings = validated(EvaluationSettings, changes)
+        return evaluate_sources(given, store, settings, partial, budget, out, observer)
+    opened = open_study(given[0], store)
+    own = dict(_settings(opened)) | ({"pool": False} if measure == "rank" else {})
+    settings = validated(EvaluationSettings, own | changes)
     opened = replace(opened, evaluation=settings)
-    if at_budget is not None:
-        at_budget = _checked_checkpoint(opened, at_budget)
-    ledger = opened.ledger(partial=partial)
-    return evaluate_stored(opened, ledger, observer or Observer(), at_budget, out)
+    if budget and not settings.has_size:
+        budget.require_checkpoint(opened.manifest.of_kind(RUNS))
+    return evaluate_stored(opened, opened.ledger(partial=partial), observer, budget, out)
 
 
 def evaluate_stored(
     opened: StoredStudy,
     ledger: Ledger,
     observer: Observer,
-    at_budget: int | None = None,
+    at_budget: Budget | None = None,
     out: PathLike | None = None,
 ) -> Evaluation:
     from hpcsel.workflow.analysis import Analysis
@@ -122,6 +153,7 @@ def evaluate_tables(
     groups: "Groups | None" = None,
     models: Sequence[ModelLike] | None = None,
     split: str | None = None,
+    measure: str | None = None,
     seed: int = 0,
     observer: Observer | None = None,
 ) -> Evaluation:
@@ -135,6 +167,7 @@ def evaluate_tables(
         groups: they stay in one fold each: a column's title, or a Series or mapping by problem.
         models: as in `evaluate`.
         split: such as "10-fold". By default, groups or close relatives are left out together.
+        measure: "rank" judges by ranks; by default the table's own values are the measure.
         seed: for the folds, the models and the intervals.
         observer: what is told of the progress.
 
@@ -150,7 +183,7 @@ def evaluate_tables(
     from hpcsel.workflow.analysis import Analysis
 
     observer = observer or Observer()
-    settings = validated(EvaluationSettings, {"models": models, "split": split})
+    settings = validated(EvaluationSettings, {"models": models, "split": split, "measure": measure})
     seed = whole_number("seed", seed, 0)
     read = read_problem_tables(features, performance, groups, maximize=maximize, note=observer.note)
     data = dataset_of_tables(read, maximize)
@@ -184,30 +217,18 @@ def _recipes(opened: StoredStudy, folder: Path) -> dict[str, Json]:
     }
 
 
-def _checked_checkpoint(opened: StoredStudy, at_budget: int) -> int:
-    at_budget = whole_number("at_budget", at_budget, 1)
-    recorded = [set(task.identity["checkpoints"]) for task in opened.manifest.of_kind(RUNS)]
-    if at_budget not in (shared := set.intersection(*recorded)):
-        nearest = sorted(sorted(shared, key=lambda n: abs(n - at_budget))[:12])
-        raise InputError(
-            f"the runs have no checkpoint at {at_budget} evaluations; choose from "
-            f"{', '.join(map(str, nearest))}, or list it under `checkpoints` and run again"
-        )
-    return at_budget
-
-
 def _duration(seconds: float) -> str:
     return f"{seconds:,.1f} s" if seconds < 360 else f"{seconds / 3600:,.2f} hours"
 
 
-def _facts(opened: StoredStudy, ledger: Ledger, at_budget: int | None) -> dict[str, str]:
+def _facts(opened: StoredStudy, ledger: Ledger, at_budget: Budget | None) -> dict[str, str]:
     study, store = opened.manifest.study, opened.store
     budget = (
         f"{study['budget']:,}" if study["budget"] else f"{study['budget_per_dim']:,} a variable"
     )
     facts = {
         "Runs a problem and algorithm": f"{study['runs']:,}",
-        "Evaluations a run": f"{budget}, judged after {at_budget:,}" if at_budget else budget,
+        "Evaluations a run": f"{budget}, judged after {at_budget}" if at_budget else budget,
         "Seed": str(study["seed"]),
         "Time by the clock, summed over ranks": _duration(ledger.seconds_spent()),
     }

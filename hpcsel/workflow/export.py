@@ -20,7 +20,8 @@ from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.results.arrays import ResultArrays, stored
-from hpcsel.workflow.results.tables import DEFAULT_COLUMNS, Results
+from hpcsel.workflow.results.choices import DEFAULT_COLUMNS
+from hpcsel.workflow.results.tables import Results
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_study
 
 

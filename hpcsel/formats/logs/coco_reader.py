@@ -15,7 +15,7 @@ from hpcsel.formats.logs.data_files import DataFiles
 from hpcsel.formats.logs.runs import LoggedProblem, LoggedRun, coco_problem, examples, ioh_problem
 
 _SETTING = re.compile(r"""(\w+)\s*=\s*(?:'(.*?)'|"(.*?)"|([^,]*?))\s*(?=,\s*\w+\s*=|,?\s*$)""")
-_RUN = re.compile(r"(\d+)\s*(?::\s*([\d.e+]+)\s*\|.*|:[\d\s]*)?")
+_RUN = re.compile(r"(\d+)\s*(?::\s*(\d+(?:\.\d*)?(?:e\+?\d+)?)\s*\|.*|:[\d\s]*)?")
 _NO_NAMES = ("", "ALG", "PUT ALGORITHM NAME")  # what COCO's examples log
 _TARGETS = 10.0 ** (np.arange(-40, 11) / 5)
 
@@ -23,9 +23,11 @@ _TARGETS = 10.0 ** (np.arange(-40, 11) / 5)
 class _Entry(NamedTuple):
     """A run, as an .info file lists it."""
 
-    index: PurePosixPath
+    info: PurePosixPath
+    folder: PurePosixPath  # of that file
     settings: dict[str, str]
-    data: PurePosixPath
+    data: PurePosixPath  # with a line per target reached
+    timed: PurePosixPath  # with lines at fixed times
     instance: int
     length: float | None  # None if the run was not finished
 
@@ -35,9 +37,13 @@ def is_coco_index(bundle: Bundle, path: PurePosixPath) -> bool:
 
 
 def read_coco(
-    bundle: Bundle, indexes: list[PurePosixPath], files: DataFiles
+    bundle: Bundle, indexes: list[PurePosixPath], files: DataFiles, detailed: bool
 ) -> tuple[list[LoggedRun], list[str]]:
-    """The runs that these .info files list, and notes on them."""
+    """The runs that these .info files list, and notes on them.
+
+    Hitting times and final values need only the last line of each run in a .tdat file. `detailed`
+    reads the others too, which sharpen the values between the targets.
+    """
     entries = [entry for path in indexes for entry in _entries(bundle, path)]
     names = _folder_names(entries, bundle.name)
     runs, unfinished, taken = [], [], set()
@@ -50,21 +56,23 @@ def read_coco(
         if not (by_target := files.runs(entry.data, columns)):
             if entry.length is None or listing in taken:  # it logged nothing, or is listed twice
                 continue
-            raise InputError(f"{entry.data} has fewer runs than {entry.index} lists")
+            raise InputError(f"{entry.data} has fewer runs than {entry.info} lists")
         taken.add(listing)
-        problem, timed = _problem(entry), entry.data.with_suffix(".tdat")
+        problem = _problem(entry)
         times, values = _lines(by_target.popleft())
-        length = times.max()
-        if timed in bundle and (by_time := files.runs(timed, columns)):
+        if len(values) > 1 and values[0] < values[1] and not problem.maximize:
+            values[0] = values[1]  # as in cocopp, a best value that the next line denies is void
+        length = times[-1]
+        if entry.timed in bundle and (by_time := files.runs(entry.timed, columns, not detailed)):
             more = _lines(by_time.popleft())
-            length = max(length, more[0].max())
+            length = max(length, more[0][-1])
             if problem.is_precision:
                 times, values = _refined(times, values, *more)
         else:
             length = max(length, entry.length or 0)
         if entry.length is None:
             unfinished.append(problem.problem)
-        folder = entry.index.parent
+        folder = entry.folder
         name = names.get(folder) or entry.settings["algId"].strip()
         runs.append(LoggedRun(name, folder.name or bundle.name, problem, times, values, length))
     notes = [f"Unfinished runs count up to their last line: on {examples(unfinished)}."]
@@ -73,6 +81,7 @@ def read_coco(
 
 def _entries(bundle: Bundle, path: PurePosixPath) -> Iterator[_Entry]:
     settings: dict[str, str] = {}
+    folder = path.parent
     for number, line in enumerate(map(str.strip, bundle.text(path).splitlines()), start=1):
         if not line or line.startswith("%"):
             continue
@@ -83,12 +92,13 @@ def _entries(bundle: Bundle, path: PurePosixPath) -> Iterator[_Entry]:
             if not all(re.fullmatch(r"\d{1,9}", settings.get(k, "")) for k in ("funcId", "DIM")):
                 raise InputError(f"{path}, line {number}: funcId and DIM must be whole numbers")
             continue
-        data = None
+        data: tuple[PurePosixPath, ...] = ()
         for part in filter(None, map(str.strip, line.split(","))):
             if part.endswith("dat"):
-                data = inner_path(part, path.parent).with_suffix(".dat")
+                data = tuple(map(inner_path(part, folder).with_suffix, (".dat", ".tdat")))
             elif settings and data and (run := _RUN.fullmatch(part)):
-                yield _Entry(path, settings, data, int(run[1]), float(run[2]) if run[2] else None)
+                length = float(run[2]) if run[2] else None
+                yield _Entry(path, folder, settings, data[0], data[1], int(run[1]), length)
             else:
                 raise InputError(f"{path}, line {number}: {part[:60]!r} is no data file and no run")
 
@@ -98,7 +108,7 @@ def _folder_names(entries: list[_Entry], top: str) -> dict[PurePosixPath, str]:
     covered: dict[PurePosixPath, dict[str, set[tuple[str, str]]]] = defaultdict(dict)
     for entry in entries:
         name, settings = entry.settings.get("algId", "").strip(), entry.settings
-        own = covered[entry.index.parent].setdefault(name, set())
+        own = covered[entry.folder].setdefault(name, set())
         own.add((settings["funcId"], settings["DIM"]))
     names = {}
     for folder, by_name in covered.items():
@@ -131,7 +141,9 @@ def _refined(
 
     Some archives' two files contradict each other. As in cocopp, hitting times are the first's.
     """
-    before = np.searchsorted(times, more_times, "right") - 1
+    if more_values[-1] >= values[-1] and len(more_values) == 1:
+        return times, values
+    before = times.searchsorted(more_times, "right") - 1
     known = np.fmin.accumulate(values)[before]
     agrees = _TARGETS.searchsorted(more_values) == _TARGETS.searchsorted(known)
     kept = agrees & (before >= 0) & (more_values < known)

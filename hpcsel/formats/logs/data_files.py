@@ -3,6 +3,8 @@
 import re
 from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
+from operator import itemgetter
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -24,10 +26,16 @@ class DataFiles:
         self._bundle = bundle
         self._left: dict[PurePosixPath, deque[Floats]] = {}
 
-    def runs(self, path: PurePosixPath, columns: Sequence[int]) -> deque[Floats]:
+    def runs(
+        self, path: PurePosixPath, columns: Sequence[int], only_ends: bool = False
+    ) -> deque[Floats]:
         """The runs that nobody has taken yet. Each is (lines, columns), the evaluations first."""
         if path not in self._left:
-            self._left[path] = deque(_runs(path, self._bundle.read(path), columns))
+            content = self._bundle.read(path)
+            try:
+                self._left[path] = deque(_runs(content, columns, only_ends))
+            except (ValueError, IndexError):
+                raise InputError(f"{path} is damaged: {_first_fault(content, columns)}") from None
         return self._left[path]
 
     def notes(self) -> list[str]:
@@ -41,40 +49,39 @@ class DataFiles:
         return notes
 
 
-def _runs(path: PurePosixPath, content: bytes, columns: Sequence[int]) -> list[Floats]:
+def _runs(content: bytes, columns: Sequence[int], only_ends: bool) -> list[Floats]:
+    content = content.removeprefix(b"\xef\xbb\xbf").lstrip()
     if b"#" in content:
         content = _WINDOWS_NAN.sub(b"nan", content)
-    lines: list[bytes] = []
-    starts = {0}
-    for line in content.removeprefix(b"\xef\xbb\xbf").splitlines():
-        if line.startswith(_HEADERS):
-            starts.add(len(lines))
-        elif line and not line.isspace():
-            lines.append(line)
-    if len(lines) > 1 and not content[-1:].isspace() and _is_cut_short(*lines[-2:]):
-        lines.pop()
-    if not lines:
-        return []
-    try:
-        table = np.loadtxt(lines, usecols=columns, comments=None, ndmin=2)
-    except ValueError:
-        raise InputError(f"{path} is damaged: {_first_fault(content, columns)}") from None
+    mark = next((mark for mark in _HEADERS if content.startswith(mark)), b"%")
+    first, *others = _without_half_line(content).split(mark)
+    blocks = [first, *(block.partition(b"\n")[2] for block in others)]
+    rows: list[list[bytes]] = []
+    bounds, width = [0], max(columns) + 1
+    for block in filter(None, map(bytes.strip, blocks)):
+        lines = [block[block.rfind(b"\n") + 1 :]] if only_ends else block.split(b"\n")
+        rows += filter(None, [line.split(None, width) for line in lines])
+        bounds.append(len(rows))
+    # Splitting off the few columns is several times as quick as NumPy's readers, which take all.
+    table = np.array([[*map(float, map(itemgetter(column), rows))] for column in columns]).T
     if not ((table[:, 0] >= 0) & (table[:, 0] < _MOST_EVALUATIONS)).all():
-        raise InputError(f"{path} is damaged: its first column must count evaluations")
-    bounds = sorted({start for start in starts if start < len(lines)} | {len(lines)})
-    return [table[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+        raise ValueError
+    return [table[start:end] for start, end in pairwise(bounds)]
 
 
-def _is_cut_short(before: bytes, last: bytes) -> bool:
-    """A run that is killed may leave half a line, and 1.5e-0 is not 1.5e-08."""
-    return len(last.split()) < len(before.split())
+def _without_half_line(content: bytes) -> bytes:
+    """A run that is killed may leave one, and 1.5e-0 is not 1.5e-08."""
+    if content[-1:].isspace() or content.count(b"\n") < 2:
+        return content
+    _, before, last = content.rsplit(b"\n", 2)
+    is_half = len(last.split()) < len(before.split()) and not before.startswith(_HEADERS)
+    return content[: len(content) - len(last)] if is_half else content
 
 
 def _first_fault(content: bytes, columns: Sequence[int]) -> str:
     for number, line in enumerate(content.splitlines(), start=1):
-        if line.strip() and not line.startswith(_HEADERS):
-            try:
-                np.loadtxt([line], usecols=columns, comments=None)
-            except ValueError:
-                return f"line {number} is {line[:60].decode(errors='replace')!r}"
+        try:
+            _runs(line, columns, only_ends=False)
+        except (ValueError, IndexError):
+            return f"line {number} is {line[:60].decode(errors='replace')!r}"
     return "it is not lines of numbers"

@@ -51,7 +51,7 @@ class _Index(BaseModel):
 
 
 def is_ioh_index(path: PurePosixPath) -> bool:
-    return path.match("IOHprofiler*.json")
+    return path.name.startswith("IOHprofiler") and path.suffix == ".json"
 
 
 def read_ioh(bundle: Bundle, path: PurePosixPath, files: DataFiles) -> Iterator[LoggedRun]:

@@ -28,7 +28,7 @@ _WALK = 2.2  # the constrained features' Latin hypercube and walk, over the form
 
 def stored_dataset(
     selection: ResultArrays,
-    at_budget: Budget | int | None = None,
+    at_budget: Budget | None = None,
     settings: EvaluationSettings = EvaluationSettings(),  # noqa: B008, as it is frozen
     cache: FitStore | None = None,
 ) -> Dataset:
@@ -37,9 +37,7 @@ def stored_dataset(
     `settings` names the front that sets the optimum of I_CMOP's classes, and the models: the
     encoder's features are computed if one wants them, and kept in `cache`.
     """
-    data = dataset_of_runs(
-        selection, Budget(at_budget) if isinstance(at_budget, int) else at_budget
-    )
+    data = dataset_of_runs(selection, at_budget)
     if selection.tasks(FRONT):
         # Progress is measured from the exact front, and so is every measure but the classes.
         is_exact = settings.reference == "exact" or settings.measure

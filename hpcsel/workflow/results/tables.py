@@ -1,29 +1,37 @@
 """A study's results as pandas tables."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.errors import InputError
+from hpcsel.core.paths import expanded
 from hpcsel.core.types import Bools, Floats, Json, Rows
+from hpcsel.formats.bundle import is_bundle
 from hpcsel.learning.dataset import Dataset
 from hpcsel.learning.wording import counted
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at
 from hpcsel.workflow.results.budget import Budget
+from hpcsel.workflow.results.choices import (
+    DEFAULT_COLUMNS,
+    KEY_COLUMNS,
+    Problems,
+    chosen,
+    chosen_columns,
+    chosen_problems,
+)
 from hpcsel.workflow.results.measurable import Measurable
+from hpcsel.workflow.results.outside import OutsideResults
 from hpcsel.workflow.results.runs import dataset_of_runs, problems_frame
-from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_archive, recorded_studies
+from hpcsel.workflow.stored_study import PathLike, open_archive, recorded_studies
 
-DEFAULT_COLUMNS = ("best", "precision", "evaluations")
-_KEY_COLUMNS = ("problem", "algorithm", "run")
 _FURTHER_COLUMNS = ("invalid", "optimum", "maximize", "trace")
 _ROWS_AT_ONCE = 1 << 18
 
@@ -67,7 +75,7 @@ class Results(Measurable):
         (problems, algorithms, runs), points = stored_run_fronts(selection)
         labels = np.array(selection.algorithms, object)[algorithms]
         columns = selection.column("problem")[problems], labels, runs, *points.T
-        return pd.DataFrame(dict(zip((*_KEY_COLUMNS, "f1", "f2"), columns, strict=True)))
+        return pd.DataFrame(dict(zip((*KEY_COLUMNS, "f1", "f2"), columns, strict=True)))
 
     def _measured(self, measure: str, at_budget: Budget | None) -> Dataset:
         if at_budget is None:
@@ -105,7 +113,7 @@ class Results(Measurable):
         for start in range(0, max(1, len(names)), step):
             problems, ranks, runs = np.nonzero(present[start : start + step, by_label])
             where = start + problems, by_label[ranks], runs
-            table = dict(zip(_KEY_COLUMNS, (names[where[0]], labels[where[1]], runs), strict=True))
+            table = dict(zip(KEY_COLUMNS, (names[where[0]], labels[where[1]], runs), strict=True))
             for name in self._columns:
                 part = arrays[name][where]
                 if part.ndim == 1:
@@ -138,56 +146,40 @@ def load(
     archive: PathLike,
     *,
     columns: Sequence[str] = DEFAULT_COLUMNS,
-    problems: Sequence[str] | Callable[[pd.DataFrame], Any] | None = None,
+    problems: Problems | None = None,
     algorithms: Sequence[str] | None = None,
     study: int | str = -1,
-) -> Results:
-    """The results of the study last run into `archive`, or of another from `studies(archive)`.
+) -> "Results | OutsideResults":
+    """The results of the study last run into `archive`, or other people's results.
 
-    Only what is selected is held in memory.
+    Of an archive, only what is selected is held in memory.
 
     Args:
-        archive: the file store/NAME.h5.
+        archive: the file store/NAME.h5; or logs of COCO or IOHprofiler, or an ASlib scenario, as
+            a folder or packed.
         columns: those of `runs`.
         problems: a list of names, or a function that gives a mask for the table of all problems.
         algorithms: a list of labels.
         study: a position or a name in `studies(archive)`.
     """
+    if is_bundle(expanded(archive)):
+        return OutsideResults(expanded(archive), columns, problems, algorithms)
     opened = open_archive(Path(archive), study)
-    manifest = opened.manifest
-    known = [*_KEY_COLUMNS, *DEFAULT_COLUMNS, *_FURTHER_COLUMNS]
-    known += kind_of(manifest.objectives).run_columns
-    columns = [name for name in _chosen("column", columns, known) if name not in _KEY_COLUMNS]
+    manifest, mask = opened.manifest, None
+    further = [*_FURTHER_COLUMNS, *kind_of(manifest.objectives).run_columns]
     if algorithms is not None:
-        algorithms = _chosen("algorithm", algorithms, manifest.algorithms)
-    mask = None if problems is None else _problem_mask(opened, problems)
-    return Results(ResultArrays(opened, mask, algorithms, partial=True), columns)
+        algorithms = chosen("algorithm", algorithms, manifest.algorithms)
+    if problems is not None:
+        names = chosen_problems(problems, problems_frame(ResultArrays(opened)))
+        mask = pd.Index(manifest.problems["problem"]).isin(names)
+    selection = ResultArrays(opened, mask, algorithms, partial=True)
+    return Results(selection, chosen_columns(columns, further))
 
 
 def studies(archive: PathLike) -> dict[str, Json]:
     """The settings of each study that was run into `archive`, by its name there, latest last."""
     path = Path(archive)
     return {name: open_archive(path, name).manifest.study for name in recorded_studies(path)}
-
-
-def _chosen(what: str, given: Sequence[str], known: Sequence[str]) -> list[str]:
-    names = list(dict.fromkeys([given] if isinstance(given, str) else given))
-    if strays := set(names) - set(known):
-        raise InputError(unknown(what, min(strays, key=str), known[:1000]))
-    return names
-
-
-def _problem_mask(
-    opened: StoredStudy, problems: Sequence[str] | Callable[[pd.DataFrame], Any]
-) -> Bools:
-    names = opened.manifest.problems["problem"]
-    if not callable(problems):
-        return pd.Index(names).isin(_chosen("problem", problems, names))
-    table = problems_frame(ResultArrays(opened))
-    mask = np.asarray(problems(table))
-    if mask.dtype != bool or mask.shape != (len(names),):
-        raise InputError("problems must give one True or False a row, as lambda p: p.dim == 5 does")
-    return pd.Index(names).isin(table["problem"][mask])
 
 
 def _warn_of_gaps(present: Bools, what: str) -> None:
