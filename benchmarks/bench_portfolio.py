@@ -4,7 +4,6 @@ Peers call COCO's functions, on whole generations where they can. Both sides sta
 search ends, and times include the function.
 """
 
-import contextlib
 import functools
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from modcma import c_maes
 
 import hpcsel
 from benchmarks.harness import Row, cpu_seconds
-from benchmarks.portfolio.shares import NAMES, Finished, reference_of
+from benchmarks.portfolio.shares import NAMES, Finished, UnitProblem, reference_of
 
 BUDGET_PER_DIM = 1000
 FUNCTIONS = {5: range(1, 25), 20: (3, 8, 10, 15, 21)}  # the second has one of each of BBOB's groups
@@ -53,12 +52,12 @@ def _modcma(restarts: str, function: int, dim: int, budget: int) -> int:
     return strategy.p.stats.evaluations
 
 
-class _UnitCoco:
+class _UnitCoco(UnitProblem):
     """A reference's problem, with no more bookkeeping than the budget needs."""
 
     def __init__(self, function: int, dim: int, budget: int) -> None:
-        self._f, self.left = cocoex.BareProblem("bbob", function, dim, 1), budget
-        self.dim, self.lower, self.upper = dim, np.zeros(dim), np.ones(dim)
+        super().__init__(hpcsel.bbob(function, 1, dim), budget)
+        self._f = cocoex.BareProblem("bbob", function, dim, 1)
 
     def __call__(self, points: Any) -> Any:
         if self.left <= 0:
@@ -70,8 +69,7 @@ class _UnitCoco:
 
 def _reference(name: str, function: int, dim: int, budget: int) -> int:
     problem = _UnitCoco(function, dim, budget)
-    with contextlib.suppress(Finished):
-        reference_of(name)(problem, budget, 1)
+    problem.solve(reference_of(name), seed=1)
     return budget - problem.left
 
 
@@ -88,7 +86,7 @@ def _peers(name: str) -> dict[str, Peer]:
         "BFGS": {"SciPy": reference},
         "Nelder-Mead": {"minionpy": minion("NelderMead")},
         "trust-region": {"nlopt": reference},
-        "Brent-STEP": {},
+        "Brent-STEP": {"SciPy's Brent": reference},
     }[name]
 
 
@@ -116,7 +114,7 @@ def rows(name: str, dim: int) -> Iterator[Row]:
     if name in ("lq-CMA-ES", "trust-region"):  # whose evaluations cost up to milliseconds
         functions, budget, note = FEW_FUNCTIONS[dim], budget // 5, ", 200 D evaluations"
     peers = [(_peer_nanoseconds(f, functions, dim, budget), by) for by, f in _peers(name).items()]
-    peer, peer_name = min(peers, default=(None, ""))
+    peer, peer_name = min(peers)
     for runs in 30, 1:
         part = f"{name}, D = {dim}, {'30 runs' if runs > 1 else 'one run'}{note}"
         targets = TARGETS.get(name, ()) if (dim, runs) == (5, 30) else ()

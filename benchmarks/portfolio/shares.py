@@ -43,9 +43,9 @@ class Finished(BaseException):
 class UnitProblem:
     """What a reference minimises: one point or a batch, in the unit box, to which it is clipped."""
 
-    def __init__(self, problem: Any, budget: int, last_target: float = TARGETS[-1]) -> None:
+    def __init__(self, problem: Any, budget: int) -> None:
         self.dim, self.lower, self.upper = problem.dim, np.zeros(problem.dim), np.ones(problem.dim)
-        self.left, self.best, self._goal = budget, np.inf, problem.f_opt + last_target
+        self.left, self.best, self._goal = budget, np.inf, problem.f_opt + TARGETS[-1]
         self._problem, self._span = problem, problem.upper - problem.lower
 
     @property
