@@ -20,7 +20,9 @@ from benchmarks.portfolio.shares import NAMES, Finished, UnitProblem, reference_
 
 BUDGET_PER_DIM = 1000
 FUNCTIONS = {5: range(1, 25), 20: (3, 8, 10, 15, 21)}  # the second has one of each of BBOB's groups
-FEW_FUNCTIONS = {5: FUNCTIONS[20], 20: (8, 15)}
+# Models cost the peers up to milliseconds per evaluation, so those get less work.
+WITH_MODELS = "lq-CMA-ES", "trust-region"
+MODEL_FUNCTIONS, MODEL_BUDGET = {5: FUNCTIONS[20], 20: (8,)}, 1000
 TARGETS = dict.fromkeys(["BIPOP-CMA-ES", "L-SHADE", "jSO", "Nelder-Mead"], (10, 30))
 TARGETS["lq-CMA-ES"] = 50, 200
 
@@ -111,8 +113,8 @@ def _our_nanoseconds(name: str, functions: Any, dim: int, budget: int, runs: int
 
 def rows(name: str, dim: int) -> Iterator[Row]:
     functions, budget, note = FUNCTIONS[dim], BUDGET_PER_DIM * dim, ""
-    if name in ("lq-CMA-ES", "trust-region"):  # whose evaluations cost up to milliseconds
-        functions, budget, note = FEW_FUNCTIONS[dim], budget // 5, ", 200 D evaluations"
+    if name in WITH_MODELS:
+        functions, budget, note = MODEL_FUNCTIONS[dim], MODEL_BUDGET, f", budget {MODEL_BUDGET:,}"
     peers = [(_peer_nanoseconds(f, functions, dim, budget), by) for by, f in _peers(name).items()]
     peer, peer_name = min(peers)
     for runs in 30, 1:
