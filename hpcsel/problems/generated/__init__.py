@@ -1,16 +1,14 @@
 """Generated functions: random expressions over randomly transformed variables."""
 
 import math
-import random
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsel.core.checks import whole_number
-from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats
+from hpcsel.problems.generated.draws import Draws
 from hpcsel.problems.generated.program import Op, run_program
 from hpcsel.problems.interpreter import Interpreted, step
 
@@ -57,14 +55,9 @@ def _op(kind: Op, *operands: ArrayLike) -> Code:
     return [step(kind, *operands)]
 
 
-class _Recipe:
-    """The draws for one function. Those of its structure never depend on the dimension."""
-
+class _Recipe(Draws):
     def __init__(self, function: int, instance: int, dim: int) -> None:
-        # Python promises that random() gives the same stream in every version; NumPy does not.
-        self._structure = random.Random(key_of(["generated", function])).random
-        self._detail = random.Random(key_of(["generated", function, instance, dim])).random
-        self.dim, self.traits = dim, set[str]()
+        super().__init__("generated", function, instance, dim)
         self._gauge = self._numbers(-5, 5, dim, _GAUGE_POINTS)
         self.x_opt = self._numbers(-4.5, 4.5, dim) * self._one_of((1, 7), (0.3, 2), (0, 1))
         bounded = self._numbers(0, 1, dim) < self._between(0.2, 1.2)
@@ -218,26 +211,3 @@ class _Recipe:
         run_program(np.concatenate(code), self._gauge, _GAUGE_POINTS, values)
         typical = float(f"{np.sort(values)[_GAUGE_POINTS // 2]:.3g}")
         return code + _op(Op.AFFINE, 1 / typical if typical > 1e-12 else 1.0, 0)
-
-    def _numbers(self, low: float, high: float, *shape: int) -> Floats:
-        draws = [self._detail() for _ in range(math.prod(shape))]
-        return low + (high - low) * np.reshape(draws, shape)
-
-    def _between(self, low: float, high: float) -> float:
-        return low + (high - low) * self._structure()
-
-    def _log_between(self, low: float, high: float) -> float:
-        return low * (high / low) ** self._structure()
-
-    def _chance(self, chance: float) -> bool:
-        return self._structure() < chance
-
-    def _has(self, trait: str, chance: float) -> bool:
-        if drawn := self._chance(chance):
-            self.traits.add(trait)
-        return drawn
-
-    def _one_of(self, *options: tuple[Any, float]) -> Any:
-        """One of the options, each given with its weight."""
-        weights = np.cumsum([weight for _, weight in options])
-        return options[np.searchsorted(weights, self._structure() * weights[-1], "right")][0]

@@ -1,4 +1,4 @@
-"""The suite of generated single-objective functions."""
+"""The suites of generated single-objective functions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from hpcsel.problems import generated
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.generated import applied
 from hpcsel.study.fields import ranges
 from hpcsel.study.suites.base import Member, Suite
 
@@ -31,3 +32,15 @@ class GeneratedSuite(Suite):
     def build(self, base: Path, /, *choice: Any) -> BoxProblem:
         dim, function, instance = choice
         return generated.generated(function, instance, dim)
+
+
+class AppliedSuite(GeneratedSuite):
+    def member(self, base: Path, /, *choice: Any) -> Member:
+        dim, function, instance = choice
+        name = applied.applied_name(function, instance, dim)
+        identity = {"applied": name, "revision": applied.REVISION}
+        return Member(name, identity, self.suite, dim, f"a{function}", instance=instance)
+
+    def build(self, base: Path, /, *choice: Any) -> BoxProblem:
+        dim, function, instance = choice
+        return applied.applied(function, instance, dim)

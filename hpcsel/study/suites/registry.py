@@ -10,6 +10,7 @@ _SUITES = {
     "affine": "bbob:AffineSuite",
     "many-affine": "bbob:ManyAffineSuite",
     "generated": "generated:GeneratedSuite",
+    "applied": "generated:AppliedSuite",
     "cmop-generated": "cmop_generated:GeneratedCmopSuite",
     "cmop": "cmop:CmopSuite",
     "python": "external:PythonSuite",
