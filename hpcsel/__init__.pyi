@@ -16,6 +16,7 @@ from .problems.cmop import cmop as cmop
 from .problems.cmop.generated import generated_cmop as generated_cmop
 from .problems.constrained import ConstrainedProblem as ConstrainedProblem
 from .problems.generated import generated as generated
+from .problems.generated.applied import applied as applied
 from .problems.user import Problem as Problem
 from .study.spec import Study as Study
 from .workflow.evaluate import evaluate as evaluate
@@ -24,11 +25,13 @@ from .workflow.export import export as export
 from .workflow.maintain import merge as merge
 from .workflow.maintain import prune as prune
 from .workflow.maintain import verify as verify
+from .workflow.minimize import minimize as minimize
 from .workflow.presets import init as init
 from .workflow.recommend import recommend as recommend
 from .workflow.results.tables import load as load
 from .workflow.results.tables import studies as studies
 from .workflow.run.ranks import run as run
+from .workflow.search import Search as Search
 from .workflow.slurm.submit import submit as submit
 from .workflow.status import status as status
 

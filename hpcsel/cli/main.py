@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import hpcsel
-from hpcsel.cli import analysis, recommending, slurm, store, studies
+from hpcsel.cli import analysis, minimize, recommending, slurm, store, studies
 from hpcsel.cli.output import say
 from hpcsel.cluster import lifeline
 from hpcsel.cluster.signals import STOP_SIGNALS, Interrupted
@@ -29,6 +29,7 @@ for _command in (
     analysis.evaluate,
     analysis.export,
     analysis.features,
+    minimize.minimize,
     recommending.recommend,
     slurm.submit,
     slurm.cancel,

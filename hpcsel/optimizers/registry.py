@@ -26,6 +26,7 @@ COMPILED = {
     "BFGS": "single.local.bfgs:BFGS",
     "Nelder-Mead": "single.local.nelder_mead:NelderMead",
     "Brent-STEP": "single.local.brent_step:BrentSTEP",
+    "auto": "auto.algorithm:Auto",
     "NSGA-III": "multi.nsga3:NSGA3",
     "MOEA/D-IEpsilon": "multi.moead:MOEADIEpsilon",
     "C-TAEA": "multi.ctaea:CTAEA",

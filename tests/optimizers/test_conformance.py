@@ -219,6 +219,7 @@ def test_x0_is_the_first_point(name, parameters):
 def test_compiled_rounds_are_those_of_python(name, parameters):
     compiled = hpcsel.bbob(21, 1, 2)
     both = compiled, Spy(compiled, compiled.lower, compiled.upper)
+    both[1].f_opt = compiled.f_opt  # it decides which improvements are logged
     inside, outside = (run(name, problem, 2000, range(3), **parameters) for problem in both)
     for field, value in vars(outside).items():
         assert_array_equal(getattr(inside, field), value)

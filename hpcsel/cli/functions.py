@@ -1,0 +1,100 @@
+"""A user's function on the command line: its options, and how it is loaded and called."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hpcsel.core.errors import HpcselError, InputError
+
+
+def _bound(side: str) -> typer.models.OptionInfo:
+    return typer.Option(
+        metavar="NUMBERS", help=f"The {side} bound of all variables, or of each, as -1,0,2.5."
+    )
+
+
+Function = Annotated[
+    str, typer.Argument(metavar="FILE.py:FUNCTION", help="The function, or a problem object.")
+]
+Lower = Annotated[str | None, _bound("lower")]
+Upper = Annotated[str | None, _bound("upper")]
+Dim = Annotated[
+    int | None, typer.Option(metavar="D", help="The number of variables, if no bound lists them.")
+]
+Maximize = Annotated[bool, typer.Option("--maximize", help="Higher is better.")]
+Vectorized = Annotated[
+    bool, typer.Option("--vectorized", help="The function takes many points, one per row.")
+]
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """What the function prints, or a program that it starts, is no part of the result."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+def load_problem(
+    reference: str,
+    lower: str | None,
+    upper: str | None,
+    dim: int | None,
+    maximize: bool,
+    vectorized: bool,
+) -> Any:
+    from hpcsel.core.loading import load_object
+    from hpcsel.problems.foreign import as_problem
+    from hpcsel.problems.user import Problem
+
+    loaded = load_object(reference, Path.cwd())
+    if lower is None or upper is None:
+        try:
+            problem = as_problem(loaded)
+        except InputError:
+            raise InputError(f"{reference} needs both --lower and --upper") from None
+        if lower or upper or maximize or vectorized or dim not in (None, problem.dim):
+            raise InputError(f"{reference} is a problem with its own box and sense; give it alone")
+    elif not callable(loaded):
+        raise InputError(f"{reference} is not a function")
+    elif getattr(loaded, "maximize", None) is True and not maximize:
+        raise InputError(f"{reference} is a problem to maximise; add --maximize, or give it alone")
+    else:
+        bounds = numbers("--lower", lower), numbers("--upper", upper)
+        problem = Problem(loaded, *bounds, vectorized, dim=dim, maximize=maximize, name=reference)
+    if isinstance(problem, Problem):
+        problem.function = _reporting(problem.function, reference)
+    return problem
+
+
+def _reporting(function: Callable[[Any], Any], reference: str) -> Callable[[Any], Any]:
+    """`function`, but a failure becomes one message that says where."""
+
+    def call(points: Any) -> Any:
+        try:
+            return function(points)
+        except HpcselError:
+            raise
+        except (Exception, SystemExit) as error:
+            where = f"on {len(points)} points" if points.ndim > 1 else f"at {points.tolist()}"
+            raise HpcselError(f"{reference} raised {error!r} {where}") from error
+
+    return call
+
+
+def numbers(option: str, text: str) -> float | list[float]:
+    try:
+        given = [float(word) for word in text.strip("[] ").replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"{option} takes numbers, as in -5 or -1,0,2.5, not {text!r}") from None
+    return given[0] if len(given) == 1 else given

@@ -1,0 +1,1 @@
+"""`auto`: one run that takes turns between several algorithms."""

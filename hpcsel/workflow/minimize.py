@@ -1,0 +1,142 @@
+"""`hpcsel.minimize`: the best point of one function, in as few evaluations as possible."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpcsel.core.errors import InputError
+from hpcsel.problems.base import BoxProblem, SingleObjective
+from hpcsel.problems.foreign import as_problem
+from hpcsel.problems.user import Problem
+from hpcsel.workflow.search import Search, corners
+
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
+
+_FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 2.0, 60.0
+
+
+def minimize(
+    f: Any,
+    bounds: Any = None,
+    budget: int | None = None,
+    *,
+    x0: ArrayLike | None = None,
+    seed: int | None = 0,
+    target: float | None = None,
+    callback: Callable[["OptimizeResult"], object] | None = None,
+    vectorized: bool = False,
+    maximize: bool = False,
+    progress: bool | None = None,
+    algorithm: str = "auto",
+    **parameters: Any,
+) -> "OptimizeResult":
+    """Search the box for the least value of `f`. An exception from `f` comes through unchanged.
+
+    Args:
+        f: a function of one point, which returns NaN where it fails; or a problem of hpcsel,
+            cocoex, ioh or pymoo, which brings its own bounds and sense.
+        bounds: a pair (lower, upper) per variable, or SciPy's `Bounds`.
+        budget: the most evaluations; by default 1000 per variable.
+        x0: the first point.
+        seed: the same seed gives the same run. None draws a new seed.
+        target: stop at a value this good.
+        callback: gets the result so far after each round of points. It stops the search by
+            returning True or raising StopIteration.
+        vectorized: whether `f` takes points as rows, and returns a value for each.
+        maximize: whether higher values are better.
+        progress: whether to write lines on standard error; by default only on a terminal.
+        algorithm: any compiled algorithm, with its `parameters`.
+
+    Returns:
+        SciPy's `OptimizeResult`, with `x`, `fun`, `nfev` and `phases` among its fields.
+
+    >>> result = minimize(lambda x: (x[0] - 0.5) ** 2 + abs(x[1] - 2), [(-1, 1), (0, 5)], 1000)
+    >>> result.x.round(3), result.nfev
+    (array([0.5, 2. ]), 1000)
+    """
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function, not {callback!r}")
+    problem = _problem(f, bounds, vectorized, maximize, x0)
+    search = search_for(problem, budget, algorithm, x0=x0, seed=seed, target=target, **parameters)
+    if progress is None:
+        progress = bool(sys.stderr and sys.stderr.isatty())
+    solve(problem, search, callback, progress)
+    return search.result
+
+
+def search_for(problem: BoxProblem, budget: int | None, algorithm: str, **options: Any) -> Search:
+    if not isinstance(problem, SingleObjective):
+        raise InputError(f"{problem.name} has two objectives; use hpcsel.optimize for it")
+    bounds = np.column_stack([problem.lower, problem.upper])
+    budget = 1000 * problem.dim if budget is None else budget
+    return Search(bounds, budget, algorithm, maximize=problem.maximize, **options)
+
+
+def solve(
+    problem: Any, search: Search, callback: Callable[[Any], object] | None, progress: bool
+) -> None:
+    """Ask, evaluate and tell until the search is done or the callback stops it."""
+    lines = _ProgressLines(search) if progress else None
+    # One point at a time, so that neither the target nor an interruption wastes an evaluation.
+    one_by_one = isinstance(problem, Problem) and not problem.vectorized
+    while not search.done:
+        points = search.ask()
+        for part in points[:, None] if one_by_one else [points]:
+            search.tell(part, problem(part))
+            if lines:
+                lines.update()
+            if search.done:
+                break
+        try:
+            if callback and callback(search.result) in (True, np.True_):
+                return
+        except StopIteration:
+            return
+
+
+def _problem(f: Any, bounds: Any, vectorized: bool, maximize: bool, x0: Any) -> BoxProblem:
+    if bounds is None:
+        try:
+            problem = as_problem(f)
+        except InputError:
+            if type(f).__module__.partition(".")[0] in ("cocoex", "ioh") or not callable(f):
+                raise
+            raise InputError("a function needs bounds, as in [(0, 5), (-1, 1)]") from None
+        if vectorized or (maximize and not getattr(problem, "maximize", False)):
+            raise InputError(f"{problem.name} is a problem with its own sense; give it alone")
+        return problem
+    if np.isscalar(bounds):
+        raise InputError(f"the second argument is the bounds; did you mean budget={bounds!r}?")
+    lower, upper = corners(bounds)
+    if np.size(lower) == 1 and x0 is not None and hasattr(bounds, "lb"):  # as in SciPy
+        lower, upper = np.repeat(lower, np.size(x0)), np.repeat(upper, np.size(x0))
+    if isinstance(f, SingleObjective):
+        maximize, vectorized = maximize or f.maximize, vectorized or f.compiled
+    return Problem(f, lower, upper, vectorized, maximize=maximize)
+
+
+class _ProgressLines:
+    """Lines on standard error, ever rarer."""
+
+    def __init__(self, search: Search) -> None:
+        self._search, self._began = search, time.monotonic()
+        self._due = self._began + _FIRST_LINE_SECONDS
+
+    def update(self) -> None:
+        if (now := time.monotonic()) < self._due:
+            return
+        search, elapsed = self._search, now - self._began
+        self._due = now + min(max(_FIRST_LINE_SECONDS, elapsed / 4), _LONGEST_GAP_SECONDS)
+        left = elapsed * (search.budget / search.evaluations - 1)
+        best = "none yet" if math.isnan(search.best_value) else f"{search.best_value:.10g}"
+        sys.stderr.write(
+            f"{search.evaluations:,} of {search.budget:,} evaluations, best {best}, "
+            f"ETA {timedelta(seconds=round(min(left, 1e10)))}\n"
+        )

@@ -1,0 +1,277 @@
+"""`hpcsel.Search`: one search whose points the caller evaluates."""
+
+import math
+import reprlib
+import secrets
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpcsel.core.checks import whole_number
+from hpcsel.core.errors import InputError
+from hpcsel.core.types import Floats
+from hpcsel.optimizers.api import MAX_BUDGET
+from hpcsel.optimizers.auto.askers import Asker, Askers, Phase
+from hpcsel.optimizers.base import CompiledOptimizer
+from hpcsel.optimizers.registry import COMPILED, make_optimizer
+from hpcsel.problems.arrays import finite_vector, real_array
+from hpcsel.problems.user import Problem
+
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
+
+_ROUNDING = 1e-5  # of a number or its range: what six digits of text, or a float32, may lose
+_MOST_AT_ONCE = 100_000
+
+Ticket = tuple[int, Asker, int]  # a point's number among all, who asked for it, and its row there
+
+
+@dataclass(frozen=True)
+class PhaseSummary:
+    """One search by one algorithm. Values are in the function's own sense."""
+
+    algorithm: str
+    start: int  # the number of its first evaluation, counted from 1
+    evaluations: int
+    best: float  # of this phase and all before it
+    gain: float  # how much better that is than before; 0 for the first phase with a value
+
+
+def corners(bounds: Any) -> tuple[Floats, Floats]:
+    """The lower and the upper bounds, from pairs or from SciPy's `Bounds`."""
+    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):
+        return bounds.lb, bounds.ub
+    pairs = real_array([*bounds] if isinstance(bounds, zip | map) else bounds)
+    if pairs is None or pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise InputError(
+            "bounds must be one finite pair (lower, upper) per variable, as in [(0, 5), (-1, 1)], "
+            f"not {reprlib.repr(bounds)}"
+        )
+    return pairs[:, 0], pairs[:, 1]
+
+
+class Search:
+    """Ask for points, evaluate them wherever you like, and tell their values.
+
+    Args:
+        bounds: a pair (lower, upper) per variable, or SciPy's `Bounds`.
+        budget: the search is `done` once it has been told this many values.
+        algorithm: "auto", or any compiled algorithm for one objective.
+        x0: the first point.
+        seed: the same seed and values give the same points. None draws a new seed.
+        target: the search is also `done` at a value this good.
+        maximize: whether higher values are better.
+        parameters: those of the algorithm.
+
+    >>> search = Search([(-1, 1), (0, 5)], budget=200)
+    >>> while not search.done:
+    ...     X = search.ask()
+    ...     search.tell(X, [(x[0] - 0.5) ** 2 + (x[1] - 2) ** 2 for x in X])
+    >>> search.result.x.round(3)
+    array([0.5, 2. ])
+    """
+
+    def __init__(
+        self,
+        bounds: Any,
+        budget: int,
+        algorithm: str = "auto",
+        *,
+        x0: ArrayLike | None = None,
+        seed: int | None = 0,
+        target: float | None = None,
+        maximize: bool = False,
+        **parameters: Any,
+    ) -> None:
+        # Runs need the box only, and never call its function.
+        self._box = box = Problem(np.sum, *corners(bounds), maximize=maximize, name="f")
+        self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
+        self._sign, self._target = -1.0 if maximize else 1.0, -math.inf
+        if target is not None:
+            self._target = self._sign * _number("target", target)
+        if x0 is not None:
+            x0 = self._inside(finite_vector("x0", np.atleast_1d(x0), box.dim)[None], "x0")[0]
+        seed = secrets.randbits(63) if seed is None else whole_number("seed", seed, 0)
+        self._askers = Askers(box, _optimizer(algorithm, parameters), self.budget, seed, x0)
+        self._awaited: dict[bytes, list[Ticket]] = {}
+        self._given = 0  # points that were asked for or told unasked
+        self._unasked: list[tuple[float, bytes]] = []  # since the last `ask`
+        self._best: tuple[float, int, bytes] = math.inf, 0, np.full(box.dim, np.nan).tobytes()
+        self.evaluations = self._invalid = 0
+
+    @property
+    def done(self) -> bool:
+        if self.evaluations >= self.budget or self._best[0] <= self._target:
+            return True
+        return self._askers.have_ended and not self._awaited
+
+    @property
+    def best_value(self) -> float:
+        """`result.fun`, at no cost."""
+        return self._sign * self._best[0] if self._best[0] < math.inf else math.nan
+
+    def ask(self, n: int | None = None) -> Floats:
+        """New points as rows: `n` of them if the budget allows, or as many as suit the algorithm.
+
+        Once the whole budget has been asked for, `ask()` repeats the points that lack a value.
+        """
+        if n is not None:
+            n = whole_number("n", n, 1, _MOST_AT_ONCE)
+        if self.done:
+            return np.empty((0, self._box.dim))
+        if self._unasked:
+            self._offer_unasked()
+        workers = 1 if n is None else n + self._given - self.evaluations
+        parts, awaited = [], self._awaited
+        for asker, rows in self._askers.take(n, self.budget - self._given, workers):
+            parts.append(asker.points[rows.start : rows.stop])
+            for row in rows:
+                self._given += 1
+                awaited.setdefault(asker.points[row].tobytes(), []).append(
+                    (self._given, asker, row)
+                )
+            asker.phase.start = asker.phase.start or self._given - len(rows) + 1
+        if parts:
+            return parts[0].copy() if len(parts) == 1 else np.concatenate(parts)
+        return self._as_rows([key for key in awaited for _ in awaited[key]] if n is None else [])
+
+    def tell(self, points: ArrayLike, values: ArrayLike) -> None:
+        """The values of one point or of several, asked for or not, in any order.
+
+        NaN and infinite values mark points where the function failed.
+        """
+        rows, numbers = self._checked(points, values)
+        keys = [x.tobytes() for x in rows]
+        if not all(map(self._awaited.__contains__, keys)):
+            self._inside(rows, "a point that is told")
+            keys = [x.tobytes() for x in rows.clip(self._box.lower, self._box.upper)]
+        for key, value in zip(keys, numbers, strict=True):
+            self.evaluations += 1
+            if math.isfinite(value):
+                value *= self._sign
+            else:
+                value, self._invalid = math.inf, self._invalid + 1
+            if (asked := key if key in self._awaited else self._rounded_from(key)) is None:
+                self._given, number = self._given + 1, 0
+                self._unasked.append((value, key))
+            else:
+                number, asker, row = (tickets := self._awaited[asked]).pop(0)
+                if not tickets:
+                    del self._awaited[asked]
+                asker.receive(row, value)
+            if value < math.inf and (value, number, key) < self._best:
+                self._best = value, number, key
+
+    @property
+    def result(self) -> "OptimizeResult":
+        """The best point so far, as SciPy's `OptimizeResult`."""
+        from scipy.optimize import OptimizeResult  # slow to import
+
+        return OptimizeResult(self.summary())
+
+    def summary(self) -> dict[str, Any]:
+        """The fields of `result`."""
+        value, _, key = self._best
+        status, message = 0, "the budget is spent"
+        if value == math.inf:
+            status, message = 2, "no point has given a finite value"
+        elif value <= self._target:
+            message = "the target is reached"
+        elif not self.done:
+            status, message = 1, "stopped before the budget was spent"
+        elif self.evaluations < self.budget:
+            message = "the algorithm has ended"
+        if status == 0 and value > self._target > -math.inf:
+            status, message = 3, f"{message}, and the target is not reached"
+        phases = self._phases()
+        return {
+            "message": message,
+            "success": status == 0,
+            "status": status,
+            "fun": self.best_value,
+            "x": np.frombuffer(key).copy(),
+            "nfev": self.evaluations,
+            "nit": len(phases),
+            "invalid": self._invalid,
+            "phases": phases,
+        }
+
+    def _phases(self) -> list[PhaseSummary]:
+        summaries, best = [], math.inf
+        begun = [phase for phase in self._askers.phases if phase.evaluations]
+        for phase in sorted(begun, key=lambda phase: phase.start):
+            gain = best - phase.best if phase.best < best < math.inf else 0.0
+            best = min(best, phase.best)
+            shown = self._sign * best if best < math.inf else math.nan
+            summaries.append(
+                PhaseSummary(phase.algorithm, phase.start, phase.evaluations, shown, gain)
+            )
+        unasked = self.evaluations - sum(phase.evaluations for phase in begun)
+        if unasked:  # those that `ask` has not yet passed on
+            gain = best - self._best[0] if self._best[0] < best < math.inf else 0.0
+            start = self._given - unasked + 1
+            summaries.append(PhaseSummary("told", start, unasked, self.best_value, gain))
+        return summaries
+
+    def _offer_unasked(self) -> None:
+        values, keys = zip(*sorted(self._unasked, reverse=True), strict=True)
+        start, self._unasked = self._given - len(keys) + 1, []
+        self._askers.phases.append(Phase("told", start, len(keys), values[-1]))
+        self._askers.offer(self._as_rows(keys), np.array(values))
+
+    def _as_rows(self, keys: Any) -> Floats:
+        return np.frombuffer(b"".join(keys)).reshape(-1, self._box.dim).copy()
+
+    def _checked(self, points: ArrayLike, values: ArrayLike) -> tuple[Floats, list[float]]:
+        dim, rows, numbers = self._box.dim, real_array(points), real_array(values)
+        if numbers is None:
+            raise InputError(
+                f"values must be real numbers, with NaN for a failure, not {reprlib.repr(values)}"
+            )
+        if rows is not None and rows.ndim < 2 and rows.size == numbers.size * dim:
+            rows = rows.reshape(-1, dim) if dim == 1 or numbers.size < 2 else rows
+        if rows is None or rows.ndim != 2 or rows.shape[1] != dim:
+            raise InputError(f"points must be rows of {dim} numbers, not {reprlib.repr(points)}")
+        if numbers.size != len(rows):
+            raise InputError(f"tell takes one value per point, not {numbers.size} for {len(rows)}")
+        return rows, numbers.ravel().tolist()
+
+    def _tolerance(self, x: Floats) -> Floats:
+        span = self._box.upper - self._box.lower
+        return _ROUNDING * np.where(span > 0, np.minimum(span + abs(x), 100 * span), abs(x))
+
+    def _inside(self, rows: Floats, what: str) -> Floats:
+        clipped = rows.clip(self._box.lower, self._box.upper)
+        if not (inside := abs(rows - clipped) <= self._tolerance(clipped)).all():
+            row, d = np.argwhere(~inside)[0]
+            raise InputError(
+                f"{what} must lie within the bounds, but variable {d + 1} is {rows[row, d]}, "
+                f"not from {self._box.lower[d]} to {self._box.upper[d]}"
+            )
+        return clipped
+
+    def _rounded_from(self, key: bytes) -> bytes | None:
+        """The awaited point that this one is a rounded copy of."""
+        if not (keys := [*self._awaited]):
+            return None
+        x = np.frombuffer(key)
+        distances = (abs(self._as_rows(keys) - x) / (self._tolerance(x) + 5e-324)).max(axis=1)
+        return keys[distances.argmin()] if distances.min() <= 1 else None
+
+
+def _number(name: str, value: object) -> float:
+    array = real_array(value)
+    if array is None or array.ndim or math.isnan(array):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    return float(array)
+
+
+def _optimizer(name: str, parameters: dict[str, Any]) -> CompiledOptimizer:
+    optimizer = make_optimizer(name, parameters) if isinstance(name, str) else None
+    if not isinstance(optimizer, CompiledOptimizer):
+        names = ", ".join(known for known, path in COMPILED.items() if "multi." not in path)
+        raise InputError(f"{name!r} cannot be asked and told; choose one of {names}")
+    optimizer.check_objectives(1)
+    return optimizer
