@@ -1,5 +1,4 @@
 import json
-import signal
 
 import pytest
 
@@ -7,7 +6,7 @@ from tests.support import cli, write
 
 BOX = "--lower", "-1,0", "--upper", "2,5"
 MODEL = """
-import os
+import os, signal
 calls = 0
 
 def bowl(x):
@@ -17,13 +16,13 @@ def bowl(x):
 def interrupted(x):
     global calls
     if (calls := calls + 1) == 30:
-        os.kill(os.getpid(), {number})
+        os.kill(os.getpid(), signal.SIGINT)
     return bowl(x)
 
 def failing(x):
     global calls
-    return bowl(x) / ((calls := calls + 1) < 30 or {{}}["mesh"])
-""".format(number=int(signal.SIGINT))
+    return bowl(x) / ((calls := calls + 1) < 30 or {}["mesh"])
+"""
 
 pytestmark = pytest.mark.slow
 

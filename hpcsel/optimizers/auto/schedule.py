@@ -14,7 +14,7 @@ class Schedule:
     def opening(self, start: Start) -> Steps:
         course = self._course
         points = course.generator.random((course.dim + 1 if course.dim < 50 else 1, course.dim))
-        points[0] = 0.5 if start.x is None else start.x
+        points[-1 if start.x is None else 0] = 0.5 if start.x is None else start.x
         yield from course.sample(points)
         step = 0.15 + 0.1 * course.generator.random()
         yield from self._descend(course.warm(RUN, 1000, Start(step=step)))
