@@ -24,6 +24,7 @@ COMPILED = {
     "BIPOP-CMA-ES": "single.cmaes.restarted.strategies:BIPOP",
     "lq-CMA-ES": "single.cmaes.restarted.lq:LQ",
     "BFGS": "single.local.bfgs:BFGS",
+    "trust-region": "single.local.trust_region:TrustRegion",
     "Nelder-Mead": "single.local.nelder_mead:NelderMead",
     "Brent-STEP": "single.local.brent_step:BrentSTEP",
     "auto": "auto.algorithm:Auto",

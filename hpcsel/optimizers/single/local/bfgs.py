@@ -14,7 +14,6 @@ from hpcsel.core.types import Bools, Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.local.algebra import (
-    add,
     combine,
     copy,
     dot,
@@ -27,12 +26,12 @@ from hpcsel.optimizers.single.local.base import (
     STARTING,
     LocalSearches,
     Status,
-    advance_to_bound,
     in_box,
     resolution,
     status_type,
     take_in,
 )
+from hpcsel.optimizers.single.local.bounded_step import bend_at_bounds, hold
 from hpcsel.optimizers.single.local.differences import WIDEST, derivatives, place_probes
 from hpcsel.optimizers.single.local.line_search import (
     LINE_FLOATS,
@@ -261,44 +260,20 @@ def _update_inverse(search: State) -> None:
 
 @helper
 def _choose_direction(search: State) -> float:
-    """Go towards the model's least point, holding each variable that meets a bound on the way.
-
-    Returns the slope, downhill, of the model's whole step.
-    """
-    status, x, move = search.status, search.x, search.move
-    reduced, rest, dim = search.reduced, search.spare, len(search.x)
-    for d in range(dim):
+    """Aim at the model's least point. Returns the slope, downhill, of the whole step to it."""
+    status, reduced, step = search.status, search.reduced, search.spare
+    for d in range(len(step)):
         copy(search.inverse[d], reduced[d])
-    for d in range(dim):
+    for d in range(len(step)):
         if search.held[d]:
-            _hold(reduced, d)
-    combine(search.gradient, reduced, rest)
-    promise = dot(search.gradient, rest)
+            hold(reduced, d)
+    combine(search.gradient, reduced, step)
+    promise = dot(search.gradient, step)
     # Expect no more than a little above the last gain.
     trust = min(1.0, 3.0 * status.gain / promise) if status.gain > 0.0 else 1.0
-    scale(rest, -min(trust, 1.0 / largest(rest)))
-    end = move  # the point for now
-    copy(x, end)
-    for _ in range(dim):
-        share, met = advance_to_bound(end, rest, 1.0)
-        if met < 0 or not reduced[met, met] > 0.0:
-            break
-        scale(rest, 1.0 - share)
-        add(rest, -rest[met] / reduced[met, met], reduced[met])
-        rest[met] = 0.0
-        _hold(reduced, met)
-    add(move, -1.0, x)
+    scale(step, -min(trust, 1.0 / largest(step)))
+    bend_at_bounds(search.x, step, reduced, search.move)
     return promise
-
-
-@helper(inline=False)
-def _hold(reduced: Floats, held: int) -> None:
-    """Make an inverse Hessian that of the other variables, by its Schur complement."""
-    for d in range(len(reduced)):
-        if d != held and reduced[d, held] != 0.0 and reduced[held, held] > 0.0:
-            add(reduced[d], -reduced[d, held] / reduced[held, held], reduced[held])
-        reduced[d, held] = 0.0
-    fill(reduced[held], 0.0)
 
 
 @helper
