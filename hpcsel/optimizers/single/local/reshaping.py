@@ -43,8 +43,7 @@ class Room(NamedTuple):
     first_matrix: Floats
     second_matrix: Floats
     third_matrix: Floats
-    first_vector: Floats
-    second_vector: Floats
+    vector: Floats
 
 
 @helper
@@ -52,13 +51,13 @@ def reshape(model: Model, room: Room) -> None:
     """Move the origin to the centre, and change coordinates so that the radius is 1."""
     status, dim = model.status, len(model.base)
     change, undo, spare = room.first_matrix, room.second_matrix, room.third_matrix
-    times_hessian(model, model.z[status.centre], room.first_vector)
-    add(room.first_vector, 1.0, model.gradient)
+    times_hessian(model, model.z[status.centre], room.vector)
+    add(room.vector, 1.0, model.gradient)
     for slot in range(status.count):
         make_explicit(model, slot)
     _rounder_metric(model, change, spare)
     invert_triangle(change, undo)
-    combine(room.first_vector, undo, model.gradient)
+    combine(room.vector, undo, model.gradient)
     for _ in range(2):  # undoᵀ @ hessian @ undo
         _transposed_product(model.hessian, undo, spare, model.hessian)
     is_misleading = status.agreement < 0.5 * status.spread
@@ -123,7 +122,7 @@ def _transpose(matrix: Floats, out: Floats) -> None:
 @helper
 def refill(model: Model, room: Room, best: Floats, count: int) -> None:
     """Make a new set around `best` from the first `count` points, nearest first, and fit it."""
-    status, z = model.status, room.first_vector
+    status, z = model.status, room.vector
     copy(best, model.base)
     for j in range(count):
         copy(model.points[j], room.points[j])

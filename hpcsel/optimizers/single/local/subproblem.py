@@ -13,13 +13,13 @@ from hpcsel.optimizers.single.local.interpolation import Model, times_hessian
 class Descent(NamedTuple):
     """Working space that all runs share. Vectors are in the model's coordinates, but `in_x`."""
 
+    normals: Floats  # an orthonormal basis of those of the bounds that hold
+    held: Bools
     step: Floats
     residual: Floats
     direction: Floats
     image: Floats  # of the direction under the Hessian
     in_x: Floats
-    normals: Floats  # an orthonormal basis of those of the bounds that hold
-    held: Bools
 
 
 @helper(inline=False)

@@ -101,10 +101,9 @@ class TrustRegion(LocalSearches):
             solved=np.zeros(size),
             old_row=np.zeros(size),
         )
-        square, vector = (dim, dim), (dim,)
-        shapes = (most + 1, dim), most + 1, most + 1, square, square, square, vector, vector
-        room = Room(*map(np.zeros, shapes))
-        descent = Descent(*np.zeros((5, dim)), np.zeros(square), np.zeros(dim, dtype=np.bool_))
+        listed, matrices = np.zeros((2, most + 1)), np.zeros((3, dim, dim))
+        room = Room(np.zeros((most + 1, dim)), *listed, *matrices, np.zeros(dim))
+        descent = Descent(np.zeros((dim, dim)), np.zeros(dim, np.bool_), *np.zeros((5, dim)))
         state = State(model, self.best, room, descent, self.offsets, *np.zeros((4, dim)))
         self.bind(_step, state, rows=2 * dim)
 
@@ -116,7 +115,7 @@ class TrustRegion(LocalSearches):
         model, axes = self.state.model, self.axes(start)
         metric = axes if start.covariance is None else np.triu(np.linalg.inv(axes))
         model.axes[runs], model.metric[runs] = axes.T, metric
-        if start.points is not None and start.values is not None:
+        if start.points is not None and start.values is not None and start.x is not None:
             distances = np.linalg.norm((start.points - start.x) @ metric.T, axis=1)
             order = distances.argsort(kind="stable")[: _most_points(self.dim)]
             order = order[distances[order] < 3 * self.status["step"][runs[0]] * self.dim**0.5]
