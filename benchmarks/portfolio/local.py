@@ -12,6 +12,7 @@ FIRST_STEP = 0.2  # as ours
 def l_bfgs_b(problem: Any, budget: int, seed: int) -> None:
     """With tolerances tight enough for the last target."""
     generator, options = np.random.default_rng(seed), {"ftol": 1e-15, "gtol": 1e-10}
+    options["workers"] = lambda _, points: problem(list(points))  # the same points, but quicker
     while True:
         x0 = generator.random(problem.dim)
         minimize(problem, x0, method="L-BFGS-B", bounds=Bounds(0, 1), options=options)

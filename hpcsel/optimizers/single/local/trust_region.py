@@ -101,8 +101,8 @@ class TrustRegion(LocalSearches):
             solved=np.zeros(size),
             old_row=np.zeros(size),
         )
-        listed, matrices = np.zeros((2, most + 1)), np.zeros((3, dim, dim))
-        room = Room(np.zeros((most + 1, dim)), *listed, *matrices, np.zeros(dim))
+        shapes = [(most + 1, dim), (most + 1,), (most + 1,), *[(dim, dim)] * 3, (dim,)]
+        room = Room(*(np.zeros(shape) for shape in shapes))
         descent = Descent(np.zeros((dim, dim)), np.zeros(dim, np.bool_), *np.zeros((5, dim)))
         state = State(model, self.best, room, descent, self.offsets, *np.zeros((4, dim)))
         self.bind(_step, state, rows=2 * dim)
