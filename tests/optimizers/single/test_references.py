@@ -17,7 +17,7 @@ QUICK: dict[str, tuple[Case, dict]] = {
     "L-SHADE": (Case("bbob", 5, 1000), {"p": 1}),
     "jSO": (Case("bbob", 5, 1000), {"min_pop_size": 80}),
     # Local searches
-    "BFGS": (Case("other", 2, 100), {"step": 1e-12, "restarts": 0}),
+    "BFGS": (Case("bbob", 2, 1000), {"restarts": 0}),
     "trust-region": (Case("other", 2, 100), {"step": 1e-6}),
     "Nelder-Mead": (Case("bbob", 5, 100), {"step": 1e-6}),
     "Brent-STEP": (Case("other", 10, 100), {"step": 1e-12}),
