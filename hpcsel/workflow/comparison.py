@@ -38,7 +38,7 @@ def evaluate_sources(
             "name the report's folder with --out"
         )
     check_report_folder(expanded(out))
-    source = _comparable(_sources(given, store, settings, partial), settings, at_budget, observer)
+    source = comparable(sources_of(given, store, settings, partial), settings, at_budget, observer)
     for note in source.notes:
         observer.announce(note)
     facts = {
@@ -53,7 +53,7 @@ def evaluate_sources(
     return analysis.run(source.data, "rank")
 
 
-def _sources(
+def sources_of(
     given: Sequence[StudyLike], store: PathLike, settings: EvaluationSettings, partial: bool
 ) -> list[Source]:
     paths = [expanded(one).resolve() for one in given if not isinstance(one, Study)]
@@ -72,7 +72,7 @@ def _sources(
     return sources
 
 
-def _comparable(
+def comparable(
     sources: Sequence[Source],
     settings: EvaluationSettings,
     at_budget: Budget | None,

@@ -1,9 +1,6 @@
-"""Taking a study's results away: CSV, an ASlib scenario, or IOHprofiler files."""
+"""Taking a study's results away: CSV, an ASlib scenario, or the logs of COCO or IOHprofiler."""
 
-import json
-import re
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +10,15 @@ from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.output_folder import OutputFolder
 from hpcsel.formats.aslib import write_aslib
 from hpcsel.formats.csv_files import write_csv, write_csv_chunks
-from hpcsel.formats.ioh import IohBatch, IohProblem, file_name, write_ioh
+from hpcsel.formats.logs.coco_writer import write_coco
+from hpcsel.formats.logs.ioh_writer import write_ioh
+from hpcsel.formats.logs.writing import file_name
 from hpcsel.learning.splits import SplitError, default_split, fold_numbers, make_folds
-from hpcsel.study.kinds import kind_of
-from hpcsel.study.manifest import RUNS, TaskEntry
+from hpcsel.study.manifest import RUNS
 from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.results.arrays import ResultArrays, stored
+from hpcsel.workflow.results.arrays import ResultArrays
+from hpcsel.workflow.results.batches import batches, configuration
 from hpcsel.workflow.results.choices import DEFAULT_COLUMNS
 from hpcsel.workflow.results.tables import Results
 from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_study
@@ -34,8 +33,25 @@ def export(
     partial: bool = False,
     observer: Observer | None = None,
 ) -> Path:
-    """Write the results of `study`, a Study, its file or an archive, into the folder `out`."""
-    writers = {"csv": _csv, "aslib": _aslib, "ioh": _ioh}
+    """Write a study's results in another format, and give the folder's path.
+
+    Args:
+        study: a `Study`, a study file or an archive.
+        out: the folder to write.
+        format: "csv", "aslib", "coco" or "ioh".
+        store: the store's folder.
+        partial: use what is there, if the study is incomplete.
+        observer: what is told of anything that had to be left out.
+
+    Example:
+        >>> import hpcsel
+        >>> problems = [{"suite": "bbob", "dim": 2, "functions": 1}]
+        >>> study = hpcsel.Study(name="one", runs=2, budget=200, algorithms="DE", problems=problems)
+        >>> _ = hpcsel.run(study, evaluate=False)
+        >>> len(hpcsel.load(hpcsel.export(study, "logs", format="coco")).runs)
+        2
+    """
+    writers = {"csv": _csv, "aslib": _aslib, "coco": _coco, "ioh": _ioh}
     if format not in writers:
         raise InputError(unknown("format", format, writers))
     observer = observer or Observer()
@@ -47,13 +63,13 @@ def export(
     with warnings.catch_warnings(), folder.writing() as draft:
         warnings.filterwarnings("ignore", ".* are missing or damaged")
         for note in writers[format](opened, draft, partial):
-            observer.note(note)
+            observer.announce(note)
     return folder.path
 
 
 def _checked_folder(opened: StoredStudy, out: PathLike, format: str) -> OutputFolder:
     kind, names = format, ["*"]
-    if format == "ioh":  # several studies may lie side by side, to be read together
+    if format in ("coco", "ioh"):  # several studies may lie side by side, to be read together
         kind += f"-{xxhash.xxh64_hexdigest(opened.manifest.name.encode())}"
         names = [f"{file_name(task.label)}/*" for task in opened.manifest.of_kind(RUNS)]
     folder = OutputFolder(out, kind)
@@ -87,7 +103,7 @@ def _aslib(opened: StoredStudy, folder: Path, partial: bool) -> list[str]:
         if runs["maximize"].any() and not maximize:
             runs["best"] = runs["best"].where(runs["maximize"] == 0, -runs["best"])
             notes.append("A scenario has one direction, so maximised values are negated.")
-    configurations = {task.label: _configuration(task) for task in opened.manifest.of_kind(RUNS)}
+    configurations = {task.label: configuration(task) for task in opened.manifest.of_kind(RUNS)}
     scenario = runs, results.features, _folds(results), configurations
     return notes + write_aslib(
         folder, opened.manifest.name, *scenario, measure=measure, maximize=maximize
@@ -107,58 +123,13 @@ def _folds(results: Results) -> dict[str, int]:
     return dict(zip(problems["problem"], numbers.tolist(), strict=True))
 
 
-def _configuration(task: TaskEntry) -> str:
-    return f"{task.identity['algorithm']} {json.dumps(task.identity['parameters'])}"
-
-
 def _ioh(opened: StoredStudy, folder: Path, partial: bool) -> list[str]:
-    write_ioh(folder, _ioh_batches(opened, partial), suite=opened.manifest.name)
-    return []
+    notes: list[str] = []
+    write_ioh(folder, batches(opened, partial, notes), opened.manifest.name)
+    return notes
 
 
-def _ioh_batches(opened: StoredStudy, partial: bool) -> Iterator[IohBatch]:
-    manifest = opened.manifest
-    fields = ["best", "evaluations", "trace", "optimum", "maximize"]
-    fields += kind_of(manifest.objectives).run_columns
-    # Benchmarks and users' functions have a task each, and one selection covers both.
-    for task in {(task.dim, task.label): task for task in manifest.of_kind(RUNS)}.values():
-        selection = ResultArrays(
-            opened, manifest.columns["dim"] == task.dim, [task.label], partial=partial
-        )
-        arrays, present = selection.runs({name: stored(name) for name in fields})
-        if not present.any():
-            continue
-        runs = {name: array[present] for name, array in arrays.items()}
-        rows, firsts, counts = np.unique(
-            np.nonzero(present)[0], return_index=True, return_counts=True
-        )
-        problems: list[IohProblem] = []
-        for position, first, count in zip(selection.positions[rows], firsts, counts, strict=True):
-            name, suite, instance = (
-                manifest.problems[c][position] for c in ("problem", "suite", "instance")
-            )
-            function = re.sub(r"(_i\d+)?_d\d+(?=_|$)", "", name) if instance else name
-            optimum = float(runs["optimum"][first])
-            problem = IohProblem(
-                function,
-                instance or 1,
-                bool(runs["maximize"][first]),
-                None if np.isnan(optimum) else optimum,
-                int(function[1:]) if suite == "bbob" else None,
-            )
-            problems += [problem] * count
-        checkpoints = np.array(task.identity["checkpoints"])
-        # I_CMOP is known only at checkpoints.
-        reached = checkpoints[np.argmax(runs["trace"] == runs["best"][:, None], axis=1)]
-        yield IohBatch(
-            task.label,
-            task.dim,
-            problems,
-            runs["evaluations"],
-            runs["best"],
-            runs.get("x"),
-            runs.get("found_at", reached),
-            checkpoints,
-            runs["trace"],
-            _configuration(task),
-        )
+def _coco(opened: StoredStudy, folder: Path, partial: bool) -> list[str]:
+    notes: list[str] = []
+    write_coco(folder, batches(opened, partial, notes, needs_optimum=True), opened.manifest.name)
+    return notes

@@ -61,3 +61,14 @@ def best_within(curves: pd.DataFrame, evaluations: list[int]) -> pd.DataFrame:
 
     aligned = iohinspector.turbo_align(polars.from_pandas(curves), evaluations).to_pandas()
     return aligned.pivot(index="data_id", columns="evaluations", values="raw_y")
+
+
+def aocc_by_iohinspector(folder: Path, budget: int) -> pd.DataFrame:
+    """With the bounds 1e-8 and 1e2: a row per function, and a column per algorithm."""
+    iohinspector = pytest.importorskip("iohinspector", reason="needs iohinspector")
+    manager = iohinspector.DataManager()
+    manager.add_folder(str(folder))
+    curves = iohinspector.metrics.transform_fval(manager.load(True, True), lb=1e-8, ub=1e2)
+    keys = ["function_id", "algorithm_name"]
+    areas = iohinspector.metrics.get_aocc(curves, budget, free_vars=keys)
+    return areas.pivot(index=keys[0], columns=keys[1], values="AOCC")

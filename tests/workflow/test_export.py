@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 
 import hpcsel
 from hpcsel.core.errors import InputError
+from hpcsel.learning.dataset import NoProgressError
+from tests.formats.outside_readers import aocc_by_iohinspector
 
 
 def finished(store, algorithms, name="s", repeats=1):
@@ -29,7 +32,12 @@ def content(folder):
 
 @pytest.mark.parametrize(
     ("form", "name"),
-    [("csv", "features.csv"), ("aslib", "readme.txt"), ("ioh", "DE/IOHprofiler_f1_f1.json")],
+    [
+        ("csv", "features.csv"),
+        ("aslib", "readme.txt"),
+        ("ioh", "DE/IOHprofiler_f1_f1.json"),
+        ("coco", "DE/bbobexp_f1.info"),
+    ],
 )
 @pytest.mark.parametrize("edited", [False, True])
 def test_an_export_keeps_a_file_that_it_did_not_write(store, tmp_path, form, name, edited):
@@ -48,7 +56,7 @@ def test_exports_share_a_folder_and_replace_only_their_own_files(store, tmp_path
     hpcsel.export(finished(store, ["ES"], "other"), tmp_path, format="ioh", store=store)
     for algorithms in ["DE", "GA", "PSO"], ["DE"]:
         study = finished(store, algorithms)
-        for form in "csv", "aslib", "ioh":
+        for form in "csv", "aslib", "ioh", "coco":
             hpcsel.export(study, tmp_path, format=form, store=store)
         (tmp_path / "GA/notes").write_text("mine")
     assert sorted(path.name for path in tmp_path.iterdir() if path.is_dir()) == ["DE", "ES", "GA"]
@@ -64,3 +72,61 @@ def test_a_study_without_features(store, tmp_path):
     assert (tmp_path / "features.csv").read_text() == "problem,repeat\n"
     with pytest.raises(InputError, match="needs features"):
         hpcsel.export(study, tmp_path, format="aslib", store=store)
+
+
+def hill(x):
+    return 3 - float(x @ x)
+
+
+@pytest.fixture(scope="module")
+def mixed(store):
+    problems = [
+        {"suite": "bbob", "dim": [2, 3], "functions": [1, 21], "instances": "1-2"},
+        {"suite": "affine", "dim": 2, "pairs": [[1, 2]], "alphas": [0.5]},
+        hpcsel.Problem(hill, -1, 1, dim=2, maximize=True),
+    ]
+    keys = {"runs": 2, "budget": 1500, "features": {"repeats": 0}}
+    study = hpcsel.Study(name="mixed", algorithms=["DE", "CMA-ES"], problems=problems, **keys)
+    return hpcsel.run(study, store, evaluate=False).archive
+
+
+@pytest.mark.parametrize(("form", "problems"), [("coco", 9), ("ioh", 10)])
+def test_logs_carry_the_exact_hitting_times(mixed, tmp_path, caplog, form, problems):
+    stored, read = hpcsel.load(mixed), hpcsel.load(hpcsel.export(mixed, tmp_path, format=form))
+    assert len(read.problems) == problems
+    assert ("optimum is unknown: hill" in caplog.text) == (form == "coco")
+    for target in (10 ** (k / 5) for k in range(-40, 11)):
+        ours, theirs = (results.performance("ert", target=target) for results in (stored, read))
+        assert theirs.equals(ours.loc[theirs.index, theirs.columns])
+    for budget in 100, 1500:
+        ours, theirs = (r.performance("precision", budget=budget) for r in (stored, read))
+        np.testing.assert_allclose(theirs, ours.loc[theirs.index, theirs.columns], rtol=1e-12)
+
+
+def test_iohinspector_finds_our_aocc_in_the_export(mixed, tmp_path):
+    theirs = aocc_by_iohinspector(hpcsel.export(mixed, tmp_path, format="ioh"), 1500).loc[[1, 21]]
+    for path, tolerance in (tmp_path, 1e-12), (mixed, 0.003):
+        results = hpcsel.load(path, problems=lambda table: table.suite == "bbob")
+        ours = results.performance("aocc", pool=True).groupby("function").mean()
+        np.testing.assert_allclose(ours[theirs.columns], theirs, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("form", ["coco", "ioh"])
+def test_old_runs_are_exported_with_a_warning(mixed, tmp_path, monkeypatch, caplog, form):
+    exact = hpcsel.load(mixed).performance("ert", target=1)
+
+    def lacking(selection):
+        raise NoProgressError
+
+    monkeypatch.setattr("hpcsel.workflow.results.progress.stored_progress", lacking)
+    rounded = hpcsel.load(hpcsel.export(mixed, tmp_path, format=form)).performance("ert", target=1)
+    assert "hitting times are rounded up" in caplog.text
+    later = (rounded - exact).fillna(0).to_numpy()
+    assert later.min() == 0 < later.max()
+
+
+def test_a_scenario_reads_back(store, tmp_path):
+    archive = store / "s.h5"
+    study = finished(store, ["DE", {"name": "GA", "label": "it's é"}])
+    read = hpcsel.load(hpcsel.export(study, tmp_path, format="aslib", store=store))
+    assert read.performance().equals(hpcsel.load(archive).performance("precision"))

@@ -3,20 +3,31 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.formats.bundle import Bundle, inner_path
 from hpcsel.formats.logs.data_files import DataFiles
-from hpcsel.formats.logs.runs import LoggedProblem, LoggedRun, coco_problem, examples, ioh_problem
+from hpcsel.formats.logs.runs import (
+    OUR_SETTINGS,
+    LoggedProblem,
+    LoggedRun,
+    coco_problem,
+    examples,
+    ioh_problem,
+)
 
 _SETTING = re.compile(r"""(\w+)\s*=\s*(?:'(.*?)'|"(.*?)"|([^,]*?))\s*(?=,\s*\w+\s*=|,?\s*$)""")
 _RUN = re.compile(r"(\d+)\s*(?::\s*(\d+(?:\.\d*)?(?:e\+?\d+)?)\s*\|.*|:[\d\s]*)?")
 _NO_NAMES = ("", "ALG", "PUT ALGORITHM NAME")  # what COCO's examples log
+_PROBLEMS = TypeAdapter(dict[int, LoggedProblem])
 _TARGETS = 10.0 ** (np.arange(-40, 11) / 5)
 
 
@@ -74,7 +85,11 @@ def read_coco(
             unfinished.append(problem.problem)
         folder = entry.folder
         name = names.get(folder) or entry.settings["algId"].strip()
-        runs.append(LoggedRun(name, folder.name or bundle.name, problem, times, values, length))
+        stated = entry.settings.get("budget", "")
+        budget = float(stated) if stated.isdecimal() else 0
+        runs.append(
+            LoggedRun(name, folder.name or bundle.name, problem, times, values, length, budget)
+        )
     notes = [f"Unfinished runs count up to their last line: on {examples(unfinished)}."]
     return runs, notes * bool(unfinished)
 
@@ -87,6 +102,8 @@ def _entries(bundle: Bundle, path: PurePosixPath) -> Iterator[_Entry]:
             continue
         if re.search(r"\b(funcId|indicator)\s*=", line):
             settings = {key: "".join(value) for key, *value in _SETTING.findall(line)}
+            if settings.get("settings") == OUR_SETTINGS:
+                settings = {key: unquote(value) for key, value in settings.items()}
             if "indicator" in settings:
                 raise InputError(f"{path} is of runs with two objectives, which are not read")
             if not all(re.fullmatch(r"\d{1,9}", settings.get(k, "")) for k in ("funcId", "DIM")):
@@ -120,6 +137,11 @@ def _folder_names(entries: list[_Entry], top: str) -> dict[PurePosixPath, str]:
 
 def _problem(entry: _Entry) -> LoggedProblem:
     settings = entry.settings
+    if settings.get("settings") == OUR_SETTINGS and "problems" in settings:
+        try:
+            return _described(settings["problems"])[entry.instance]
+        except (ValueError, KeyError):
+            raise InputError(f"{entry.info} is damaged: it misdescribes its problems") from None
     function, dim = int(settings["funcId"]), int(settings["DIM"])
     suite = settings.get("suite") or ("bbob-noisy" if function > 100 else "bbob")
     if "maximization" in settings or suite == "PBO":  # IOHprofiler's
@@ -127,6 +149,11 @@ def _problem(entry: _Entry) -> LoggedProblem:
         maximize = settings.get("maximization", "T").upper().startswith("T")
         return ioh_problem(suite, function, name, entry.instance, dim, maximize)
     return coco_problem(suite.replace("sbox-cost", "bbob-boxed"), function, entry.instance, dim)
+
+
+@lru_cache(maxsize=1)
+def _described(text: str) -> dict[int, LoggedProblem]:
+    return _PROBLEMS.validate_json(text)
 
 
 def _lines(run: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hpcsel.core.errors import InputError
 from hpcsel.formats.bundle import Bundle, inner_path
 from hpcsel.formats.logs.data_files import DataFiles
-from hpcsel.formats.logs.runs import LoggedProblem, LoggedRun, ioh_problem
+from hpcsel.formats.logs.runs import NO_VALUE, LoggedProblem, LoggedRun, ioh_problem
 
 _ROUNDING = 1e-10  # of the data files, which have ten decimals
 _BARE_NUMBER = re.compile(r"(?<=[\s\[,])(-?)(inf|nan)(?=[\s,\]}])")  # as C++ prints them
@@ -32,7 +32,9 @@ class _Scenario(BaseModel):
     dimension: int = Field(ge=1, lt=2**31)
     path: str
     runs: list[_Run]
-    problems: dict[int, LoggedProblem] = {}  # by instance; only hpcsel's exports have it
+    # Only hpcsel's exports have these.
+    budget: int = Field(default=0, ge=0, lt=2**53)
+    problems: dict[int, LoggedProblem] = {}  # by instance
 
 
 class _Algorithm(BaseModel):
@@ -68,7 +70,7 @@ def read_ioh(bundle: Bundle, path: PurePosixPath, files: DataFiles) -> Iterator[
             times, values = left.popleft().T
             # A logger that writes only at fixed times may miss the best evaluation.
             best = run.best
-            if best and best.y is not None and abs(best.y) < 1e300 and best.evals <= run.evals:
+            if best and best.y is not None and abs(best.y) < NO_VALUE and best.evals <= run.evals:
                 logged = np.fmin.reduce(sign * values, initial=math.inf)
                 if sign * best.y < logged - _ROUNDING:
                     times, values = np.append(times, best.evals), np.append(values, best.y)
@@ -76,7 +78,9 @@ def read_ioh(bundle: Bundle, path: PurePosixPath, files: DataFiles) -> Iterator[
                 *function, run.instance, scenario.dimension, index.maximization
             )
             algorithm, length = index.algorithm, max(run.evals, times.max())
-            yield LoggedRun(algorithm.name, algorithm.info, problem, times, values, length)
+            yield LoggedRun(
+                algorithm.name, algorithm.info, problem, times, values, length, scenario.budget
+            )
 
 
 def _index(bundle: Bundle, path: PurePosixPath) -> _Index:

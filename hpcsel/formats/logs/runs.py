@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from hpcsel.core.types import Floats
 
+NO_VALUE = 1e300  # stands for infinity, which cocopp cannot read
+OUR_SETTINGS = "exported by hpcsel"  # in an .info file, whose text is then percent-encoded
+
 # The names that ioh gives to BBOB's functions 1 to 24.
 _IOH_BBOB = """Sphere Ellipsoid Rastrigin BuecheRastrigin LinearSlope AttractiveSector StepEllipsoid
     Rosenbrock RosenbrockRotated EllipsoidRotated Discus BentCigar SharpRidge DifferentPowers
@@ -34,6 +37,7 @@ class LoggedRun(NamedTuple):
     times: Floats  # the evaluations, counted from 1
     values: Floats  # as logged
     length: float
+    budget: float = 0  # only hpcsel's exports name it
 
 
 def coco_problem(suite: str, function: int, instance: int, dim: int) -> LoggedProblem:

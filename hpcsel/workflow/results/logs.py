@@ -7,7 +7,7 @@ import pandas as pd
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints
-from hpcsel.formats.logs.runs import LoggedProblem, LoggedRun, examples
+from hpcsel.formats.logs.runs import NO_VALUE, LoggedProblem, LoggedRun, examples
 from hpcsel.learning.dataset import Dataset
 from hpcsel.learning.progress import Progress, best_values
 
@@ -18,7 +18,7 @@ _NEGLIGIBLE = 1e-8  # rounding may take a precision this far below 0
 def logs_dataset(runs: list[LoggedRun]) -> tuple[Dataset, list[str]]:
     """The dataset, without features, and notes on what had to be assumed.
 
-    A log names no budget, so a problem's is the longest run in its suite and dimension.
+    Unless a log names the budget, a problem's is the longest run in its suite and dimension.
     """
     if not runs:
         raise InputError("its logs list no run")
@@ -46,7 +46,7 @@ def logs_dataset(runs: list[LoggedRun]) -> tuple[Dataset, list[str]]:
 
     lowest = np.full(len(problems), np.inf)
     np.fmin.at(lowest, rows, np.fmin.reduceat(values, starts[where]))
-    longest = pd.Series(np.fmax.reduce(lengths, axis=(1, 2)))
+    longest = pd.Series([max(run.length, run.budget) for run in runs]).groupby(rows).max()
     problems = problems.assign(
         alpha=problems["alpha"].astype(float),
         budget=longest.groupby([problems["suite"], problems["dim"]]).transform("max"),
@@ -95,6 +95,7 @@ def _lines(runs: list[LoggedRun], sizes: Ints) -> tuple[Floats, Floats]:
     """All runs' times and values, each run's in the order of time."""
     times = np.maximum(np.concatenate([run.times for run in runs]), 1)  # some loggers count from 0
     values = np.concatenate([run.values for run in runs])
+    values[values == NO_VALUE] = np.nan
     # NumPy sorts complex numbers by the real part first, and is quick where they are nearly sorted.
     order = np.argsort(np.repeat(np.arange(len(runs)), sizes) + 1j * times, kind="stable")
     return times[order], values[order]

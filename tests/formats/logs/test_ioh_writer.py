@@ -5,40 +5,16 @@ import numpy as np
 import pytest
 
 from hpcsel.core.errors import InputError
-from hpcsel.formats.ioh import IohBatch, IohProblem, write_ioh
+from hpcsel.formats.logs.ioh_writer import write_ioh
+from tests.formats.logs.batches import CHECKPOINTS, SPHERE, batch_of, random_values, users
 from tests.formats.outside_readers import best_within, read_with_iohinspector
-
-CHECKPOINTS = [1, 2, 5, 10, 20, 50]
-SPHERE = IohProblem("Sphere", 3, optimum=80.0, function_id=1)
-
-
-def batch_of(values, problems, algorithm="DE", dimension=2):
-    """The batch of runs whose evaluations gave `values`: (runs, 50)."""
-    sign = np.array([[-1.0 if problem.maximize else 1.0] for problem in problems])
-    so_far = sign * np.minimum.accumulate(sign * values, axis=1)
-    return IohBatch(
-        algorithm,
-        dimension,
-        problems,
-        evaluations=np.full(len(problems), 50),
-        best=so_far[:, -1],
-        best_x=np.zeros((len(problems), dimension)),
-        best_evaluation=(sign * values).argmin(axis=1) + 1,
-        checkpoints=np.array(CHECKPOINTS),
-        trace=so_far[:, np.array(CHECKPOINTS) - 1],
-    )
-
-
-def random_batch(problems, seed=0, **options):
-    values = 80 + 10.0 ** np.random.default_rng(seed).uniform(-9, 3, (len(problems), 50))
-    return batch_of(values, problems, **options)
 
 
 def test_iohinspector_agrees_with_the_runs(tmp_path):
-    problems = [SPHERE, SPHERE, IohProblem("../a; é"), IohProblem("../a: è", maximize=True)]
+    problems = [SPHERE, SPHERE, users("../a; é"), users("../a: è", maximize=True)]
     algorithms = ["=SUM(A1)", "DE", "de", "my.py:DE"]
     batches = [
-        random_batch(problems, seed, algorithm=algorithms[seed % 4], dimension=2 + seed // 4)
+        batch_of(random_values(4, seed), problems, algorithms[seed % 4], 2 + seed // 4, seed % 3)
         for seed in range(12)
     ]
     write_ioh(tmp_path, iter(batches))
@@ -51,7 +27,10 @@ def test_iohinspector_agrees_with_the_runs(tmp_path):
     fixed_budget = best_within(curves, CHECKPOINTS)
     for key, read in runs.groupby(["algorithm_name", "dimension", "function_name"]):
         written = [
-            (batch.trace[run] - (problem.optimum or 0), problem.instance)
+            (
+                (batch.trace[run] - np.nan_to_num(problem.optimum)) * (-1) ** problem.row.maximize,
+                problem.instance,
+            )
             for batch in batches
             for run, problem in enumerate(problems)
             if (batch.algorithm, batch.dimension, problem.function) == key
@@ -71,7 +50,7 @@ def test_same_as_iohs_own_logger(tmp_path):
     values = np.array([[function(x) for x in np.random.default_rng(0).uniform(-5, 5, (50, 2))]])
     function.reset()
     logger.close()
-    write_ioh(tmp_path, [batch_of(values, [replace(SPHERE, optimum=function.optimum.y)])])
+    write_ioh(tmp_path, [batch_of(values, [SPHERE._replace(optimum=function.optimum.y)])])
 
     ours, theirs = (
         json.loads((tmp_path / folder / "IOHprofiler_f1_Sphere.json").read_text())
@@ -82,11 +61,16 @@ def test_same_as_iohs_own_logger(tmp_path):
     (our_run,), (their_run,) = (data["scenarios"][0]["runs"] for data in (ours, theirs))
     assert our_run["best"]["y"] == pytest.approx(their_run["best"]["y"], abs=1e-12)
     assert our_run["best"]["evals"] == their_run["best"]["evals"]
+    our_lines, their_lines = (
+        np.loadtxt(tmp_path / folder / ours["scenarios"][0]["path"], skiprows=1)
+        for folder in ("DE", "theirs")
+    )
+    np.testing.assert_allclose(our_lines[:-1], their_lines[:-1], rtol=0, atol=1e-9)
 
 
 def test_runs_stay_apart_without_a_first_checkpoint_or_a_finite_value(tmp_path):
-    values = np.array([np.full(50, np.nan), 130.0 - np.arange(50), np.full(50, 81.0)])
-    batch = batch_of(values, [SPHERE] * 3)
+    values = np.array([np.full(50, np.inf), 130.0 - np.arange(50), np.full(50, 81.0)])
+    batch = batch_of(values, [SPHERE] * 3, recorded=False)
     batch = replace(batch, checkpoints=batch.checkpoints[2:], trace=batch.trace[:, 2:], best_x=None)
     write_ioh(tmp_path, [batch])
     text = (tmp_path / "DE" / "IOHprofiler_f1_Sphere.json").read_text()
