@@ -22,8 +22,9 @@ def stored(folder, problems, algorithms, **keys):
     return hpcsel.load(hpcsel.run(study, folder, evaluate=False).archive)
 
 
-def every_evaluation(problem, algorithm):
-    return hpcsel.optimize(problem, algorithm, BUDGET, RUNS, checkpoints=range(1, BUDGET + 1))
+def every_evaluation(problem, algorithm, **parameters):
+    checkpoints = range(1, BUDGET + 1)
+    return hpcsel.optimize(problem, algorithm, BUDGET, RUNS, checkpoints=checkpoints, **parameters)
 
 
 def assert_measures(results, name, algorithm, precisions, targets, rtol=1e-12):
@@ -71,10 +72,13 @@ def test_a_maximised_function_in_its_own_units(tmp_path, f_opt):
     assert_measures(results, "hill", "DE", top - traces["DE"], [37, 0.123, 1e-3], rtol=0.0025)
 
 
-def test_two_objectives_have_the_measures_and_their_fronts(tmp_path):
+@pytest.mark.parametrize("archive", ["population", "evaluated"])
+def test_two_objectives_have_the_measures_and_their_fronts(tmp_path, archive):
     problem = hpcsel.cmop("TNK")
-    results = stored(tmp_path, [{"suite": "cmop", "names": ["TNK"]}], ["NSGA-III"])
-    result = every_evaluation(problem, "NSGA-III")
+    results = stored(
+        tmp_path, [{"suite": "cmop", "names": ["TNK"]}], [{"name": "NSGA-III", "archive": archive}]
+    )
+    result = every_evaluation(problem, "NSGA-III", archive=archive)
     precisions = result.trace + problem.front.hypervolume
     assert_measures(results, "TNK", "NSGA-III", precisions, [1, 10**-0.8, 0.1, 10**-1.2, 1e-8])
     for run, points in results.fronts.groupby("run"):
@@ -94,6 +98,7 @@ def test_damaged_progress_is_found_and_computed_again(tmp_path):
     assert stored(tmp_path, problems, "DE").performance("aocc").equals(before)
 
 
+@pytest.mark.slow
 def test_released_runs_are_computed_again_only_for_a_measure_that_needs_it(tmp_path):
     folder = shutil.copytree(ROOT / "tests/data/released", tmp_path / "released")
     study, store, archive = folder / "single.toml", folder / "store", folder / "store/single.h5"
