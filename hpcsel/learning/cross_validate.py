@@ -13,6 +13,7 @@ import xxhash
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats, Ints, Json
+from hpcsel.learning import extras
 from hpcsel.learning.fit_pool import run_fits
 from hpcsel.learning.inputs import Inputs, filled
 from hpcsel.learning.measures import Measured
@@ -25,7 +26,7 @@ _EXPLAINED_ROWS = 1000  # over all folds
 _BLANKS = {Target.RANKS: np.float64(np.nan), Target.CLASSES: np.int8(UNTESTED)}
 
 Advance = Callable[[str, int, int], None]  # told an activity, how much of it is done, and of what
-_Result = list[np.ndarray]  # predictions; from a confident model also confidences and a `Spoilt`
+_Result = list[np.ndarray]  # predictions, and a fallback or confidences and a `Spoilt`
 
 
 class FitStore(Protocol):
@@ -63,6 +64,7 @@ class _Fit:
     groups: Ints
     seed: int
     explained: int  # how many tested samples are spoilt
+    extras: dict[str, np.ndarray]  # by training problem
     # The tested problems and the cells that it answers for. Folds of equal data share it too.
     uses: list[tuple[Ints, Ints]] = field(default_factory=list)
 
@@ -90,12 +92,16 @@ def cross_validate(
     )
     if model.baseline or identity is None:
         cache = None
+    model = copy.copy(model)
+    model.given = {extras.FEATURE_NAMES: inputs.names, extras.ALGORITHMS: [*data.algorithms]}
     plan = _plan(model, identity, inputs, data, folds, seed)
     with closing(_results(model, identity, inputs, plan, cache, advance)) as results:
         for fit, (values, *further) in results:
             for tested, cells in fit.uses:
                 found.values[np.ix_(tested, cells)] = values
-                if further:
+                if model.frugal:
+                    found.fallback[tested] = further[0]
+                elif further:
                     found.confidence[tested], (places, numbers), guesses = further
                     spoilt = Spoilt(Fold(fit.fold.train, tested), tested[places], numbers, guesses)
                     found.spoilt.append(spoilt)
@@ -121,6 +127,9 @@ def _plan(
     tested = np.array([row for fold in folds for row in fold.test], np.int64)
     folds = model.training.narrowed(folds, data.problems, seed)
     cells = np.arange(labels.shape[1])
+    charged = (
+        data.costs_after(model.features) if extras.CHARGED_COSTS in model.wants else data.costs
+    )
     fits: dict[str, _Fit] = {}
     for number, unsorted in enumerate([Fold(tested, tested)] if model.hindsight else folds):
         # In order of name, so that reordering a study changes no fit.
@@ -132,10 +141,13 @@ def _plan(
         if (own_seed := model.fixed_seed) is None:
             own_seed = key_of([seed, number]) % 2**31
             seen += [own_seed, _digest(groups[train]), explained, inputs.names]
+        further = extras.per_problem(model.wants, data, charged, groups, fold)
+        if model.wants:
+            seen += [[*data.algorithms], {name: _digest(own) for name, own in further.items()}]
         for group in cells[None] if model.joint else cells[:, None]:
             known = labels[np.ix_(train, group)]
             key = f"{key_of([seen, known.tolist() if data.levels else _digest(known)]):016x}"
-            fit = _Fit(fold, known, samples[train], groups[train], own_seed, explained)
+            fit = _Fit(fold, known, samples[train], groups[train], own_seed, explained, further)
             fits.setdefault(key, fit).uses.append((test, group))
     return fits
 
@@ -152,7 +164,8 @@ def _results(
     cache: FitStore | None,
     advance: Advance | None,
 ) -> Generator[tuple[_Fit, _Result], None, None]:
-    parts = ("", " confidence", " rows", " spoilt") if model.confident else ("",)
+    parts: tuple[str, ...] = ("", " confidence", " rows", " spoilt") if model.confident else ("",)
+    parts += (" fallback",) * model.frugal
     missing = []
     for key, fit in plan.items():
         stored = [] if cache is None else [cache.get(key + part) for part in parts]
@@ -177,10 +190,15 @@ def _fitted(template: Model, inputs: Inputs, key: str, fit: _Fit) -> tuple[str, 
     unseen, places, samples = inputs.for_testing(fit.fold.test)
     model = copy.copy(template)
     model.seed, model.groups = fit.seed, fit.groups[owners]
+    model.given = template.given | {name: own[owners] for name, own in fit.extras.items()}
+    if inputs.raw is not None:
+        model.given[extras.SAMPLES] = inputs.raw[inputs.training_rows(fit.fold.train, fit.samples)]
     if not model.takes_missing:
         known, unseen = filled(known, unseen)
     try:
         model.fit(known, fit.labels[owners])
+        if inputs.raw is not None:
+            model.given[extras.SAMPLES] = inputs.raw[fit.fold.test[places], samples]
         predicted = np.asarray(model.predict(unseen), np.float64)
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
@@ -190,6 +208,8 @@ def _fitted(template: Model, inputs: Inputs, key: str, fit: _Fit) -> tuple[str, 
     shape = len(fit.fold.test), fit.labels.shape[1], inputs.values.shape[1]
     values = np.full(shape, _BLANKS[model.learns])
     values[places, :, samples] = predicted
+    if model.frugal:
+        return key, [values, model.fallback()]
     if not model.confident:
         return key, [values]
 

@@ -7,11 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-
 from hpcsel.core.errors import InputError
 from hpcsel.core.loading import code_revision, load_object
-from hpcsel.core.types import Floats, Json
+from hpcsel.core.types import Json
 from hpcsel.learning.model import Model, refuse_unknown
 
 
@@ -55,11 +53,14 @@ class Estimator(Model):
         from sklearn.base import BaseEstimator, clone
 
         make = load_object(self.reference, self.base) if self._held is None else self._held
-        if not (callable(make) or isinstance(make, BaseEstimator)):
+        if not (callable(make) or hasattr(make, "fit")):
             raise InputError(f"it is not a class; name one, such as {self.example}")
         try:
             if isinstance(make, BaseEstimator):
                 estimator = clone(make).set_params(**self.parameters)
+            elif hasattr(make, "fit") and not isinstance(make, type):
+                refuse_unknown(self.parameters, ())
+                estimator = make
             else:
                 accepted = inspect.signature(make).parameters
                 if not any(entry.kind is entry.VAR_KEYWORD for entry in accepted.values()):
@@ -69,56 +70,18 @@ class Estimator(Model):
                 estimator._validate_params()  # what `fit` would say, before hours of runs
         except Exception as error:
             raise InputError(str(error)) from None
-        if not (isinstance(estimator, BaseEstimator) and hasattr(estimator, "predict")):
-            raise InputError("it must be a scikit-learn BaseEstimator with fit and predict")
+        if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+            raise InputError("it must be an estimator, with fit and predict")
         estimator = copy.deepcopy(estimator)  # a function may return the same one each time
+        if not isinstance(estimator, BaseEstimator):
+            return estimator
         settings = estimator.get_params().items()
         unseeded = [k for k, value in settings if k.endswith("random_state") and value is None]
         estimator.set_params(**dict.fromkeys(unseeded, self.seed))
         return estimator
 
 
-class RankEstimator(Estimator):
-    """A regressor learns the ranks; a classifier learns the winner, and ranks by probability."""
-
-    example = "sklearn.ensemble.ExtraTreesRegressor"
-
-    def fit(self, features: Floats, ranks: Floats) -> None:
-        template, self.algorithms = self.build(), ranks.shape[1]
-        self.classifies = classifies(template)
-        targets: list[np.ndarray]
-        if self.classifies:
-            lots = np.random.default_rng(self.seed).random(ranks.shape)  # settle shared wins
-            won = np.where(ranks == ranks.min(axis=1, keepdims=True), lots, -1).argmax(axis=1)
-            # Some classifiers, such as XGBoost's, need classes without gaps.
-            self.winners, classes = np.unique(won, return_inverse=True)
-            targets = [classes] if len(self.winners) > 1 else []  # most refuse a single class
-        else:
-            targets = [ranks] if _is_multi_output(template) else list(ranks.T)
-        self.fitted = [copy.deepcopy(template) for _ in targets]
-        for estimator, target in zip(self.fitted, targets, strict=True):
-            estimator.fit(features.copy(), target)
-
-    def predict(self, features: Floats) -> Floats:
-        if not self.classifies:
-            return np.column_stack([each.predict(features.copy()) for each in self.fitted])
-        chances = np.zeros((len(features), self.algorithms))
-        if not self.fitted:
-            chances[:, self.winners] = 1
-        elif hasattr(self.fitted[0], "predict_proba"):
-            chances[:, self.winners] = self.fitted[0].predict_proba(features)
-        else:
-            chances[np.arange(len(features)), self.winners[self.fitted[0].predict(features)]] = 1
-        return -chances
-
-
 def classifies(estimator: Any) -> bool:
-    from sklearn.base import is_classifier
+    from sklearn.base import BaseEstimator, is_classifier
 
-    return is_classifier(estimator)
-
-
-def _is_multi_output(estimator: Any) -> bool:
-    if hasattr(estimator, "__sklearn_tags__") and not hasattr(estimator, "_get_tags"):
-        return estimator.__sklearn_tags__().target_tags.multi_output
-    return estimator._get_tags()["multioutput"]  # scikit-learn before 1.7
+    return isinstance(estimator, BaseEstimator) and is_classifier(estimator)

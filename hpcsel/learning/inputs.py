@@ -21,6 +21,7 @@ class Inputs:
 
     def __init__(self, values: np.ndarray, names: Sequence[str] = ()) -> None:
         self.values, self.names = values, list(names)
+        self.raw: np.ndarray | None = None  # (problems, samples) of pairs (X, y), if asked for
         self.present = ~np.isnan(values).all(axis=tuple(range(2, values.ndim)))
         self.blank = ~self.present.any(axis=1)
         self.present[:, 0] |= self.blank  # a problem with no features is still predicted
@@ -33,9 +34,16 @@ class Inputs:
 
         Samples are cycled, so that a problem that lacks some weighs the same as the others.
         """
-        places, turns = np.nonzero(np.arange(self._cycled.shape[1]) < most[:, None])
-        owners = problems[places]
-        return np.asarray(self.values[owners, self._cycled[owners, turns]]), places
+        places, _ = self._turns(most)
+        return np.asarray(self.values[self.training_rows(problems, most)]), places
+
+    def training_rows(self, problems: Ints, most: Ints) -> tuple[Ints, Ints]:
+        """The problem and the sample of each of those rows."""
+        places, turns = self._turns(most)
+        return problems[places], self._cycled[problems[places], turns]
+
+    def _turns(self, most: Ints) -> tuple[Ints, ...]:
+        return np.nonzero(np.arange(self._cycled.shape[1]) < most[:, None])
 
     def for_testing(self, problems: Ints) -> tuple[np.ndarray, Ints, Ints]:
         """Rows, the places of their problems in `problems`, and which sample each is."""

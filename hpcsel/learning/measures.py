@@ -3,7 +3,7 @@
 A new measure is a function and a line in `SIZES`, in sizes.py.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,9 @@ from hpcsel.learning.sizes import SIZES, TABLE, Size, table_cost
 
 CLASSES = len(targets.LIMITS) + 2
 
+# From a problem's name and a feature repeat, to the points and values behind its features.
+SampleSource = Callable[[str, int], tuple[Floats, Floats]]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Measured(Dataset):
@@ -30,6 +33,7 @@ class Measured(Dataset):
     size: Size = Size("class", np.asarray)  # noqa: RUF009, as it is immutable
     has_size: bool = False  # models are judged by their choices' costs, and not by their order
     charges: bool = False  # what a model's features spent counts against it
+    samples: SampleSource | None = None
 
     def spent_on(self, sets: Sequence[str]) -> Floats:
         """What these features cost on each problem; 0 if that is unknown."""

@@ -35,6 +35,7 @@ class Model(ABC):
     baseline: ClassVar[bool] = False  # it ignores the features, and is too quick to be stored
     hindsight: ClassVar[bool] = False  # it is fitted on the very problems that test it
     confident: ClassVar[bool] = False  # it has a `confidence`
+    frugal: ClassVar[bool] = False  # it has a `fallback`
     takes_missing: ClassVar[bool] = True  # else it gets the training median for NaN
     in_threads: ClassVar[bool] = True  # else fits share the cores in processes, if they take long
     slow: ClassVar[bool] = False  # any fit is worth starting a process for
@@ -48,6 +49,8 @@ class Model(ABC):
     training = Training()
     # Set before `fit`: a number for each row, shared by the rows of one function, pair or group.
     groups: Ints | None = None
+    wants: Collection[str] = ()  # names from extras.py; before `fit`, they are put into `given`
+    given: dict[str, Any]
 
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         refuse_unknown(parameters, self.parameter_names() if parameters else ())
@@ -79,6 +82,10 @@ class Model(ABC):
 
     def confidence(self, features: Floats) -> Floats:
         """For each row, the share of pairs that it expects to have right."""
+        raise NotImplementedError
+
+    def fallback(self) -> Floats:
+        """One prediction for all problems if its features are not worth their cost, else NaN."""
         raise NotImplementedError
 
 

@@ -6,18 +6,22 @@ from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.validation import validated
 from hpcsel.learning.classification import models as classifiers
 from hpcsel.learning.dataset import ENCODER, LANDSCAPE, PROBE, PROBES, SCALE_FREE
-from hpcsel.learning.estimator import RankEstimator
 from hpcsel.learning.model import Model, Target, about_model
 from hpcsel.learning.ranking.models.baselines import BestConstant, Control, MeanRanks, RandomRanks
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
+from hpcsel.learning.ranking.models.cost_aware import CostAware
+from hpcsel.learning.ranking.models.own_selector import OwnSelector
+from hpcsel.learning.ranking.models.pairwise import Pairwise
 from hpcsel.learning.ranking.models.robust import Robust
 from hpcsel.learning.settings import EvaluationSettings, ModelChoice
 from hpcsel.learning.training import Training
 
-DUMMY, NETWORK = "dummy", "dnn"
+COST_AWARE, DUMMY, NETWORK = "cost-aware", "dummy", "dnn"
 SELECTED = "selected"  # no model of its own: it stands for the best of the others
 
 MODELS: dict[str, type[Model]] = {
+    COST_AWARE: CostAware,
+    "pairwise": Pairwise,
     "robust": Robust,
     "xgboost": BoostedTrees,
     "control": Control,
@@ -43,7 +47,7 @@ _FEATURE_SETS = {
     Target.RANKS: (*SINGLE_SETS, *CONSTRAINED_SETS[1:]),
     Target.CLASSES: CONSTRAINED_SETS,
 }
-_ESTIMATORS = {Target.RANKS: RankEstimator, Target.CLASSES: classifiers.Classifier}
+_ESTIMATORS = {Target.RANKS: OwnSelector, Target.CLASSES: classifiers.Classifier}
 # Tables always take many folds, and most of XGBoost's time goes into scanning its 256 bins.
 _FOR_TABLES = {"xgboost": {"max_bin": 32}}
 
@@ -53,9 +57,10 @@ def choices_of(
 ) -> list[ModelChoice]:
     """The models that `settings` names, else the default ones."""
     changes = _FOR_TABLES if is_table else {}
+    has_size = settings.has_size or (is_table and settings.measure is None)
     return settings.models or [
         ModelChoice.model_validate({"name": name, **changes.get(name, {})})
-        for name in _DEFAULTS[target]
+        for name in (*[COST_AWARE] * has_size, *_DEFAULTS[target])
     ]
 
 

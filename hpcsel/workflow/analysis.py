@@ -1,7 +1,7 @@
 """From a dataset to its report: measure, train and test, write. The measure picks the analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hpcsel.core.types import Json
@@ -10,7 +10,7 @@ from hpcsel.learning.classification.evaluation import (
 )
 from hpcsel.learning.cross_validate import FitStore
 from hpcsel.learning.dataset import PROBES, Dataset
-from hpcsel.learning.measures import Measured, measured
+from hpcsel.learning.measures import Measured, SampleSource, measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation, evaluate_ranking
 from hpcsel.learning.ranking.selector.file import FILE_NAME, NamedSelector
 from hpcsel.learning.settings import EvaluationSettings
@@ -34,11 +34,12 @@ class Analysis:
     cache: FitStore | None = None
     probing_revision: int = 0  # this and the algorithms' recipes are saved with the selector
     recipes: Mapping[str, Json] = field(default_factory=dict)
+    samples: SampleSource | None = None
 
     def run(self, data: Dataset, measure: str) -> Evaluation:
         """`measure` is the source's default, which the settings may replace."""
         check_report_folder(self.folder, *[FILE_NAME] * (PROBES in data.features))
-        table = measured(data, self.settings, measure)
+        table = replace(measured(data, self.settings, measure), samples=self.samples)
         testing = table, self.settings, self.seed, self.base, self.cache, self.observer.advance
         try:
             outcome = (

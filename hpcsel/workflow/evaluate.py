@@ -113,6 +113,7 @@ def evaluate_stored(
 ) -> Evaluation:
     from hpcsel.workflow.analysis import Analysis
     from hpcsel.workflow.results.dataset import stored_dataset
+    from hpcsel.workflow.samples import sample_source
 
     manifest, cache = opened.manifest, FitCache(opened.store)
     if not any(ledger.done[task].any() for task in manifest.of_kind(RUNS)):
@@ -140,6 +141,7 @@ def evaluate_stored(
         cache,
         probes[0][0] if probes else 0,
         _recipes(opened, folder),
+        sample_source(opened.plan),
     )
     return analysis.run(data, kind_of(manifest.objectives).measure)
 

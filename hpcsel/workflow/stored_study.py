@@ -27,12 +27,13 @@ class StoredStudy:
     base: Path  # the folder that users' files are relative to
     evaluation: EvaluationSettings | None = None  # with its models in memory; None for an archive
     file: Path | None = None  # None for an archive, and for a study made in Python
+    plan: Plan | None = None  # None for an archive
 
     @classmethod
     def of(cls, plan: Plan, store: PathLike) -> Self:
         study = plan.study
         return cls(
-            plan.manifest, Store(store, study.name), study.base, study.evaluation, study.file
+            plan.manifest, Store(store, study.name), study.base, study.evaluation, study.file, plan
         )
 
     def ledger(self, *, partial: bool = True) -> Ledger:

@@ -18,6 +18,7 @@ from hpcsel.learning.model import Model, Target
 from hpcsel.learning.training import Training
 
 SEED = 10  # the paper's
+_MOST_SVC_SAMPLES = 4000  # its time grows faster than their square; the paper trains on 3,500
 
 
 class ClassModel(Model):
@@ -62,6 +63,13 @@ class RandomForest(Classifier):
 
 class SupportVectors(Classifier):
     reference = "sklearn.svm:SVC"
+
+    def fit(self, features: Floats, labels: Ints) -> None:
+        rows = np.arange(len(labels))
+        if len(rows) > _MOST_SVC_SAMPLES:
+            drawn = np.random.default_rng(self.seed).permutation(rows)[:_MOST_SVC_SAMPLES]
+            rows = np.union1d(drawn, np.unique(labels[:, 0], return_index=True)[1])  # every class
+        super().fit(features[rows], labels[rows])
 
 
 class Ordinal(ClassModel):

@@ -9,10 +9,10 @@ import pytest
 from pydantic import ValidationError
 
 from hpcsel.core.errors import HpcselError, InputError
-from hpcsel.learning.estimator import RankEstimator
 from hpcsel.learning.inputs import tame
 from hpcsel.learning.planning import check_ranking
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
+from hpcsel.learning.ranking.models.own_selector import OwnSelector
 from hpcsel.learning.settings import EvaluationSettings
 from tests.learning.synthetic import (
     evaluate,
@@ -116,7 +116,7 @@ def test_a_classifier_copes_with_an_algorithm_that_never_wins(data):
 
 
 def test_a_classifier_does_not_favour_the_first_of_tied_winners():
-    model = RankEstimator({}, 0, "sklearn.dummy.DummyClassifier")
+    model = OwnSelector({}, 0, "sklearn.dummy.DummyClassifier")
     model.fit(np.zeros((2000, 1)), np.tile([1.5, 1.5, 3], (2000, 1)))
     assert -model.predict(np.zeros((1, 1)))[0] == pytest.approx([0.5, 0.5, 0], abs=0.05)
 

@@ -10,11 +10,16 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Json
 from hpcsel.learning.model import Model
 
+# It grows trees for each algorithm, so with more of them its defaults would take minutes.
+_MANY_ALGORITHMS = 8
+_LIGHTER = {"max_bin": 16, "max_depth": 4, "colsample_bytree": 0.5}
+
 
 class BoostedTrees(Model):
     """Takes the parameters of `xgboost.XGBRegressor`."""
 
     about = "boosted trees on the features"
+    revision = 2
 
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         super().__init__(parameters, seed)
@@ -32,7 +37,10 @@ class BoostedTrees(Model):
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         # One thread, so that the trees do not depend on the machine; folds run side by side.
-        settings = {"n_jobs": 1, "random_state": self.seed, **self.parameters}
+        settings: Json = {"n_jobs": 1, "random_state": self.seed}
+        if (algorithms := ranks.shape[1]) > _MANY_ALGORITHMS:
+            settings |= _LIGHTER | {"n_estimators": max(15, 100 * _MANY_ALGORITHMS // algorithms)}
+        settings |= self.parameters
         regressor = import_module("xgboost").XGBRegressor(**settings)
         self.trees = regressor.fit(features, ranks).get_booster()
 

@@ -1,0 +1,60 @@
+"""The cost-sensitive baseline of the literature, as in SATzilla (Xu et al., 2012)."""
+
+import itertools
+from collections.abc import Collection, Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from hpcsel.core.checks import whole_number
+from hpcsel.core.types import Floats, Json
+from hpcsel.learning.extras import COSTS
+from hpcsel.learning.model import Model
+
+_TREES, _FEWEST_TREES, _TREES_IN_ALL = 99, 9, 1000
+
+
+class Pairwise(Model):
+    """A forest per pair of algorithms votes for one. It takes the number of `trees` per pair."""
+
+    about = "votes of a forest per pair of algorithms, trained with the cost of a mistake"
+    takes_missing = in_threads = False
+    wants = (COSTS,)
+
+    def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
+        super().__init__(parameters, seed)
+        self.parameters = {k: whole_number(k, v, 1, 10_000) for k, v in parameters.items()}
+
+    def parameter_names(self) -> Collection[str]:
+        return ["trees"]
+
+    def identity(self) -> Json:
+        return {"model": super().identity(), "sklearn": import_module("sklearn").__version__}
+
+    def fit(self, features: Floats, ranks: Floats) -> None:
+        from sklearn.ensemble import RandomForestClassifier
+
+        costs = self.given[COSTS]
+        pairs = list(itertools.combinations(range(costs.shape[1]), 2))
+        trees = int(np.clip(_TREES_IN_ALL // len(pairs), _FEWEST_TREES, _TREES))
+        self.places = costs.mean(axis=0).argsort(kind="stable").argsort()
+        self.forests = {}
+        for first, second in pairs:
+            differences = costs[:, first] - costs[:, second]
+            if (unequal := differences != 0).any():
+                forest = RandomForestClassifier(
+                    self.parameters.get("trees", trees), random_state=self.seed
+                )
+                winners, stakes = np.where(differences < 0, first, second), np.abs(differences)
+                weights = stakes[unequal] / stakes[unequal].mean()
+                self.forests[first, second] = forest.fit(
+                    features[unequal], winners[unequal], weights
+                )
+
+    def predict(self, features: Floats) -> Floats:
+        """Minus the votes. Of equals, the one with the least mean cost comes first."""
+        scores = np.tile(self.places / len(self.places), (len(features), 1))
+        for forest in self.forests.values():
+            scores[np.arange(len(features)), forest.predict(features)] -= 1
+        return scores
