@@ -1,0 +1,1 @@
+"""Algorithm selection on constrained problems with two objectives."""
