@@ -266,8 +266,8 @@ def _adapt_radius(status: Status, ratio: float, length: float) -> None:
     """`ratio` is the share of its promise that a step of this length has gained."""
     if ratio > 0.0:
         radius, status.calm = max(0.5 * status.radius, 2.5 * length if ratio > 0.5 else length), 0
-    else:
-        radius = min(0.8 * status.radius if ratio > -math.inf else 0.5 * length, length)
+    else:  # the failed point has mended the model, and a wide region sees past ripples
+        radius = min(0.95 * status.radius if ratio > -math.inf else 0.5 * length, length)
     status.radius = radius if radius >= 1.5 * status.floor else status.floor
 
 
