@@ -67,7 +67,8 @@ def test_a_constrained_study_shards_reports_and_exports(tmp_path):
     assert hpcsel.status(study, store).total == 4 * (3 * 3 + 2)
     cli(tmp_path, "run", study, ranks=2)
     metrics = pd.read_csv(store / "constrained.report/metrics.csv")
-    assert len(metrics.query("metric == 'accuracy' and group == 'NSGA-III@70'")) == 2
+    splits = metrics.query("metric == 'accuracy' and group == 'NSGA-III@70'")["split"]
+    assert sorted(splits) == ["leave-problem-out"] * 2 + ["leave-suite-out"] * 2
     assert exported(study, store) == undisturbed(study)
     results = hpcsel.load(store / "constrained.h5")
     assert results.features.shape == (8, 2 + 80)

@@ -65,7 +65,7 @@ def test_constant_and_undefined_values():
 
 
 def test_bad_input_is_refused():
-    with pytest.raises(InputError, match="two variables"):
+    with pytest.raises(InputError, match="two free variables"):
         sample_image(problem(lambda x: np.hstack([x, x]), 1), 0)
     with pytest.raises(InputError, match="shape"):
         normalised_images(np.zeros((32, 32, 3)))
