@@ -69,7 +69,7 @@ def main() -> None:
         means = []
         for seed in range(5):
             table = scores(relert_dataset(arguments.relert, seed), ["cost-aware"], seed)
-            print(f"relert.csv, seed {seed}\n{table.round(3)}\n", flush=True)
+            print(f"relert.csv, seed {seed}\n{table.round(3).to_string()}\n", flush=True)
             means.append(table["performance"]["cost-aware"])
         print(f"median over the seeds: {np.median(means):.2f}\n")
     for path in arguments.aslib:

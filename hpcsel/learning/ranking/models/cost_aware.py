@@ -18,7 +18,7 @@ from hpcsel.learning.model import Model
 from hpcsel.learning.ranking.models.regret_forest import RegretForest
 from hpcsel.learning.wording import FEWEST_UNITS
 
-_TREES, _CAREFUL_TREES, _FEWEST_TREES = 120, 400, 60
+_TREES, _CAREFUL_TREES, _FEWEST_TREES = 120, 200, 60
 _MOST_WORK = 200_000  # trees times rows, unless that leaves too few trees
 _MEAN_WEIGHTS = (1000, 1, 0.03)  # of the mean regret beside the typical one; the first wins a tie
 _HEAD_START = 0.1  # of the single best, since the least of many estimates is too low
@@ -28,6 +28,7 @@ class CostAware(Model):
     """It takes the number of its `trees`."""
 
     about = "trees that minimise the expected cost, or the single best if they cannot beat it"
+    revision = 2
     frugal = True
     in_threads = False  # small trees hold the GIL most of the time
     wants = (COSTS, CHARGED_COSTS, GROUPS)
@@ -60,8 +61,8 @@ class CostAware(Model):
         if groups.max() + 1 < FEWEST_UNITS or not self.means[self.best]:
             return
         # How much of all that can be gained one wrong choice may lose.
-        stake = regrets.max() / regrets[:, self.best].sum()
-        trees = min(_CAREFUL_TREES if stake > 1 else _TREES, _MOST_WORK // len(costs))
+        self.stake = regrets.max() / regrets[:, self.best].sum()
+        trees = min(_CAREFUL_TREES if self.stake > 1 else _TREES, _MOST_WORK // len(costs))
         trees = self.parameters.get("trees", max(trees, _FEWEST_TREES))
         self.scale = np.quantile(regrets[regrets > 0], 0.25)
         relative = np.minimum(regrets / self.scale, 1e30)  # leaves are in single precision
@@ -74,7 +75,7 @@ class CostAware(Model):
         held_out, groups = forest.held_out[rows], groups[rows]
         choices = {
             weight: self._scores(held_out, weight).argmin(axis=1)
-            for weight in np.maximum(_MEAN_WEIGHTS, stake)
+            for weight in np.maximum(_MEAN_WEIGHTS, self.stake)
         }
         self.weight = min(choices, key=lambda weight: regrets[rows, choices[weight]].sum())
         chosen, always = choices[self.weight], costs[rows, self.best]
@@ -95,7 +96,10 @@ class CostAware(Model):
         """The mean regret is what counts, but rare failures make its estimate noisy. The typical
         regret, a geometric mean, is steady but overlooks them. This blends the two."""
         means, logs = np.hsplit(predicted, 2)
-        scores = (np.expm1(logs) + weight * means) / (1 + weight)
+        if self.stake > 1:  # the held-out groups are too few to choose a weight
+            scores = np.expm1((logs + np.log1p(means)) / 2)
+        else:
+            scores = (np.expm1(logs) + weight * means) / (1 + weight)
         scores[:, self.best] -= _HEAD_START * (1 + scores[:, self.best])
         return scores
 
