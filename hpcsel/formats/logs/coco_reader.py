@@ -2,8 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -25,22 +23,19 @@ from hpcsel.formats.logs.runs import (
 )
 
 _SETTING = re.compile(r"""(\w+)\s*=\s*(?:'(.*?)'|"(.*?)"|([^,]*?))\s*(?=,\s*\w+\s*=|,?\s*$)""")
-_RUN = re.compile(r"(\d+)\s*(?::\s*(\d+(?:\.\d*)?(?:e\+?\d+)?)\s*\|.*|:[\d\s]*)?")
+_RUN = re.compile(r"(\d{1,18})\s*(?::\s*(\d+(?:\.\d*)?(?:e\+?\d+)?)\s*\|.*|:[\d\s]*)?")
 _NO_NAMES = ("", "ALG", "PUT ALGORITHM NAME")  # what COCO's examples log
 _PROBLEMS = TypeAdapter(dict[int, LoggedProblem])
 _TARGETS = 10.0 ** (np.arange(-40, 11) / 5)
 
 
 class _Entry(NamedTuple):
-    """A run, as an .info file lists it."""
+    """A data file, as an .info file lists it."""
 
     info: PurePosixPath
-    folder: PurePosixPath  # of that file
     settings: dict[str, str]
-    data: PurePosixPath  # with a line per target reached
-    timed: PurePosixPath  # with lines at fixed times
-    instance: int
-    length: float | None  # None if the run was not finished
+    data: PurePosixPath
+    runs: list[tuple[int, float | None]]  # the instance, and the length unless it is unfinished
 
 
 def is_coco_index(bundle: Bundle, path: PurePosixPath) -> bool:
@@ -59,44 +54,34 @@ def read_coco(
     names = _folder_names(entries, bundle.name)
     runs, unfinished, taken = [], [], set()
     for entry in entries:
-        if entry.length == 0:
-            continue
+        settings, folder, timed = entry.settings, entry.info.parent, entry.data.with_suffix(".tdat")
+        algorithm = names.get(folder) or settings["algId"].strip(), folder.name or bundle.name
+        budget = float(settings["budget"]) if settings.get("budget", "").isdecimal() else 0
         # Column 2 is the best so far in every format. In the new, 1 counts calls of constraints.
-        columns = (0, 2, 1) if "new" in entry.settings.get("data_format", "") else (0, 2)
-        listing = entry.data, entry.instance, entry.length
-        if not (by_target := files.runs(entry.data, columns)):
-            if entry.length is None or listing in taken:  # it logged nothing, or is listed twice
-                continue
-            raise InputError(f"{entry.data} has fewer runs than {entry.info} lists")
+        columns = (0, 2, 1) if "new" in settings.get("data_format", "") else (0, 2)
+        by_target = files.runs(entry.data, columns)
+        by_time = files.runs(timed, columns, not detailed) if timed in bundle else None
+        listing = entry.data, tuple(entry.runs)
+        if not by_target and listing in taken:  # a copy of an .info file lists them again
+            continue
         taken.add(listing)
-        problem = _problem(entry)
-        times, values = _lines(by_target.popleft())
-        if len(values) > 1 and values[0] < values[1] and not problem.maximize:
-            values[0] = values[1]  # as in cocopp, a best value that the next line denies is void
-        length = times[-1]
-        if entry.timed in bundle and (by_time := files.runs(entry.timed, columns, not detailed)):
-            more = _lines(by_time.popleft())
-            length = max(length, more[0][-1])
-            if problem.is_precision:
-                times, values = _refined(times, values, *more)
-        else:
-            length = max(length, entry.length or 0)
-        if entry.length is None:
-            unfinished.append(problem.problem)
-        folder = entry.folder
-        name = names.get(folder) or entry.settings["algId"].strip()
-        stated = entry.settings.get("budget", "")
-        budget = float(stated) if stated.isdecimal() else 0
-        runs.append(
-            LoggedRun(name, folder.name or bundle.name, problem, times, values, length, budget)
-        )
+        for problem, (_, length) in zip(_problems(entry), entry.runs, strict=True):
+            if length == 0 or (length is None and not by_target):  # it logged nothing
+                continue
+            if not by_target:
+                raise InputError(f"{entry.data} has fewer runs than {entry.info} lists")
+            if length is None:
+                unfinished.append(problem.problem)
+            more = by_time.popleft() if by_time else None
+            times, values, used = _progress(problem, by_target.popleft(), more, length or 0)
+            runs.append(LoggedRun(*algorithm, problem, times, values, used, budget))
     notes = [f"Unfinished runs count up to their last line: on {examples(unfinished)}."]
     return runs, notes * bool(unfinished)
 
 
-def _entries(bundle: Bundle, path: PurePosixPath) -> Iterator[_Entry]:
+def _entries(bundle: Bundle, path: PurePosixPath) -> list[_Entry]:
     settings: dict[str, str] = {}
-    folder = path.parent
+    entries = []
     for number, line in enumerate(map(str.strip, bundle.text(path).splitlines()), start=1):
         if not line or line.startswith("%"):
             continue
@@ -109,15 +94,16 @@ def _entries(bundle: Bundle, path: PurePosixPath) -> Iterator[_Entry]:
             if not all(re.fullmatch(r"\d{1,9}", settings.get(k, "")) for k in ("funcId", "DIM")):
                 raise InputError(f"{path}, line {number}: funcId and DIM must be whole numbers")
             continue
-        data: tuple[PurePosixPath, ...] = ()
+        entry = None
         for part in filter(None, map(str.strip, line.split(","))):
-            if part.endswith("dat"):
-                data = tuple(map(inner_path(part, folder).with_suffix, (".dat", ".tdat")))
-            elif settings and data and (run := _RUN.fullmatch(part)):
-                length = float(run[2]) if run[2] else None
-                yield _Entry(path, folder, settings, data[0], data[1], int(run[1]), length)
+            if settings and part.endswith("dat"):
+                data = inner_path(part, path.parent).with_suffix(".dat")
+                entries.append(entry := _Entry(path, settings, data, []))
+            elif entry and (run := _RUN.fullmatch(part)):
+                entry.runs.append((int(run[1]), float(run[2]) if run[2] else None))
             else:
                 raise InputError(f"{path}, line {number}: {part[:60]!r} is no data file and no run")
+    return entries
 
 
 def _folder_names(entries: list[_Entry], top: str) -> dict[PurePosixPath, str]:
@@ -125,7 +111,7 @@ def _folder_names(entries: list[_Entry], top: str) -> dict[PurePosixPath, str]:
     covered: dict[PurePosixPath, dict[str, set[tuple[str, str]]]] = defaultdict(dict)
     for entry in entries:
         name, settings = entry.settings.get("algId", "").strip(), entry.settings
-        own = covered[entry.folder].setdefault(name, set())
+        own = covered[entry.info.parent].setdefault(name, set())
         own.add((settings["funcId"], settings["DIM"]))
     names = {}
     for folder, by_name in covered.items():
@@ -135,11 +121,13 @@ def _folder_names(entries: list[_Entry], top: str) -> dict[PurePosixPath, str]:
     return names
 
 
-def _problem(entry: _Entry) -> LoggedProblem:
-    settings = entry.settings
+def _problems(entry: _Entry) -> list[LoggedProblem]:
+    """One for each of its runs."""
+    settings, instances = entry.settings, [instance for instance, _ in entry.runs]
     if settings.get("settings") == OUR_SETTINGS and "problems" in settings:
         try:
-            return _described(settings["problems"])[entry.instance]
+            described = _PROBLEMS.validate_json(settings["problems"])
+            return [described[instance] for instance in instances]
         except (ValueError, KeyError):
             raise InputError(f"{entry.info} is damaged: it misdescribes its problems") from None
     function, dim = int(settings["funcId"]), int(settings["DIM"])
@@ -147,13 +135,25 @@ def _problem(entry: _Entry) -> LoggedProblem:
     if "maximization" in settings or suite == "PBO":  # IOHprofiler's
         name = settings.get("funcName") or (f"{suite}_" * (suite != "BBOB") + f"f{function}")
         maximize = settings.get("maximization", "T").upper().startswith("T")
-        return ioh_problem(suite, function, name, entry.instance, dim, maximize)
-    return coco_problem(suite.replace("sbox-cost", "bbob-boxed"), function, entry.instance, dim)
+        return [ioh_problem(suite, function, name, i, dim, maximize) for i in instances]
+    suite = suite.replace("sbox-cost", "bbob-boxed")
+    return [coco_problem(suite, function, instance, dim) for instance in instances]
 
 
-@lru_cache(maxsize=1)
-def _described(text: str) -> dict[int, LoggedProblem]:
-    return _PROBLEMS.validate_json(text)
+def _progress(
+    problem: LoggedProblem, by_target: Floats, by_time: Floats | None, listed: float
+) -> tuple[Floats, Floats, float]:
+    """A run's times, values and length. As in cocopp, its lines overrule the `listed` length."""
+    times, values = _lines(by_target)
+    if len(values) > 1 and values[0] < values[1] and not problem.maximize:
+        values[0] = values[1]  # as in cocopp, a best value that the next line denies is void
+    if by_time is None:
+        return times, values, max(times[-1], listed)
+    more_times, more_values = _lines(by_time)
+    length = max(times[-1], more_times[-1])
+    if problem.is_precision and (len(by_time) > 1 or more_values[0] < values[-1]):
+        return *_refined(times, values, more_times, more_values), length
+    return times, values, length
 
 
 def _lines(run: Floats) -> tuple[Floats, Floats]:
@@ -168,8 +168,6 @@ def _refined(
 
     Some archives' two files contradict each other. As in cocopp, hitting times are the first's.
     """
-    if more_values[-1] >= values[-1] and len(more_values) == 1:
-        return times, values
     before = times.searchsorted(more_times, "right") - 1
     known = np.fmin.accumulate(values)[before]
     agrees = _TARGETS.searchsorted(more_values) == _TARGETS.searchsorted(known)

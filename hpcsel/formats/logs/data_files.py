@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, filterfalse, pairwise, repeat
 from operator import itemgetter
 from pathlib import PurePosixPath
 
@@ -56,14 +56,16 @@ def _runs(content: bytes, columns: Sequence[int], only_ends: bool) -> list[Float
     mark = next((mark for mark in _HEADERS if content.startswith(mark)), b"%")
     first, *others = _without_half_line(content).split(mark)
     blocks = [first, *(block.partition(b"\n")[2] for block in others)]
-    rows: list[list[bytes]] = []
-    bounds, width = [0], max(columns) + 1
+    lines: list[bytes] = []
+    bounds = [0]
     for block in filter(None, map(bytes.strip, blocks)):
-        lines = [block[block.rfind(b"\n") + 1 :]] if only_ends else block.split(b"\n")
-        rows += filter(None, [line.split(None, width) for line in lines])
-        bounds.append(len(rows))
+        own = [block[block.rfind(b"\n") + 1 :]] if only_ends else block.split(b"\n")
+        lines += filterfalse(bytes.isspace, filter(None, own))
+        bounds.append(len(lines))
     # Splitting off the few columns is several times as quick as NumPy's readers, which take all.
-    table = np.array([[*map(float, map(itemgetter(column), rows))] for column in columns]).T
+    rows = map(bytes.split, lines, repeat(None), repeat(max(columns) + 1))
+    cells = chain.from_iterable(map(itemgetter(*columns), rows))
+    table = np.fromiter(map(float, cells), float).reshape(-1, len(columns))
     if not ((table[:, 0] >= 0) & (table[:, 0] < _MOST_EVALUATIONS)).all():
         raise ValueError
     return [table[start:end] for start, end in pairwise(bounds)]

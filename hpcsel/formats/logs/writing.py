@@ -16,7 +16,7 @@ from hpcsel.formats.logs.runs import LoggedProblem
 
 FIRST_FREE_ID = 1001
 # It writes a float's shortest exact digits several times as fast as `repr` and `json` do.
-_ROWS = TypeAdapter(list[Any], config=ConfigDict(ser_json_inf_nan="constants"))
+_NUMBERS = TypeAdapter(list[Any], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
 class ExportedProblem(NamedTuple):
@@ -96,9 +96,15 @@ class Batch:
 
 def as_text(*columns: np.ndarray) -> bytes:
     """Lines of numbers. Each begins with its line end, so that b"\\n1 " marks a new run."""
-    rows = list(zip(*(column.tolist() for column in columns), strict=True))
-    text = b"\n" + _ROWS.dump_json(rows)[2:-2]
-    return text.replace(b"],[", b"\n").replace(b",", b" ").replace(b"Infinity", b"inf")
+    width = len(columns)
+    numbers: list[float] = [0] * (width * len(columns[0]))
+    for place, column in enumerate(columns):
+        numbers[place::width] = column.tolist()
+    text = np.frombuffer(_NUMBERS.dump_json(numbers), np.uint8)[:-1].copy()
+    commas = np.flatnonzero(text == ord(","))
+    text[commas] = ord(" ")
+    text[0] = text[commas[width - 1 :: width]] = ord("\n")
+    return text.tobytes().replace(b"Infinity", b"inf")
 
 
 def file_name(name: str) -> str:
