@@ -64,6 +64,9 @@ class RandomForest(Classifier):
 class SupportVectors(Classifier):
     reference = "sklearn.svm:SVC"
 
+    def identity(self) -> Json:
+        return {"model": super().identity(), "samples": _MOST_SVC_SAMPLES}
+
     def fit(self, features: Floats, labels: Ints) -> None:
         rows = np.arange(len(labels))
         if len(rows) > _MOST_SVC_SAMPLES:

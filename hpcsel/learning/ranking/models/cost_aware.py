@@ -19,7 +19,7 @@ from hpcsel.learning.ranking.models.regret_forest import RegretForest
 from hpcsel.learning.wording import FEWEST_UNITS
 
 _TREES, _CAREFUL_TREES, _FEWEST_TREES = 120, 200, 60
-_MOST_WORK = 200_000  # trees times rows, unless that leaves too few trees
+_MOST_WORK = 400_000  # trees times rows, unless that leaves too few trees
 _MEAN_WEIGHTS = (1000, 1, 0.03)  # of the mean regret beside the typical one; the first wins a tie
 _HEAD_START = 0.1  # of the single best, since the least of many estimates is too low
 
