@@ -63,8 +63,14 @@ def code_files(reference: str, base: Path, depends_on: Sequence[str] = ()) -> li
         # An installed package's own modules count; the libraries beside it do not.
         only = where.partition(".")[0] if root.name in LIBRARY_FOLDERS else None
         files = with_imports(source, root, only)
+    return files + data_files(depends_on, base)
+
+
+def data_files(depends_on: Sequence[str], base: Path) -> list[Path]:
+    """The files of these names, and those in the folders of these names."""
+    files = []
     for name in [depends_on] if isinstance(depends_on, str) else depends_on:
-        path = _resolved(name, base)
+        path = resolved(name, base)
         if not path.exists():
             raise InputError(f"depends_on names {name!r}, which does not exist in {base}")
         files += _files_under(path) if path.is_dir() else [path]
@@ -127,7 +133,8 @@ def _place_of(error: BaseException) -> str:
     return next((f" at line {frame.lineno}" for frame in frames if frame.name == "<module>"), "")
 
 
-def _resolved(name: str, base: Path) -> Path:
+def resolved(name: str, base: Path) -> Path:
+    """Where a file lies that a study in `base` names. A frozen study finds its frozen copy."""
     given = expanded(name)
     path = (base / given).absolute()
     root = next((folder for folder in (base, *base.parents) if folder.name == FROZEN_ROOT), None)
@@ -141,7 +148,7 @@ def _search_in(folder: Path) -> None:
 def _source_file(reference: str, base: Path) -> Path:
     where, _ = _split(reference)
     if where.endswith(".py"):
-        path = _resolved(where, base)
+        path = resolved(where, base)
         if not path.is_file():
             raise InputError(f"{reference}: there is no file {path}")
         return path
