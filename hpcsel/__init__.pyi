@@ -14,6 +14,7 @@ from .problems.bbob.affine import affine as affine
 from .problems.bbob.many_affine import many_affine as many_affine
 from .problems.cmop import cmop as cmop
 from .problems.cmop.generated import generated_cmop as generated_cmop
+from .problems.command import command as command
 from .problems.constrained import ConstrainedProblem as ConstrainedProblem
 from .problems.generated import generated as generated
 from .problems.generated.applied import applied as applied

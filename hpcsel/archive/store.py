@@ -29,6 +29,7 @@ from hpcsel.core.records import Block, Failure
 
 _ABANDONED_AFTER_SECONDS = 3600
 _MERGE_DRAFT = ".merge-"
+JOURNAL = ".journal.gz"
 
 
 class Store:
@@ -95,14 +96,17 @@ class Store:
 
     def commit(self, blocks: Sequence[Block], documents: Mapping[str, Any]) -> None:
         """Store results as a new segment, whole or not at all."""
-        self._add_part(".h5", lambda draft: write_file(draft, blocks, documents))
+        self.add_part(".h5", lambda draft: write_file(draft, blocks, documents))
 
     def commit_failures(self, failures: Sequence[Failure]) -> None:
         text = json.dumps([asdict(failure) for failure in failures])
-        self._add_part(".failed.json", lambda draft: draft.write_text(text))
+        self.add_part(".failed.json", lambda draft: draft.write_text(text))
 
     def failure_files(self) -> list[Path]:
         return self._parts_ending(".failed.json")
+
+    def journal_files(self) -> list[Path]:
+        return self._parts_ending(JOURNAL)
 
     def failures(self) -> Iterator[Failure]:
         """Recorded failures, oldest first, whether or not they have succeeded since."""
@@ -183,7 +187,9 @@ class Store:
         finally:
             remove(probe)
 
-    def _add_part(self, suffix: str, write: Callable[[Path], object]) -> None:
+    def add_part(self, suffix: str, write: Callable[[Path], object]) -> Path:
+        """Store the file that `write` makes, whole or not at all."""
+
         def add(path: Path) -> None:
             self.make_folder(self.parts)
             with replacing(path) as draft:
@@ -204,3 +210,4 @@ class Store:
                     if error.errno not in GONE or not attempts_left:
                         raise
             flush(self.parts)
+        return path

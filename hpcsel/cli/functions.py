@@ -1,6 +1,7 @@
 """A user's function on the command line: its options, and how it is loaded and called."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hpcsel.cli import options
 from hpcsel.core.errors import HpcselError, InputError
 
 
@@ -19,7 +21,20 @@ def _bound(side: str) -> typer.models.OptionInfo:
 
 
 Function = Annotated[
-    str, typer.Argument(metavar="FILE.py:FUNCTION", help="The function, or a problem object.")
+    str | None,
+    typer.Argument(metavar="FILE.py:FUNCTION", help="The function, or a problem object."),
+]
+Command = Annotated[
+    str | None,
+    typer.Option(
+        "--command", metavar="LINE", help="A program instead, as 'python simulate.py --fine'."
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        parser=options.seconds, metavar="SECONDS", help="End a call of the program after this long."
+    ),
 ]
 Lower = Annotated[str | None, _bound("lower")]
 Upper = Annotated[str | None, _bound("upper")]
@@ -46,18 +61,20 @@ def printing_to_stderr() -> Iterator[None]:
 
 
 def load_problem(
-    reference: str,
+    function: str | None,
+    command: str | None,
+    timeout: float | None,
     lower: str | None,
     upper: str | None,
     dim: int | None,
     maximize: bool,
     vectorized: bool,
 ) -> Any:
-    from hpcsel.core.loading import load_object
+    from hpcsel.problems.command import program_of
     from hpcsel.problems.foreign import as_problem
     from hpcsel.problems.user import Problem
 
-    loaded = load_object(reference, Path.cwd())
+    reference, loaded = _loaded(function, command, timeout)
     if lower is None or upper is None:
         try:
             problem = as_problem(loaded)
@@ -72,17 +89,32 @@ def load_problem(
     else:
         bounds = numbers("--lower", lower), numbers("--upper", upper)
         problem = Problem(loaded, *bounds, vectorized, dim=dim, maximize=maximize, name=reference)
-    if isinstance(problem, Problem):
+    if isinstance(problem, Problem) and not program_of(problem):
         problem.function = _reporting(problem.function, reference)
     return problem
 
 
-def _reporting(function: Callable[[Any], Any], reference: str) -> Callable[[Any], Any]:
+def _loaded(function: str | None, line: str | None, timeout: float | None) -> tuple[str, Any]:
+    from hpcsel.core.loading import load_object
+    from hpcsel.problems.command import command
+
+    if (function is None) == (line is None):
+        raise InputError("name a function as FILE.py:NAME, or else a program with --command")
+    # Several words that name no function can only be a command.
+    if function and (" " not in function or re.search(r"\.py:[\w.]+$", function)):
+        if timeout is not None:
+            raise InputError("--timeout is for a program, which --command names")
+        return function, load_object(function, Path.cwd())
+    line = line or function or ""
+    return line, command(line, timeout)
+
+
+def _reporting(function: Callable[..., Any], reference: str) -> Callable[..., Any]:
     """`function`, but a failure becomes one message that says where."""
 
-    def call(points: Any) -> Any:
+    def call(points: Any, *generator: Any, **named: Any) -> Any:
         try:
-            return function(points)
+            return function(points, *generator, **named)
         except HpcselError:
             raise
         except (Exception, SystemExit) as error:

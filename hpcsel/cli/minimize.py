@@ -1,20 +1,25 @@
 """The command that finds the best point of a user's function."""
 
+import functools
 import json
 import math
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from hpcsel.cli import functions, options
-from hpcsel.cli.output import print_table
+from hpcsel.cli.output import Terminal, print_table
 from hpcsel.cluster.signals import Interrupted
 from hpcsel.core.errors import HpcselError, StoppedError
 
 
 def minimize(
-    function: functions.Function,
+    context: typer.Context,
+    function: functions.Function = None,
+    command: functions.Command = None,
+    timeout: functions.Timeout = None,
     lower: functions.Lower = None,
     upper: functions.Upper = None,
     dim: functions.Dim = None,
@@ -34,29 +39,67 @@ def minimize(
         str, typer.Option(metavar="NAME", help="Any compiled algorithm.")
     ] = "auto",
     seed: Annotated[int, typer.Option(metavar="N", help="The random seed.")] = 0,
+    jobs: Annotated[
+        int | None,
+        typer.Option("-j", "--jobs", min=1, metavar="N", help="Evaluate this many points at once."),
+    ] = None,
+    launcher: options.Launcher = None,
+    journal: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Keep every evaluation in this file, and resume from it."
+        ),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Find the best point of your function."""
-    from hpcsel.workflow.minimize import search_for, solve
+    from hpcsel.workflow.slurm.launched_run import needs_launcher, search_on_ranks
 
-    stop: HpcselError | None = None
+    if jobs and needs_launcher(jobs, launcher):
+        raise typer.Exit(search_on_ranks(_arguments(context), jobs, launcher, Terminal()))
     with functions.printing_to_stderr():
-        problem = functions.load_problem(function, lower, upper, dim, maximize, vectorized)
-        first = None if x0 is None else functions.numbers("--x0", x0)
-        search = search_for(problem, budget, algorithm, x0=first, seed=seed, target=target)
-        try:
-            solve(problem, search, None, progress=True)
-        except Interrupted as reason:
-            stop = StoppedError(f"stopped by {reason}")
-        except HpcselError as error:  # the evaluations before a failure may have taken days
-            stop = error
+        from hpcsel.workflow.minimize_workers import started
+
+        stop: HpcselError | None = None
+        with started(jobs, exiting=True) as workers:
+            if workers is None:
+                return
+            from hpcsel.workflow.minimize import Options, search_for, solve
+
+            given = function, command, timeout, lower, upper, dim, maximize, vectorized
+            loader = functools.partial(functions.load_problem, *given)
+            workers.take_on(problem := loader(), loader)
+            first = None if x0 is None else functions.numbers("--x0", x0)
+            search = search_for(problem, budget, algorithm, x0=first, seed=seed, target=target)
+            course = {"seed": seed, "algorithm": algorithm, "x0": first}
+            try:
+                solve(problem, search, workers, Options(None, True, journal, course))
+            except (Interrupted, StoppedError) as reason:
+                resumes = "the same command resumes" if journal else "only a --journal can resume"
+                cause = str(reason).removeprefix("stopped by ").partition(";")[0]
+                stop = StoppedError(f"stopped by {cause}; {resumes}")
+            except HpcselError as error:  # the evaluations before a failure may have taken days
+                stop = error
     result = search.summary()
     if not math.isnan(result["fun"]):
         (_print_json if as_json else _print_text)(result)
     elif not stop:
-        stop = HpcselError(f"{function} gave no finite value in {result['nfev']:,} evaluations")
+        stop = HpcselError(
+            f"{function or command} gave no finite value in {result['nfev']:,} evaluations"
+        )
     if stop:
         raise stop
+
+
+def _arguments(context: typer.Context) -> list[str]:
+    """Those of this command, for its ranks."""
+    words = []
+    for option in context.command.params:
+        value = context.params[option.name or ""]
+        if option.name in ("function", "jobs", "launcher") or value is None or value is False:
+            continue
+        words.append(option.opts[-1] if value is True else f"{option.opts[-1]}={value}")
+    return [*words, "--", named] if (named := context.params["function"]) else words
 
 
 def _print_json(result: dict[str, Any]) -> None:

@@ -12,7 +12,9 @@ from hpcsel.cli.output import print_table, say
 
 
 def recommend(
-    function: functions.Function,
+    function: functions.Function = None,
+    command: functions.Command = None,
+    timeout: functions.Timeout = None,
     lower: functions.Lower = None,
     upper: functions.Upper = None,
     dim: functions.Dim = None,
@@ -39,7 +41,9 @@ def recommend(
     from hpcsel.workflow.recommendation_text import recipe_of
 
     with functions.printing_to_stderr():
-        problem = functions.load_problem(function, lower, upper, dim, maximize, vectorized)
+        problem = functions.load_problem(
+            function, command, timeout, lower, upper, dim, maximize, vectorized
+        )
         advice = hpcsel.recommend(problem, budget, spend=spend, model=model, seed=seed)
     for warning in advice.warnings:
         say(f"warning: {warning}")

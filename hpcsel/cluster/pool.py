@@ -12,8 +12,9 @@ from hpcsel.cluster.schedule import Schedule, Work
 from hpcsel.cluster.signals import Stop, catching_signals
 from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit, backlog, close_all, wait_for
 from hpcsel.cluster.world import POLL_SECONDS, World
-from hpcsel.core.errors import HpcselError
+from hpcsel.core.errors import HpcselError, InputError
 
+MAX_WORKERS = 1000
 SILENCE_SECONDS = 120.0  # after which a rank counts as dead
 _ROOT_SILENCE_SECONDS = 1800.0  # rank 0 also reads the store, which can take long
 _HEARTBEAT_SECONDS = 2.0
@@ -73,6 +74,7 @@ class Pool:
     def compute(self, work: Work, unit_seconds: float) -> Iterator[Finished]:
         """Yield what has finished, many times a second, until all is done or a stop is asked.
 
+        A unit's reports come too, as outcomes that are not final.
         After a stop it waits for nobody: some launchers kill within a second of their TERM.
         """
         schedule = Schedule(work, unit_seconds)
@@ -93,6 +95,13 @@ class Pool:
             self._gather()
         self._serving.clear()
         self._queues = [deque() for _ in self._supervisors]
+
+    def check_stop(self) -> None:
+        self._stop.check()
+
+    @property
+    def size(self) -> int:
+        return len(self._queues)
 
     @property
     def lost_ranks(self) -> list[int]:
@@ -149,15 +158,19 @@ class Pool:
         if lost := self._serving.intersection(self.lost_ranks):
             self._serving -= lost
             self._stop.request(f"the loss of rank {min(lost)}")
-        return [(self._queues[at].popleft(), one) for at, outcomes in arrived for one in outcomes]
+        return [
+            (self._queues[at].popleft() if one.is_final else self._queues[at][0], one)
+            for at, outcomes in arrived
+            for one in outcomes
+        ]
 
     @staticmethod
     def _settle(finished: Finished, schedule: Schedule) -> Finished:
         final: Finished = []
         for unit, outcome in finished:
-            if outcome.error is None:
+            if outcome.error is None and outcome.is_final:
                 schedule.record(unit, outcome.seconds)
-            elif unit.size > 1:
+            elif outcome.error is not None and unit.size > 1:
                 schedule.retry_singly(unit)
                 continue
             final.append((unit, outcome))
@@ -175,3 +188,30 @@ def local_pool(entry: str, workers: int = 1, unit_timeout: float | None = None) 
         finally:
             pool.dismiss()
         stop.check()
+
+
+@contextmanager
+def pool_of_job(entry: str, workers: int, *, exiting: bool = False) -> Iterator[Pool | None]:
+    """A worker per rank if a launcher started several, and else `workers` on this machine.
+
+    The other ranks serve, and get None when rank 0 leaves the block. With `exiting`, MPI ends then.
+    """
+    with catching_signals() as stop:
+        world = World()
+        if world.size > 1 and workers not in (1, world.size):
+            raise InputError("a launcher has started one process per core; leave out workers")
+        supervisors = [Supervisor(entry, None) for _ in range(1 if world.size > 1 else workers)]
+        pool = Pool(world, supervisors, stop)
+        try:
+            for supervisor in supervisors:
+                supervisor.start()  # it imports while rank 0 prepares
+            if world.rank > 0:
+                serve(world, supervisors[0], stop)
+            yield None if world.rank > 0 else pool
+        finally:
+            if world.rank == 0:
+                pool.dismiss()
+            if pool.lost_ranks:
+                print(f"rank {pool.lost_ranks[0]} is dead", file=sys.stderr, flush=True)
+                world.abort()
+            world.finalize() if exiting else world.barrier()

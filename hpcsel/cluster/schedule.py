@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +22,12 @@ class Work:
     guesses: Floats  # seconds an item, by kind; infinite if nothing is known
     granules: Ints  # by kind: how many items cost little more than one
     job: Callable[[int], Any]  # what a worker needs to know of a span
+
+    @classmethod
+    def of_jobs(cls, count: int, job: Callable[[int], Any]) -> Self:
+        """Spans of one item each, of unknown cost."""
+        zeros = np.zeros(count, np.int64)
+        return cls(zeros, zeros + 1, zeros, np.array([np.inf]), np.ones(1, np.int64), job)
 
 
 class Schedule:

@@ -49,6 +49,7 @@ class Outcome(NamedTuple):
     error: str | None
     seconds: float
     timed_out: bool = False
+    is_final: bool = True  # or else a report from a unit that goes on
 
 
 def backlog(units: Sequence[Unit]) -> float:
@@ -87,7 +88,7 @@ def _readable(pipes: Sequence[Any], seconds: float) -> bool:
 
 
 class Supervisor:
-    """Computes units in order, and gives one `Outcome` for each.
+    """Computes units in order, and gives one final `Outcome` for each.
 
     `entry` names a function of the worker's clock-pausing context. It returns `prepare`, and
     `prepare(job, first, size)` returns the call that is timed.
@@ -162,6 +163,8 @@ class Supervisor:
             elif kind == worker.RESUMED:
                 self._since += now - (self._paused_at or now)
                 self._ready, self._paused_at = True, None
+            elif kind == worker.REPORTED:
+                outcomes.append(Outcome(content, None, 0.0, is_final=False))
             else:
                 self._units.popleft()
                 self._since = now

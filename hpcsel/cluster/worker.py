@@ -23,7 +23,7 @@ from hpcsel.cluster.packing import Unpacker
 from hpcsel.cluster.signals import STOP_SIGNALS
 from hpcsel.core.errors import HpcselError
 
-DONE, RAISED, PAUSED, RESUMED = range(4)
+DONE, RAISED, PAUSED, RESUMED, REPORTED = range(5)
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -32,7 +32,7 @@ class _Clock:
     """Times a unit, less what `paused` covers."""
 
     def __init__(self, parent: Connection) -> None:
-        self._parent = parent
+        self.parent = parent
         self._depth = 0
         self.start = time.perf_counter()
 
@@ -41,14 +41,29 @@ class _Clock:
         since = time.perf_counter()
         self._depth += 1
         if self._depth == 1:
-            self._parent.send((PAUSED, None, 0.0))
+            self.parent.send((PAUSED, None, 0.0))
         try:
             yield
         finally:
             self._depth -= 1
             if self._depth == 0:
                 self.start += time.perf_counter() - since
-                self._parent.send((RESUMED, None, 0.0))
+                self.parent.send((RESUMED, None, 0.0))
+
+
+_clocks: list[_Clock] = []  # the one of this process, if it is a worker
+
+
+def report(content: Any) -> None:
+    """Send something from the unit in hand to rank 0, ahead of its result."""
+    for clock in _clocks:
+        clock.parent.send((REPORTED, content, 0.0))
+
+
+def add_seconds(seconds: float) -> None:
+    """Count the time that earlier attempts spent on the unit in hand."""
+    for clock in _clocks:
+        clock.start -= seconds
 
 
 def main(descriptor: int, entry: str) -> None:
@@ -62,7 +77,7 @@ def main(descriptor: int, entry: str) -> None:
     parent = Connection(descriptor)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, inbox), daemon=True).start()
-    clock = _Clock(parent)
+    _clocks.append(clock := _Clock(parent))
     with suppress(BrokenPipeError):
         prepare = pkgutil.resolve_name(entry)(clock.paused)
         parent.send((RESUMED, None, 0.0))

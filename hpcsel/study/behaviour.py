@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # `status` on an archive should not wait for numba
     from hpcsel.problems.base import BoxProblem
 
 FINGERPRINT_POINTS = 6  # with finite values
-_MOST_TRIES = 24
+_MOST_TRIES = 24  # one fewer than a program has to succeed in
 # Every allowance is a share of the function's own values, so that its units do not matter.
 _DOUBLE = 1e-11  # of a typical value: cancellation near an optimum, in double precision
 _SINGLE = 4e-6  # of the value itself: some thirty roundings in single precision
@@ -55,8 +55,8 @@ class InconsistentError(HpcselError):
     def __str__(self) -> str:
         name, mismatch = self.args
         return (
-            f"{name} disagrees with itself: {mismatch}. The likely causes are noise (seed its "
-            "random numbers anew in each call), hidden state that lasts from call to call, a "
+            f"{name} disagrees with itself: {mismatch}. The likely causes are noise (declare it "
+            "with noisy = true), hidden state that lasts from call to call, a "
             "scratch file that processes share (give each call a temporary folder), or a file or "
             "setting that changed during the run or differs between nodes"
         )
@@ -99,6 +99,16 @@ def take_fingerprint(problem: BoxProblem) -> Floats:
     if not np.isfinite(rows).any():
         values_at(problem, points[:1])
     return np.where(np.isfinite(rows), rows, np.nan)
+
+
+def require_success(problem: BoxProblem) -> None:
+    """For a noisy function, which has no fingerprint: a program that never succeeds raises."""
+    from hpcsel.problems.command import PATIENCE, program_of
+
+    if program := program_of(problem):
+        for point in fixed_points(problem, PATIENCE):
+            if not program.has_succeeded:
+                values_at(problem, point[None])
 
 
 def finite_rows(values: Floats) -> Bools:
@@ -148,7 +158,10 @@ class Comparer:
     """Compares a function with its earlier values. Only a doubtful case costs further calls."""
 
     def __init__(self, problem: BoxProblem, fingerprint: Floats) -> None:
+        from hpcsel.problems.command import program_of
+
         self._problem, self._tolerance = problem, Tolerance(fingerprint)
+        self._is_program = program_of(problem) is not None
         self._measured = np.zeros(fingerprint.shape[1])  # the largest rounding seen so far
 
     def mismatch(self, before: Evaluated, now: Floats, *, chosen: bool = True) -> Mismatch | None:
@@ -165,11 +178,18 @@ class Comparer:
     def require_repeat(self, point: Floats, value: Floats) -> None:
         """`value` must come from a call with `point` alone."""
         (again,) = values_or_nan(self._problem, point[None])
-        if not within(value, again, self._tolerance.between_equal_calls(value)).all():
+        is_close = within(value, again, self._tolerance.between_equal_calls(value)).all()
+        if not (is_close or self._is_mishap(value, again)):
             mismatch = Mismatch(point.tolist(), value.tolist(), again.tolist())
             raise InconsistentError(self._problem.name, mismatch)
 
+    def _is_mishap(self, old: Floats, new: Floats) -> bool:
+        """A program may crash or time out by chance, which says nothing about its values."""
+        return self._is_program and not np.isfinite([old, new]).all()
+
     def _is_rounding(self, point: Floats, old: Floats, new: Floats, chosen: bool) -> bool:
+        if self._is_mishap(old, new):
+            return True
         least, most = self._tolerance.least(old), self._tolerance.most(old)
         if within(old, new, np.fmax(least, np.fmin(self._measured, most))).all():
             return True

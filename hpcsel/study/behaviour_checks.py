@@ -20,6 +20,7 @@ from hpcsel.study.behaviour import (
     finite_rows,
     fixed_points,
     is_checked,
+    require_success,
     take_fingerprint,
     values_at,
     values_or_nan,
@@ -71,6 +72,7 @@ class Findings(NamedTuple):
 
 def examine(problem: BoxProblem, versions: list[Version]) -> Findings:
     if not is_checked(problem):
+        require_success(problem)
         return Findings(np.empty((0, 1)), [True] * len(versions), [None] * len(versions))
     fingerprint = take_fingerprint(problem)
     comparer, points = Comparer(problem, fingerprint), fixed_points(problem, len(fingerprint))

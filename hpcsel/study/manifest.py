@@ -14,7 +14,7 @@ from hpcsel.core.types import Bools, Ints, Json, Rows
 RUNS, FEATURES, PROBES, FRONT = "runs", "features", "probes", "front"
 PROBLEM_COLUMNS = ("problem", "set", "suite", "dim", "function", "second", "instance", "alpha")
 WORKER_ENTRY = "hpcsel.study.units:start"  # what a worker process runs
-_USERS_SUITES = ("python",)
+_USERS_SUITES = ("python", "command")
 
 
 class PortableStudy(NamedTuple):
@@ -36,6 +36,9 @@ class Job(NamedTuple):
     task_key: str
     front: Any  # the stored row, if the task needs it
     fingerprint: Any = None  # of a user's function, which must still match after each unit
+    # JSON of the calls that earlier attempts made: rows of first, size, seconds and calls.
+    # With None, new calls are not reported either.
+    journal: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,27 @@
 """What a worker process does with a unit of work."""
 
 import functools
+import json
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from hpcsel.cluster import worker
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import key_of
 from hpcsel.kernels import cache
 from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.command import trust_program
+from hpcsel.problems.replay import KnownCalls, replaying
+from hpcsel.problems.user import UserFunction
 from hpcsel.study.behaviour import InconsistentError, is_checked
 from hpcsel.study.behaviour_checks import Examination, Guard, examine
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import Job, PortableStudy
 from hpcsel.study.portable import restored
-from hpcsel.study.tasks import Task
+from hpcsel.study.tasks import Computed, Task
 
 _EDITED = "its code, or a file in depends_on, changed after this run began; run again"
 
@@ -37,10 +42,30 @@ def prepare(job: Job | Examination, first: int, count: int) -> Callable[[], Any]
         from hpcsel.study.constrained_tasks import front_from_row
 
         problem.front = front_from_row(job.front)
+    if job.fingerprint is not None:
+        trust_program(problem)
+
+    def compute(watched: BoxProblem) -> list[Computed]:
+        with _resuming(problem, job.journal, first, count):
+            return task.compute(watched, first, count)
+
     if job.fingerprint is None or problem.compiled or not is_checked(problem):
-        return functools.partial(task.compute, problem, first, count)
+        return functools.partial(compute, problem)
     guard = _guard(problem, job.fingerprint.tobytes(), len(job.fingerprint))
-    return _reporting(guard.computed, lambda watched: task.compute(watched, first, count))
+    return _reporting(guard.computed, compute)
+
+
+def _resuming(
+    problem: BoxProblem, journal: str | None, first: int, count: int
+) -> AbstractContextManager[None]:
+    if journal is None or not isinstance(problem, UserFunction):
+        return nullcontext()
+    known = []
+    for start, size, seconds, calls in json.loads(journal):
+        if start < first + count and first < start + size:
+            known += calls
+            worker.add_seconds(seconds)  # or the next units would be sized for a fast function
+    return replaying(problem, KnownCalls(known), lambda *new: worker.report(new))
 
 
 def _reporting(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hpcsel.archive.journals import Stretch
 from hpcsel.archive.store import Store
 from hpcsel.cluster.shards import Shard, shard_starts
 from hpcsel.core.records import INDEX, Block, Failure
@@ -79,6 +80,13 @@ class Ledger:
         ours, places, numbers = self.manifest.locate(task, block.ids)
         self.done[task][places, numbers] = True
         self._seconds[task][places] = block.ids["seconds"][ours]
+
+    def has_finished(self, stretch: Stretch) -> bool:
+        """Whether it holds all the results that these calls were made for."""
+        if (task := self.manifest.by_key.get(stretch.task)) is None:
+            return False
+        ours, places, numbers = self.manifest.locate(task, stretch.results().ids)
+        return bool(ours.any() and self.done[task][places, numbers].all())
 
     def missing(self) -> dict[TaskEntry, Bools]:
         return {task: ~done for task, done in self.done.items()}

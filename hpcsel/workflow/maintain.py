@@ -9,6 +9,7 @@ from typing import Any
 
 import hpcsel.archive.merge
 from hpcsel.archive.catalogue import NO_FILE, Catalogue
+from hpcsel.archive.journals import Journals
 from hpcsel.archive.merge import Merged
 from hpcsel.archive.store import Store
 from hpcsel.cluster.signals import Stop, catching_signals
@@ -80,6 +81,12 @@ def prune(
         raise InputError(
             f"this would remove {doomed:,} results while {ledger.describe_missing()}. "
             "Run the study first, or give --partial"
+        )
+    journals = Journals(opened.store)
+    if list(journals.read()):
+        ledger = opened.ledger()
+        journals.remove_files(
+            lambda one: ledger.has_finished(one) or not selection.keep(one.results()).any()
         )
     with catching_signals() as stop:
         merge_opened(opened, observer, stop)

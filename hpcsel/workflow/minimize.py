@@ -1,19 +1,23 @@
 """`hpcsel.minimize`: the best point of one function, in as few evaluations as possible."""
 
 import math
+import os
 import sys
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsel.core.errors import InputError
+from hpcsel.core.types import Floats, Json
 from hpcsel.problems.base import BoxProblem, SingleObjective
 from hpcsel.problems.foreign import as_problem
 from hpcsel.problems.user import Problem
+from hpcsel.workflow.minimize_journal import Journal
+from hpcsel.workflow.minimize_workers import Workers, started
 from hpcsel.workflow.search import Search, corners
 
 if TYPE_CHECKING:
@@ -33,6 +37,8 @@ def minimize(
     callback: Callable[["OptimizeResult"], object] | None = None,
     vectorized: bool = False,
     maximize: bool = False,
+    workers: int | None = None,
+    journal: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
     algorithm: str = "auto",
     **parameters: Any,
@@ -51,6 +57,11 @@ def minimize(
             returning True or raising StopIteration.
         vectorized: whether `f` takes points as rows, and returns a value for each.
         maximize: whether higher values are better.
+        workers: how many points are evaluated at once, each in a process of its own. The result
+            depends on it. By default one, or under `mpirun` one per rank: every rank must then
+            make this call, and all but rank 0 get None.
+        journal: a file that keeps every evaluation. The same call then resumes, and so does one
+            with a larger budget.
         progress: whether to write lines on standard error; by default only on a terminal.
         algorithm: any compiled algorithm, with its `parameters`.
 
@@ -65,9 +76,16 @@ def minimize(
         raise InputError(f"callback must be a function, not {callback!r}")
     problem = _problem(f, bounds, vectorized, maximize, x0)
     search = search_for(problem, budget, algorithm, x0=x0, seed=seed, target=target, **parameters)
+    if journal is not None and seed is None:
+        raise InputError("a journal resumes the search of one seed, so give a seed")
     if progress is None:
         progress = bool(sys.stderr and sys.stderr.isatty())
-    solve(problem, search, callback, progress)
+    with started(workers) as team:
+        if team is None:
+            return None
+        team.take_on(problem)
+        course = {"seed": seed, "algorithm": algorithm, "x0": x0, **parameters}
+        solve(problem, search, team, Options(callback, progress, journal, course))
     return search.result
 
 
@@ -79,17 +97,51 @@ def search_for(problem: BoxProblem, budget: int | None, algorithm: str, **option
     return Search(bounds, budget, algorithm, maximize=problem.maximize, **options)
 
 
-def solve(
-    problem: Any, search: Search, callback: Callable[[Any], object] | None, progress: bool
-) -> None:
+class Options(NamedTuple):
+    callback: Callable[[Any], object] | None
+    progress: bool
+    journal: str | os.PathLike[str] | None
+    course: Json  # what decides the search's points, for the journal
+
+
+def solve(problem: Any, search: Search, workers: Workers, options: Options) -> None:
     """Ask, evaluate and tell until the search is done or the callback stops it."""
-    lines = _ProgressLines(search) if progress else None
+    if options.journal is None:
+        _search(problem, search, workers, None, options)
+        return
+    journal = Journal(options.journal, problem, options.course | {"workers": workers.count})
+    if journal.has_values:
+        workers.note_success()
+    journal.check(lambda points: _values(points, workers, None))
+    with journal:
+        _search(problem, search, workers, journal, options)
+
+
+def _values(points: Floats, workers: Workers, journal: Journal | None) -> list[Any]:
+    values: list[Any] = [journal and journal.take(point) for point in points]
+    if missing := [row for row, value in enumerate(values) if value is None]:
+        for row, value in workers.evaluate(points, missing):
+            values[row] = value
+            if journal:
+                journal.add(points[row], value)
+    if any(map(math.isfinite, values)):
+        workers.note_success()
+    return values
+
+
+def _search(
+    problem: Any, search: Search, workers: Workers, journal: Journal | None, options: Options
+) -> None:
+    lines, callback = _ProgressLines(search) if options.progress else None, options.callback
+    is_alone = workers.count == 1
     # One point at a time, so that neither the target nor an interruption wastes an evaluation.
-    one_by_one = isinstance(problem, Problem) and not problem.vectorized
+    one_by_one = is_alone and isinstance(problem, Problem) and not problem.vectorized
     while not search.done:
-        points = search.ask()
+        points = search.ask(None if is_alone else workers.count)
         for part in points[:, None] if one_by_one else [points]:
-            search.tell(part, problem(part))
+            # In the order of asking, so that the workers' timing changes nothing.
+            values = problem(part) if is_alone and not journal else _values(part, workers, journal)
+            search.tell(part, values)
             if lines:
                 lines.update()
             if search.done:

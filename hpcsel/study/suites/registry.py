@@ -14,6 +14,7 @@ _SUITES = {
     "cmop-generated": "cmop_generated:GeneratedCmopSuite",
     "cmop": "cmop:CmopSuite",
     "python": "external:PythonSuite",
+    "command": "command:CommandSuite",
     "pymoo": "external:PymooSuite",
 }
 

@@ -168,9 +168,7 @@ class Checker:
             versions = [candidate.version for candidate in candidates[problems[span]]]
             return Examination(job_of(self.plan, self._positions[problems[span]]), versions)
 
-        zeros = np.zeros(len(problems), np.int64)
-        work = Work(zeros, zeros + 1, zeros, np.array([np.inf]), np.ones(1, np.int64), job)
-        for finished in pool.compute(work, 1.0):
+        for finished in pool.compute(Work.of_jobs(len(problems), job), 1.0):
             for unit, outcome in finished:
                 if isinstance(outcome.value, InconsistentError):
                     raise outcome.value

@@ -3,29 +3,33 @@
 import functools
 import json
 import math
-import time
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hpcsel.archive.journals import Journals, Stretch
 from hpcsel.archive.store import Store
 from hpcsel.cluster.pool import Finished, Pool
 from hpcsel.cluster.schedule import Work
 from hpcsel.core.loading import imported_libraries
 from hpcsel.core.records import INDEX, Block, Failure, ResultTable
-from hpcsel.core.types import Floats, Json
+from hpcsel.core.types import Floats
 from hpcsel.study.behaviour import InconsistentError
 from hpcsel.study.manifest import FRONT, RUNS, Job, Manifest, TaskEntry
 from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans, count, counted_under
 from hpcsel.workflow.observer import Observer
+from hpcsel.workflow.run.pending import Arrival, Pending
 from hpcsel.workflow.run.provenance import provenance
 
 _UNIT_SECONDS = 1.0
 _RUNS_A_VECTOR = 8
-_COMMIT_BYTES = 1 << 27
+
+# The calls of earlier attempts, as jobs carry them: by the task, and the problem's own key.
+EarlierCalls = Mapping[tuple[str, int], str]
 
 
 @dataclass(frozen=True)
@@ -44,31 +48,37 @@ class Pace:
 class Tally:
     computed: int = 0
     unfinished: bool = False
-    stored_any: bool = False  # fronts too
+    stored_any: bool = False  # fronts and calls too
     invalid_runs: int = 0  # runs that met a NaN or infinite value
     first_error: str = ""
     failed: set[tuple[object, int, int]] = field(default_factory=set)
 
 
-def job_of(
-    plan: Plan, i: int, task_key: str = "", front: Any = None, fingerprint: Floats | None = None
-) -> Job:
+def job_of(plan: Plan, i: int, task_key: str = "", front: Any = None) -> Job:
     """For the problem at position `i`."""
     table, key = plan.manifest.problems["table"][i], plan.manifest.problems["key"][i]
-    return Job(plan.portable, table, plan.choices[i], key, task_key, front, fingerprint)
+    return Job(plan.portable, table, plan.choices[i], key, task_key, front)
 
 
 def work_of(
-    plan: Plan, spans: Spans, fronts: dict[int, Any], fingerprints: Mapping[int, Floats] = {}
+    plan: Plan,
+    spans: Spans,
+    fronts: dict[int, Any],
+    fingerprints: Mapping[int, Floats] = {},
+    earlier: Mapping[tuple[str, int], str] = {},
 ) -> Work:
-    """Units on a problem with a fingerprint are checked against it."""
+    """Units on a problem with a fingerprint are checked against it, and report their calls."""
     manifest, suites = plan.manifest, plan.study.problems
     keys = manifest.problems["key"]
 
     def job(span: int) -> Job:
         task, i = manifest.tasks[spans.task[span]], spans.problem[span]
         front = fronts[keys[i]] if task.needs_front else None
-        return job_of(plan, i, task.key, front, fingerprints.get(keys[i]))
+        plain = job_of(plan, i, task.key, front)
+        if keys[i] not in fingerprints:
+            return plain
+        journal = earlier.get((task.key, keys[i]), "[]")
+        return plain._replace(fingerprint=fingerprints[keys[i]], journal=journal)
 
     kinds = spans.task * len(suites) + manifest.columns["table"][spans.problem]
     guesses = [
@@ -89,12 +99,16 @@ def table_of(task: TaskEntry, names: tuple[str, ...] | None) -> ResultTable:
     return ResultTable(task.key, json.dumps(description, sort_keys=True))
 
 
-def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block | Failure]:
+def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Arrival]:
     for unit, outcome in finished:
         task = plan.manifest.tasks[spans.task[unit.span]]
         problem, first = plan.manifest.stored_key(unit.job.problem_key), unit.first
         if isinstance(outcome.value, InconsistentError):
             raise outcome.value
+        if not outcome.is_final:
+            calls, seconds = outcome.value
+            yield Stretch(task.key, problem, first, unit.size, seconds, calls)
+            continue
         if outcome.error is not None:
             yield Failure(task.key, problem, first, outcome.error)
             continue
@@ -104,6 +118,20 @@ def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Block |
             ids["number"] = np.arange(first, first + len(values))
             first += len(values)
             yield Block(table_of(task, None if names is None else tuple(names)), ids, values, tails)
+
+
+def _earlier_calls(ledger: Ledger, journals: Journals) -> EarlierCalls:
+    """Only those of the versions that count. The files of finished results are removed."""
+    manifest, wanted = ledger.manifest, ledger.wanted()
+    found: dict[tuple[str, int], list[Any]] = defaultdict(list)
+    for stretch in journals.read():
+        if task := manifest.by_key.get(stretch.task):
+            _, places, numbers = manifest.locate(task, stretch.results().ids)
+            if wanted[task][places, numbers].any():
+                key = manifest.problems["key"][manifest.members(task)[places[0]]]
+                found[task.key, key].append(stretch[2:])
+    journals.remove_files(ledger.has_finished)
+    return {whose: json.dumps(rows) for whose, rows in found.items()}
 
 
 def stored_fronts(ledger: Ledger, store: Store) -> dict[int, Any]:
@@ -156,7 +184,8 @@ def compute(
 ) -> Tally:
     """Compute what `ledger` wants, until done or asked to stop."""
     manifest, wanted = checked.plan.manifest, ledger.wanted()
-    tally, settled = Tally(), 0
+    tally, settled, journals = Tally(), 0, Journals(store)
+    earlier = _earlier_calls(ledger, journals) if checked.fingerprints else {}
     total = count(wanted)
     parts = sum(int(mask.sum()) for task, mask in wanted.items() if task.kind != FRONT)
     if not any(mask.any() for mask in wanted.values()):
@@ -165,9 +194,9 @@ def compute(
     fronts = stored_fronts(ledger, store)
     study = checked.plan.study
     libraries = imported_libraries([reference for reference, _ in study.code()], study.base)
-    pending = _Pending(store, ledger, provenance(cpus, libraries), pace.commit_every)
+    pending = Pending(store, journals, ledger, provenance(cpus, libraries), pace.commit_every)
     try:
-        for results in _arrivals(checked, ledger, fronts, pool, pace):
+        for results in _arrivals(checked, ledger, fronts, earlier, journals, pool, pace):
             for result in results:
                 pending.add(result)
                 if isinstance(result, Failure):
@@ -177,6 +206,8 @@ def compute(
                     settled += 1
                     continue
                 tally.stored_any = True
+                if isinstance(result, Stretch):
+                    continue
                 if manifest.by_key[result.table.task].kind == FRONT:
                     fronts.update(_fronts_in(manifest, result))
                     continue
@@ -200,8 +231,14 @@ def compute(
 
 
 def _arrivals(
-    checked: Checked, ledger: Ledger, fronts: dict[int, Any], pool: Pool, pace: Pace
-) -> Iterator[Iterable[Block | Failure]]:
+    checked: Checked,
+    ledger: Ledger,
+    fronts: dict[int, Any],
+    earlier: EarlierCalls,
+    journals: Journals,
+    pool: Pool,
+    pace: Pace,
+) -> Iterator[Iterable[Arrival]]:
     """Results as they come. Those of a function that could not be checked fail with its error."""
     plan, wanted = checked.plan, ledger.wanted()
     for task, mask in wanted.items() if checked.errors else ():
@@ -212,45 +249,14 @@ def _arrivals(
                 yield [Failure(task.key, stored, n, checked.errors[key]) for n in numbers]
                 row[:] = False
     for spans in in_stages(ledger, wanted, fronts):
-        work = work_of(plan, spans, fronts, checked.fingerprints)
+        work = work_of(plan, spans, fronts, checked.fingerprints, earlier)
         for finished in pool.compute(work, pace.unit_seconds):
+            for unit, outcome in finished if checked.fingerprints else ():
+                if isinstance(outcome.value, InconsistentError):  # or they would be replayed
+                    _forget_calls(journals, plan.manifest, unit.job.problem_key)
             yield results_of(plan, spans, finished)
 
 
-class _Pending:
-    """Results that are not in the store yet."""
-
-    def __init__(
-        self, store: Store, ledger: Ledger, documents: dict[str, Json], every: float
-    ) -> None:
-        self._store, self._ledger = store, ledger
-        self._documents, self._every = documents, every
-        self._blocks: list[Block] = []
-        self._failures: list[Failure] = []
-        self._bytes, self._since = 0, time.monotonic()
-
-    def add(self, result: Block | Failure) -> None:
-        if isinstance(result, Failure):
-            self._failures.append(result)
-        else:
-            self._blocks.append(result)
-            self._bytes += result.values.nbytes + (0 if result.tails is None else len(result.tails))
-
-    def discard(self, problems: Container[int]) -> None:
-        self._blocks = [b for b in self._blocks if int(b.ids["problem"][0]) not in problems]
-
-    def commit_if_due(self) -> None:
-        if time.monotonic() - self._since >= self._every or self._bytes > _COMMIT_BYTES:
-            self.commit()
-
-    def commit(self) -> None:
-        blocks, failures = self._blocks, self._failures
-        if blocks or failures:
-            self._blocks, self._failures, self._bytes, self._since = [], [], 0, time.monotonic()
-        if blocks:
-            self._store.commit(blocks, self._documents)
-            for table in {block.table for block in blocks}:
-                ids = b"".join([block.ids.tobytes() for block in blocks if block.table == table])
-                self._ledger.mark(Block(table, np.frombuffer(ids, INDEX), None))
-        if failures:
-            self._store.commit_failures(failures)
+def _forget_calls(journals: Journals, manifest: Manifest, problem: int) -> None:
+    doubtful = manifest.versions.get(problem, [problem])
+    journals.forget(lambda stretch: stretch.problem in doubtful)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcsel.cluster.pool import Pool, serve
+from hpcsel.cluster.pool import MAX_WORKERS, Pool, serve
 from hpcsel.cluster.shards import Shard
 from hpcsel.cluster.signals import catching_signals
 from hpcsel.cluster.supervisor import Supervisor, close_all
@@ -20,8 +20,6 @@ from hpcsel.workflow.run.provenance import cpu_type
 if TYPE_CHECKING:
     from hpcsel.study.spec import StudyLike
     from hpcsel.workflow.run.session import RunOutcome
-
-_MAX_WORKERS = 1000
 
 
 def run(
@@ -58,7 +56,7 @@ def run(
         outcome = hpcsel.run(hpcsel.init("quickstart"), "store", workers=4)
     """
     started = time.monotonic()
-    workers = whole_number("workers", workers, 1, _MAX_WORKERS)
+    workers = whole_number("workers", workers, 1, MAX_WORKERS)
     with catching_signals() as stop:
         world = World()
         cpus = tuple(sorted(set(world.gather(cpu_type()))))

@@ -126,11 +126,11 @@ class Session:
         return RunOutcome(self._computed, store.archive, evaluation)
 
     def _check_stop(self, stored_any: bool) -> None:
-        """With status 75, a task too short for one run would use up its time a hundred times."""
+        """With status 75, a task that stores nothing would use up its time a hundred times."""
         out_of_time = self._stop.reason in ("SIGUSR1", TIME_LIMIT)
         if out_of_time and slurm.restarts() and not stored_any:
             raise HpcselError(
                 "this requeued task finished nothing in its time, so it is not requeued again; "
-                "submit with a --time and --max-time longer than one run"
+                "submit with a longer --time and --max-time"
             )
         self._stop.check()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hpcsel.core.loading import FROZEN_ROOT, code_files
 from hpcsel.study.spec import Study
+from hpcsel.study.suites.command import CommandSuite
 
 
 def frozen_path(folder: Path, original: Path) -> Path:
@@ -18,6 +19,8 @@ def freeze(study: Study, path: Path, folder: Path) -> None:
     copy.parent.mkdir(parents=True)
     copy.write_text(study.text, "utf-8")
     files = {file for name, more in study.code() for file in code_files(name, study.base, more)}
+    programs = [suite for suite in study.problems if isinstance(suite, CommandSuite)]
+    files.update(file for suite in programs for file in suite.files(study.base))
     for file in files:
         frozen_path(folder, file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(file, frozen_path(folder, file))

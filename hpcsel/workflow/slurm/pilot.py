@@ -9,7 +9,7 @@ import numpy as np
 
 from hpcsel.cluster.pool import local_pool
 from hpcsel.core.errors import HpcselError
-from hpcsel.core.records import Failure
+from hpcsel.core.records import Block, Failure
 from hpcsel.study.manifest import FRONT, WORKER_ENTRY
 from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans
@@ -43,7 +43,7 @@ def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) 
                             if not outcome.timed_out:
                                 raise HpcselError(f"the pilot failed:\n{result.error.strip()}")
                             slow = True
-                        else:
+                        elif isinstance(result, Block):
                             size += result.ids.nbytes + result.values.nbytes
                             if plan.manifest.by_key[result.table.task].kind == FRONT:
                                 fronts[unit.job.problem_key] = result.values[0]

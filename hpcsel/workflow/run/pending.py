@@ -1,0 +1,69 @@
+"""What has been computed and is not in the store yet."""
+
+import time
+from collections.abc import Container
+
+import numpy as np
+
+from hpcsel.archive.journals import Journals, Stretch
+from hpcsel.archive.store import Store
+from hpcsel.core.records import INDEX, Block, Failure
+from hpcsel.core.types import Json
+from hpcsel.workflow.ledger import Ledger
+
+_COMMIT_BYTES = 1 << 27
+
+Arrival = Block | Failure | Stretch
+
+
+class Pending:
+    def __init__(
+        self,
+        store: Store,
+        journals: Journals,
+        ledger: Ledger,
+        documents: dict[str, Json],
+        every: float,
+    ) -> None:
+        self._store, self._journals, self._ledger = store, journals, ledger
+        self._documents, self._every = documents, every
+        self._blocks: list[Block] = []
+        self._failures: list[Failure] = []
+        self._stretches: list[Stretch] = []
+        self._bytes, self._since = 0, time.monotonic()
+
+    def add(self, result: Arrival) -> None:
+        if isinstance(result, Failure):
+            self._failures.append(result)
+        elif isinstance(result, Stretch):
+            self._stretches.append(result)
+        else:
+            self._blocks.append(result)
+            self._bytes += result.values.nbytes + (0 if result.tails is None else len(result.tails))
+
+    def discard(self, problems: Container[int]) -> None:
+        self._blocks = [b for b in self._blocks if int(b.ids["problem"][0]) not in problems]
+        self._stretches = [one for one in self._stretches if one.problem not in problems]
+
+    def commit_if_due(self) -> None:
+        if time.monotonic() - self._since >= self._every or self._bytes > _COMMIT_BYTES:
+            self.commit()
+
+    def commit(self) -> None:
+        blocks, failures, stretches = self._blocks, self._failures, self._stretches
+        if blocks or failures or stretches:
+            self._blocks, self._failures, self._stretches = [], [], []
+            self._bytes, self._since = 0, time.monotonic()
+        if blocks:
+            self._store.commit(blocks, self._documents)
+            for table in {block.table for block in blocks}:
+                ids = b"".join([block.ids.tobytes() for block in blocks if block.table == table])
+                self._ledger.mark(Block(table, np.frombuffer(ids, INDEX), None))
+            self._journals.remove_files(self._ledger.has_finished)
+        unfinished = {
+            u for u in set(map(Stretch.unit, stretches)) if not self._ledger.has_finished(u)
+        }
+        if unfinished:
+            self._journals.commit([one for one in stretches if one.unit() in unfinished])
+        if failures:
+            self._store.commit_failures(failures)

@@ -1,0 +1,139 @@
+"""Resuming inside runs, samples and probes."""
+
+import time
+
+import numpy as np
+import pytest
+
+import hpcsel
+from hpcsel.archive.journals import Journals, Stretch
+from hpcsel.archive.store import Store
+from hpcsel.problems import replay
+from hpcsel.problems.replay import KnownCalls, replaying
+from tests.support import exported, start, wait_until, write
+
+CODE = """
+import os, signal, time
+from pathlib import Path
+import numpy as np
+
+HERE = Path(__file__).parent
+
+def f(x):
+    with open(HERE / "calls", "a") as calls:
+        calls.write(".")
+        count = calls.tell()
+    while (HERE / f"hold{count}").exists():
+        if (HERE / f"hold{count}").read_text() == "stop":
+            (HERE / f"hold{count}").write_text("")
+            time.sleep(1)
+            os.kill(os.getppid(), signal.SIGUSR1)
+        time.sleep(0.02)
+    time.sleep(0.01)
+    return float(x @ x) + float(os.environ.get("SHIFT", 0))
+
+def own(problem, budget, seed):
+    for x in np.random.default_rng(seed).uniform(-1, 1, (budget, 2)):
+        problem(x)
+"""
+STUDY = """
+name = "s"
+runs = 1
+budget = 60
+algorithms = ["DE", "own.py:own"]
+features = { samples_per_dim = 30, groups = ["disp"] }
+problems = [{ suite = "python", function = "own.py:f", dim = 2, lower = -1, upper = 1 }]
+"""
+AT_START, UNSENT = 14, 5  # calls: of the checks, and of less than 0.05 s
+
+
+@pytest.fixture
+def study(tmp_path):
+    write(tmp_path / "own.py", CODE)
+    return write(tmp_path / "s.toml", STUDY)
+
+
+def calls_of(study):
+    return len((study.parent / "calls").read_text())
+
+
+def run(study, store="store", *, stop_after=None):
+    """The number of calls that it made."""
+    (study.parent / "calls").write_text("")
+    if stop_after is None:
+        hpcsel.run(study, study.parent / store, evaluate=False)
+    else:
+        hold = write(study.parent / f"hold{stop_after + 1}", "stop")
+        with pytest.raises(hpcsel.StoppedError):
+            hpcsel.run(study, study.parent / store, evaluate=False)
+        hold.unlink()
+    return calls_of(study)
+
+
+@pytest.mark.slow
+def test_stops_and_a_kill_cost_few_calls_and_no_bit(study, tmp_path, monkeypatch):
+    needed, store = run(study, "undisturbed"), Store(tmp_path / "store", "s")
+    monkeypatch.setenv("SLURM_RESTART_COUNT", "1")  # calls alone must count as progress
+    made = run(study, stop_after=50) + run(study, stop_after=70)
+    (tmp_path / "calls").write_text("")
+    hold = write(tmp_path / "hold71", "")
+    with start(tmp_path, "run", "s.toml", "--commit-every", 0) as process:
+        wait_until(lambda: calls_of(study) == 71)
+        time.sleep(2)
+        process.kill()
+    hold.unlink()
+    assert store.journal_files()
+    made += 71 + run(study)
+    assert made <= needed + 3 * (AT_START + UNSENT + 1)
+    assert exported(study, store.folder) == exported(study, tmp_path / "undisturbed")
+    assert not store.journal_files()
+
+
+@pytest.mark.slow
+def test_a_changed_function_gets_no_old_value(study, tmp_path, monkeypatch):
+    run(study, stop_after=50)
+    monkeypatch.setenv("SHIFT", "100")
+    assert run(study) == run(study, "undisturbed")
+    assert exported(study, tmp_path / "store") == exported(study, tmp_path / "undisturbed")
+
+
+def pair(x):
+    return [x[..., 0], 1 - x[..., 0] + x[..., 1] ** 2], x[..., 1] - 0.5, x[..., 0] - x[..., 1]
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+@pytest.mark.parametrize("objectives", [1, 2])
+def test_a_replayed_run_calls_nothing(objectives, vectorized, monkeypatch):
+    for name in ("_SLOW_CALL_SECONDS", "_SLOW_POINT_SECONDS", "_REPORT_SECONDS"):
+        monkeypatch.setattr(replay, name, 0)
+    problem = hpcsel.Problem(lambda x: x.sum(axis=-1), 0, 1, vectorized, dim=2, maximize=True)
+    if objectives == 2:
+        problem = hpcsel.ConstrainedProblem(pair, 0, 1, vectorized=vectorized, dim=2)
+    points, calls = np.random.default_rng(0).random((5, 2)), []
+    with replaying(problem, KnownCalls([]), lambda new, _: calls.extend(new)):
+        first = problem(points)
+    problem.function = None
+    with replaying(problem, KnownCalls(calls), None):
+        np.testing.assert_equal(problem(points), first)
+
+
+def test_a_fast_function_is_soon_called_directly(monkeypatch):
+    monkeypatch.setattr(replay, "_SLOW_CALL_SECONDS", 60)
+    problem = hpcsel.Problem(len, 0, 1, dim=2)
+    with replaying(problem, KnownCalls([]), None):
+        problem(np.zeros((3000, 2)))
+        assert problem.function is len
+
+
+def test_damaged_and_doubtful_calls_are_left_out(tmp_path):
+    store = Store(tmp_path, "s")
+    journals, (a, b, c) = (
+        Journals(store),
+        (Stretch("t", p, 0, 1, 1.0, [[7, 0.1]]) for p in range(3)),
+    )
+    journals.commit([a])
+    journals.commit([b, c])
+    first = store.journal_files()[0]
+    first.write_bytes(first.read_bytes()[:-3])
+    journals.forget(lambda stretch: stretch.problem == 1)
+    assert list(Journals(store).read()) == [c]
