@@ -16,6 +16,11 @@ def shorten(text: str, length: int = LONGEST) -> str:
     return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
 
 
+def natural_order(name: str) -> str:
+    """A key that sorts f2 before f10."""
+    return re.sub(r"(?<![.0-9])[0-9]+", lambda digits: digits[0].zfill(20), name)
+
+
 def short_names(names: Iterable[str], length: int = LONGEST) -> list[str]:
     """A long name loses the settings that all long ones of its kind share, and then its middle.
 

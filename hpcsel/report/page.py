@@ -2,15 +2,18 @@
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 import jinja2
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from hpcsel.core.output_folder import REPORT, OutputFolder
 from hpcsel.formats.csv_files import write_csv
+from hpcsel.report.latex import latex_table
 from hpcsel.report.names import short_names
 from hpcsel.report.style import save_figure
 
@@ -23,7 +26,8 @@ Attachments = Mapping[str, Callable[[Path], object]]  # further files, and what 
 class Table:
     """Cells are shown as they are, so format fractions first. The index is not shown.
 
-    `terms` are explained below it. `numbers`, if any, are written as `name`.csv.
+    `terms` are explained below it. `numbers`, if any, are written as `name`.csv. The cells are
+    written as `name`.tex, or without a name as table1.tex and so on. `bold` marks some of them.
     """
 
     title: str
@@ -32,6 +36,7 @@ class Table:
     terms: Mapping[str, str] = field(default_factory=dict)
     name: str = ""
     numbers: pd.DataFrame | None = None
+    bold: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ def name_key(*kinds: Sequence[str]) -> list[Note]:
 
 def check_report_folder(folder: Path, *further: str) -> None:
     """Refuse before the training if the report, or the `further` files, could not be written."""
-    OutputFolder(folder, REPORT).check(PAGE, "metrics.csv", "*.csv", "*.png", "*.pdf", *further)
+    kinds = "*.csv", "*.png", "*.pdf", "*.tex"
+    OutputFolder(folder, REPORT).check(PAGE, "metrics.csv", *kinds, *further)
 
 
 def write_page(
@@ -83,11 +89,19 @@ def write_page(
 
     The first line of `finding` is the conclusion.
     """
+    numbers = count(1)
+    sections = [
+        replace(s, name=f"table{next(numbers)}") if isinstance(s, Table) and not s.name else s
+        for s in sections
+    ]
     with OutputFolder(folder, REPORT).writing() as draft:
         write_csv(metrics, draft / "metrics.csv")
         for section in sections:
             if not isinstance(section, Note) and section.numbers is not None:
                 write_csv(section.numbers, draft / f"{section.name}.csv")
+            if isinstance(section, Table):
+                latex = latex_table(section.frame, section.title, section.bold)
+                (draft / f"{section.name}.tex").write_text(latex, encoding="utf-8")
         images = {s.name: _write_chart(s, draft) for s in sections if isinstance(s, Chart)}
         html = _template().render(
             title=title, finding=finding, sections=sections, images=images, facts=facts

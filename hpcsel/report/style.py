@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -24,6 +25,8 @@ FONT_SIZE = 9
 CHARACTER = 0.08  # inches, on the generous side
 WIDTH = 8.0  # inches
 DPI = 130
+# Publishers reject the default, Type 3. Matplotlib takes these only as settings, not as arguments.
+_TRUE_TYPE: dict[Any, Any] = {"pdf.fonttype": 42, "pdf.use14corefonts": False}
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -112,6 +115,7 @@ def save_figure(figure: Figure, png: Path, pdf: Path) -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has the names in full
         figure.savefig(image, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
-        figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
+        with rc_context(_TRUE_TYPE):
+            figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
     png.write_bytes(image.getvalue())
     return image.getvalue()

@@ -1,6 +1,6 @@
 """From a dataset to its report: measure, train and test, write. The measure picks the analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from hpcsel.learning.measures import Measured, SampleSource, measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation, evaluate_ranking
 from hpcsel.learning.ranking.selector.file import FILE_NAME, NamedSelector
 from hpcsel.learning.settings import EvaluationSettings
+from hpcsel.report.benchmark.sections import SampleReader, benchmark_sections
 from hpcsel.report.classification.sections import write_classification_report
-from hpcsel.report.page import check_report_folder
+from hpcsel.report.page import Section, check_report_folder
 from hpcsel.report.ranking.landscapes import landscapes_of
 from hpcsel.report.ranking.sections import write_ranking_report
 from hpcsel.workflow.observer import Observer
@@ -35,6 +36,7 @@ class Analysis:
     probing_revision: int = 0  # this and the algorithms' recipes are saved with the selector
     recipes: Mapping[str, Json] = field(default_factory=dict)
     samples: SampleSource | None = None
+    reader: SampleReader | None = None
 
     def run(self, data: Dataset, measure: str) -> Evaluation:
         """`measure` is the source's default, which the settings may replace."""
@@ -47,15 +49,23 @@ class Analysis:
             )
         finally:
             self.observer.finish()
+        two_objectives = measure == "class"
+        benchmark = [
+            *benchmark_sections(data, table, self.settings, self.seed, two_objectives, self.reader)
+        ]
         if isinstance(outcome, RankingEvaluation):
-            page = self._ranking_report(table, outcome)
+            page = self._ranking_report(table, outcome, benchmark)
         else:
             facts = {**self.facts, "Reference hypervolume": self.settings.reference}
-            page = write_classification_report(self.folder, self.title, table, outcome, facts)
+            page = write_classification_report(
+                self.folder, self.title, table, outcome, facts, benchmark
+            )
         tables = outcome.summary, outcome.metrics
         return Evaluation(outcome.finding, *tables, ReportPath(page), outcome.predictions)
 
-    def _ranking_report(self, data: Measured, outcome: RankingEvaluation) -> Path:
+    def _ranking_report(
+        self, data: Measured, outcome: RankingEvaluation, benchmark: Sequence[Section]
+    ) -> Path:
         facts, files = self.facts, {}
         if outcome.selector:
             names, revision = data.features[PROBES].names, self.probing_revision
@@ -63,4 +73,6 @@ class Analysis:
             facts = {"Model for hpcsel recommend --model": FILE_NAME, **facts}
             files[FILE_NAME] = named.save
         pictures = landscapes_of(data.problems)
-        return write_ranking_report(self.folder, self.title, data, outcome, facts, pictures, files)
+        return write_ranking_report(
+            self.folder, self.title, data, outcome, facts, pictures, files, benchmark
+        )

@@ -113,6 +113,7 @@ def evaluate_stored(
 ) -> Evaluation:
     from hpcsel.workflow.analysis import Analysis
     from hpcsel.workflow.results.dataset import stored_dataset
+    from hpcsel.workflow.results.sampling import sample_reader
     from hpcsel.workflow.samples import sample_source
 
     manifest, cache = opened.manifest, FitCache(opened.store)
@@ -142,6 +143,7 @@ def evaluate_stored(
         probes[0][0] if probes else 0,
         _recipes(opened, folder),
         sample_source(opened.plan),
+        sample_reader(opened, at_budget),
     )
     return analysis.run(data, kind_of(manifest.objectives).measure)
 

@@ -46,6 +46,7 @@ def write_classification_report(
     data: Measured,
     evaluation: ClassificationEvaluation,
     facts: Mapping[str, str],
+    benchmark: Sequence[Section] = (),
 ) -> Path:
     """Write the page, its figures and `metrics.csv`, and return the page's path."""
     counts, traces, reference = indicator_traces(data)
@@ -58,6 +59,7 @@ def write_classification_report(
         _images(data),
         *_ecdfs(data, targets.ecdf(traces, reference), counts),
         _classes(data),
+        *benchmark,
         *name_key(data.algorithms),
     ]
     facts = {

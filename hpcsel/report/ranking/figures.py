@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from hpcsel.core.types import Floats
 from hpcsel.report import style
 from hpcsel.report.names import shorten
-from hpcsel.report.plots import draw_grid
-from hpcsel.report.ranking.numbers import Pair
+from hpcsel.report.plots import draw_grid, draw_grids
+from hpcsel.report.ranking.numbers import IN_DIM, Pair
 
 MAX_NAMED_ROWS = 50
 BANDS = 200  # what more rows than that are averaged into
@@ -72,14 +72,26 @@ def draw_landscapes(landscapes: Sequence[Landscape]) -> Figure:
     return figure
 
 
+def by_dimension(table: pd.DataFrame) -> tuple[list[str], dict[str, Floats]] | None:
+    """The functions and a grid per dimension, if there are several and the rows can be named."""
+    keys = table.iloc[:, 0].astype(str).str.extract(rf"(?s)^(.*){IN_DIM}(\d{{1,9}})$")
+    if keys.isna().any(axis=None) or len(rows := keys[0].unique()) > MAX_NAMED_ROWS:
+        return None
+    parts = table.iloc[:, 1:].set_axis(keys[0]).groupby(keys[1].to_numpy(int))
+    return list(rows), {f"D = {dim}": own.reindex(rows).to_numpy(float) for dim, own in parts}
+
+
 def draw_by_function(table: pd.DataFrame, limits: tuple[float, float], by_best: bool) -> Figure:
     """The first column names the rows. Too many are sorted, by their best column or their mean."""
+    decimals = 2 if limits[1] < 10 else 1
+    if grids := by_dimension(table):
+        return draw_grids(grids[1], grids[0], table.columns[1:], limits, decimals)
     values, rows = table.iloc[:, 1:].to_numpy(dtype=float), list(table.iloc[:, 0])
     if len(rows) > MAX_NAMED_ROWS:
         keys = [values.min(axis=1), values.argmin(axis=1)] if by_best else [values.mean(axis=1)]
         bands = np.array_split(values[np.lexsort(keys)], min(BANDS, len(values)))
         values, rows = np.array([band.mean(axis=0) for band in bands]), []
-    return draw_grid(values, rows, table.columns[1:], limits, 2 if limits[1] < 10 else 1)
+    return draw_grid(values, rows, table.columns[1:], limits, decimals)
 
 
 def draw_ranks_by_alpha(table: pd.DataFrame, pair: Pair) -> Figure:

@@ -1,7 +1,5 @@
 """The numbers behind the figures of a ranking report."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -9,9 +7,11 @@ from hpcsel.learning.dataset import Columns, units
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation
 from hpcsel.learning.ranking.metrics import first_places
+from hpcsel.report.names import natural_order
 
 Pair = tuple[str, str]  # a mixture's `function` and `second`
 
+IN_DIM = ", D="  # between a function and its dimension, if there are several
 PAPER_PAIRS = [("f22", "f1"), ("f12", "f15"), ("f7", "f9"), ("f6", "f9"), ("f19", "f24")]
 
 
@@ -98,15 +98,10 @@ def _by_function(data: Measured, values: pd.DataFrame) -> pd.DataFrame:
     labels = np.where(first == second, first, first + " + " + second)[chosen]
     dims = data.column("dim", 0)[chosen]
     if len(set(dims)) > 1:
-        labels = np.array([f"{name}, D={dim}" for name, dim in zip(labels, dims, strict=True)])
+        labels = np.array([f"{name}{IN_DIM}{dim}" for name, dim in zip(labels, dims, strict=True)])
     means = values[chosen].groupby(labels).mean()
-    return _labelled("function", means.loc[sorted(means.index, key=_natural_order)])
+    return _labelled("function", means.loc[sorted(means.index, key=natural_order)])
 
 
 def _labelled(name: str, table: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis(name).reset_index(allow_duplicates=True)
-
-
-def _natural_order(name: str) -> str:
-    """f2 before f10."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)

@@ -36,6 +36,7 @@ def write_ranking_report(
     facts: Mapping[str, str],
     landscapes: Sequence[Landscape] = (),
     attachments: Attachments | None = None,
+    benchmark: Sequence[Section] = (),
 ) -> Path:
     """Write the page, metrics.csv and the figures into `folder`, and return the page's path."""
     sections = [
@@ -55,6 +56,7 @@ def write_ranking_report(
         sections += insight_sections(
             evaluation.insights, evaluation.unit, bool(featured_pairs(data.problems))
         )
+    sections += benchmark
     sections += name_key(data.algorithms, list(evaluation.errors))
     facts = {**_facts(data, evaluation), **facts}
     finding, metrics = evaluation.finding, evaluation.metrics
@@ -135,7 +137,7 @@ def _figure2(data: Measured) -> Chart:
         "figure2",
         f"Figure 2. Ranks on each {data.unit}",
         figures.draw_by_function(table, (1, max(2, len(data.algorithms))), by_best=True),
-        caption + _many_rows(table, data, "best algorithm"),
+        caption + _layout(table, data, "best algorithm"),
         f"A grid of the mean ranks of the algorithms on each {data.unit}",
         table,
     )
@@ -173,7 +175,7 @@ def _figure4(data: Measured, evaluation: RankingEvaluation) -> Chart:
             "figure4",
             f"Figure 4. Ranking error on each {data.unit}",
             figures.draw_by_function(table, (0, 1), by_best=False),
-            "Lower and brighter is better." + _many_rows(table, data, "mean error"),
+            "Lower and brighter is better." + _layout(table, data, "mean error"),
             f"A grid of the models' ranking errors on each held-out {data.unit}",
             table,
         )
@@ -214,7 +216,9 @@ def _figure5(data: Measured, evaluation: RankingEvaluation) -> Chart:
     )
 
 
-def _many_rows(table: pd.DataFrame, data: Measured, order: str) -> str:
+def _layout(table: pd.DataFrame, data: Measured, order: str) -> str:
+    if figures.by_dimension(table):
+        return " A dot or a bold number marks each row's best. A blank row has no result."
     if len(table) <= figures.MAX_NAMED_ROWS:
         return ""
     bands = f", and averaged in {figures.BANDS} bands" * (len(table) > figures.BANDS)

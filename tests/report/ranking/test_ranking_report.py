@@ -10,7 +10,7 @@ import pytest
 from hpcsel.core.errors import HpcselError, InputError
 from hpcsel.report import page, style
 from hpcsel.report.names import short_names
-from hpcsel.report.ranking.figures import Landscape, draw_ranks_by_alpha
+from hpcsel.report.ranking.figures import Landscape, draw_by_function, draw_ranks_by_alpha
 from hpcsel.report.ranking.numbers import featured_pairs, ranks_by_alpha, ranks_by_function
 from hpcsel.report.ranking.sections import write_ranking_report
 from tests.learning.synthetic import evaluate, from_tables, mixtures, plain, ranked, study
@@ -118,3 +118,14 @@ def test_featured_pairs_prefer_the_papers():
 def test_twenty_series_differ_in_more_than_colour():
     looks = map(style.series_style, range(20))
     assert len({(look["marker"], look["linestyle"]) for look in looks}) == 20
+
+
+def test_figure_2_names_24_functions_in_each_of_several_dimensions():
+    data = ranked(study(*(plain(range(1, 25), [1]).assign(dim=dim) for dim in (10, 2, 5))))
+    table = ranks_by_function(data)
+    axes = draw_by_function(table, (1, 3), by_best=True).axes
+    assert [ax.get_title() for ax in axes] == ["D = 2", "D = 5", "D = 10"]
+    assert [text.get_text() for text in axes[0].get_yticklabels()] == [
+        f"f{n + 1}" for n in range(24)
+    ]
+    assert axes[2].images[0].get_array().tolist() == data.labels[:24].tolist()

@@ -1,0 +1,1 @@
+"""The part of every report that compares the algorithms themselves."""

@@ -1,0 +1,114 @@
+"""The sections on how the runs progressed: runtime ECDFs, convergence and expected running time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hpcsel.learning.dataset import Dataset, NoProgressError
+from hpcsel.report import style
+from hpcsel.report.benchmark import figures, numbers
+from hpcsel.report.benchmark.numbers import Runs
+from hpcsel.report.page import Chart, Note, Section, Table
+
+MOST_ROWS = 200
+_NEVER = "\N{INFINITY}"
+_ERT = "Expected running time"
+
+
+def progress_sections(
+    data: Dataset, target: float | None, two_objectives: bool, scope: str
+) -> Iterator[Section]:
+    """`scope` ends each caption, and says which problems are left out."""
+    try:
+        runs = numbers.runs_of(data, two_objectives)
+    except NoProgressError as error:
+        yield Note("Runtime ECDFs, convergence and ERT", f"Left out: {error}.")
+        return
+    if not runs.is_exact:
+        scope += " The runs were stored without their progress, so the points are the checkpoints."
+    elif np.isnan(data.column("optimum", np.nan)).any():
+        scope += " Where the optimum is unknown, the best value of any run stands for it."
+    if any(len(points) > 1 for points in runs.evaluations.values()):
+        yield _ecdfs(runs, two_objectives, scope)
+        yield _convergence(runs, scope)
+    if runs.is_exact:
+        yield _running_times(runs, target, scope)
+    else:
+        yield Note(
+            _ERT,
+            "Left out: an earlier hpcsel stored runs without their progress. With"
+            ' measure = "ert" under [evaluation], hpcsel run computes them again.',
+        )
+
+
+def _ecdfs(runs: Runs, two_objectives: bool, scope: str) -> Chart:
+    table = numbers.runtime_ecdf(runs)
+    targets = "of I_CMOP from 1 to 1e-5" if two_objectives else "from 100 to 1e-8"
+    scaled = (
+        " For a function with no standard units, they run ten decades down from the median"
+        " precision of its runs' first values."
+    )
+    return Chart(
+        "runtime-ecdf",
+        "Runtime ECDFs",
+        figures.draw_ecdfs(table),
+        "The share of all pairs of a run and a target in which the run has reached the target;"
+        f" higher is better. The 51 targets are precisions {targets}.{scaled * runs.is_scaled}"
+        f" A run that has ended stays where it is: no restarts are simulated.{scope}",
+        "One panel per dimension and one line per algorithm: the share of targets reached in time",
+        table,
+    )
+
+
+def _convergence(runs: Runs, scope: str) -> Chart:
+    shown = numbers.featured_pools(runs)
+    table, dims = numbers.convergence(runs, shown), shown["dim"].unique()
+    some = f" It shows {len(shown)} of the {len(runs.pools):,} rows of functions and dimensions."
+    return Chart(
+        "convergence",
+        "Convergence" + f" at D = {dims[0]}" * (len(dims) == 1),
+        figures.draw_convergence(table),
+        "The precision, which is the distance of the best value so far from the optimum, down to"
+        " the hardest target. Lines are medians over all runs and instances, and bands reach from"
+        f" the lower to the upper quartile.{some * (len(shown) < len(runs.pools))}{scope}",
+        "One panel per function and one line per algorithm: the precision against the evaluations",
+        table,
+    )
+
+
+def _running_times(runs: Runs, target: float | None, scope: str) -> Table:
+    targets = {*numbers.ERT_TARGETS, *([] if target is None else [target])}
+    table, names = numbers.running_times(runs, sorted(targets)[::-1]), list(runs.data.algorithms)
+    caption = "The evaluations of all runs, each up to its hit or its end, per run that hit."
+    if target is None:
+        target = numbers.telling_target(table)
+        caption += " The target is the hardest that half of the cells reach, if any is."
+    at_target = table[table["target"] == target]
+    times, hits, tries = (
+        at_target[column].to_numpy().reshape(-1, len(names))[:MOST_ROWS]
+        for column in ("ert", "successes", "runs")
+    )
+    least = times.min(axis=1, keepdims=True)
+    if len(names) <= style.MOST_LINES:
+        cells = np.vectorize(lambda time, n, of: f"{_figure(time)} ({n}/{of})")(times, hits, tries)
+        caption += " In brackets, the runs that hit, and all runs."
+    else:
+        ratios = times / np.where(np.isinf(least), 1, least)
+        cells = np.hstack([np.vectorize(_figure)(least), np.vectorize(_figure)(ratios, 1)])
+        names = ["least ERT", *names]
+        caption += " Each algorithm's is given as a multiple of the least."
+    keys = runs.pools[["function", "dim"]][:MOST_ROWS].set_axis(["function", "D"], axis=1)
+    frame = pd.concat([keys, pd.DataFrame(cells, columns=names)], axis=1)
+    bold = np.zeros(frame.shape, bool)
+    bold[:, -times.shape[1] :] = (times == least) & np.isfinite(times)
+    if len(runs.pools) > MOST_ROWS:
+        caption += f" These are the first {MOST_ROWS} of {len(runs.pools):,} rows."
+    caption += f" The best is bold, and {_NEVER} is no hit. The CSV file has further targets."
+    return Table(
+        f"{_ERT} to a precision of {target:g}", frame, caption + scope, {}, "ert", table, bold
+    )
+
+
+def _figure(value: float, decimals: int = 0) -> str:
+    return _NEVER if np.isinf(value) else f"{value:,.{decimals * (value < 9.95)}f}"
