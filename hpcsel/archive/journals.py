@@ -22,7 +22,7 @@ class Stretch(NamedTuple):
     first: int
     size: int
     seconds: float
-    calls: Sequence[Any]  # each a key and the values
+    calls: Any  # a list, each a key and the values
 
     def unit(self) -> "Stretch":
         """Only what says whose calls they are."""

@@ -24,8 +24,10 @@ Call = tuple[int, Any]  # its key, and the numbers that it gave
 
 
 def call_key(points: Floats, *generators: np.random.Generator) -> int:
-    states = "".join(repr(generator.bit_generator.state) for generator in generators)
-    return xxhash.xxh3_64_intdigest(points.tobytes() + states.encode())
+    content = points.tobytes()
+    for generator in generators:
+        content += repr(generator.bit_generator.state).encode()
+    return xxhash.xxh3_64_intdigest(content)
 
 
 class KnownCalls:

@@ -45,6 +45,7 @@ def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) 
                             slow = True
                         elif isinstance(result, Block):
                             size += result.ids.nbytes + result.values.nbytes
+                            size += 0 if result.tails is None else len(result.tails)
                             if plan.manifest.by_key[result.table.task].kind == FRONT:
                                 fronts[unit.job.problem_key] = result.values[0]
                     seconds = _PATIENCE_SECONDS if outcome.error else outcome.seconds
