@@ -63,11 +63,10 @@ def is_bundle(path: Path) -> bool:
     """Whether the path is for other people's results, and not a study, a store or an archive."""
     if path.is_dir():
         return not any(path.glob("*.h5"))
-    return (
-        is_packed(path)
-        or path.suffix in (".info", ".json", ".arff")
-        or path.name == "description.txt"
-    )
+    # Any other JSON file is a study: `submit` writes one for a study that was made in Python.
+    is_ioh_index = path.match("IOHprofiler*.json")
+    is_index = is_ioh_index or path.suffix in (".info", ".arff") or path.name == "description.txt"
+    return is_packed(path) or is_index
 
 
 def plain_name(path: Path) -> str:

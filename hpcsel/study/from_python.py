@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from hpcsel.core.in_memory import Held, hold
+from hpcsel.core.records import LabelledAlgorithm
 from hpcsel.core.types import Json
 from hpcsel.study.fields import MAX_PROBLEMS, listed
 
@@ -25,6 +26,8 @@ def as_file_keys(keys: Json) -> tuple[Json, list[Held]]:
         return held[-1].reference
 
     def algorithm(given: Any) -> Any:
+        if isinstance(given, LabelledAlgorithm):  # from `recommend`
+            return {"name": given.name, "label": str(given), **given.parameters}
         if isinstance(given, dict) and "name" in given:
             return given | {"name": named(given["name"])}
         return named(given)

@@ -12,6 +12,7 @@ from pymoo.problems import get_problem
 from sklearn.tree import DecisionTreeRegressor
 
 import hpcsel
+from hpcsel.core.records import LabelledAlgorithm
 from hpcsel.study.plan import read_plan
 from tests.support import write
 
@@ -61,6 +62,17 @@ def test_a_study_has_the_keys_of_the_file_that_it_gives(tmp_path):
 def test_a_mistake_gets_one_message_that_names_it(keys, expected):
     with pytest.raises(hpcsel.InputError, match=expected):
         read_plan(study(**keys))
+
+
+def test_a_recommended_algorithm_keeps_its_parameters():
+    advised = study(algorithms=[LabelledAlgorithm("DE", "DE", {"CR": 0.9}, Path.cwd())])
+    assert keys_of(advised) == keys_of(study(algorithms=[{"name": "DE", "CR": 0.9}]))
+
+
+def test_the_file_that_submit_writes_is_evaluated_as_a_study(tmp_path):
+    file = write(tmp_path / "s.hpcsel.json", study(features={"repeats": 0}).text)
+    hpcsel.run(file, tmp_path / "store", evaluate=False)
+    assert hpcsel.evaluate(file, tmp_path / "store").report.parent == tmp_path / "store/s.report"
 
 
 def test_a_changed_copy_is_checked_too():
