@@ -31,15 +31,16 @@ def _area(first: Floats, second: Floats, order: Ints, right: float, top: float) 
     return area_of_sorted(first, second, order, order.size, right, top)
 
 
-def corner(name: str, point: ArrayLike) -> Floats:
+def corner(name: str, point: ArrayLike, objectives: int = 2) -> Floats:
     """Check one finite point of the objective space."""
     try:
-        pair = np.array(point, dtype=np.float64)
+        given = np.array(point, dtype=np.float64)
     except (TypeError, ValueError):
-        pair = np.empty(0)
-    if pair.shape != (2,) or not np.isfinite(pair).all():
-        raise InputError(f"{name} must be two finite numbers, not {point!r}")
-    return pair
+        given = np.empty(0)
+    if given.shape != (objectives,) or not np.isfinite(given).all():
+        count = "two" if objectives == 2 else objectives
+        raise InputError(f"{name} must be {count} finite numbers, not {point!r}")
+    return given
 
 
 def hypervolume(objectives: ArrayLike, reference: ArrayLike = (1.0, 1.0)) -> float:

@@ -1,5 +1,6 @@
 """I_HV+ (Brockhoff et al.) and I_CMOP (Vodopija et al.) of a set of points. Smaller is better."""
 
+import functools
 import numbers
 
 import numpy as np
@@ -10,13 +11,18 @@ from hpcsel.core.types import Floats
 from hpcsel.indicators.archive import Archives
 from hpcsel.indicators.dominance import objective_columns
 from hpcsel.indicators.hypervolume import corner, hypervolume
+from hpcsel.indicators.many import ManyArchives
 
 
-def checked_frame(ideal: ArrayLike, nadir: ArrayLike) -> tuple[Floats, Floats]:
-    low, high = corner("ideal", ideal), corner("nadir", nadir)
+def checked_frame(ideal: ArrayLike, nadir: ArrayLike, objectives: int = 2) -> tuple[Floats, Floats]:
+    low, high = corner("ideal", ideal, objectives), corner("nadir", nadir, objectives)
     if not (low < high).all():
-        raise InputError(f"the ideal {low} must be below the nadir {high} in both objectives")
+        raise InputError(f"the ideal {low} must be below the nadir {high} in every objective")
     return low, high
+
+
+def archives_for(ideal: Floats, nadir: Floats, scales: Floats) -> Archives | ManyArchives:
+    return (Archives if len(ideal) == 2 else ManyArchives)(ideal, nadir, scales)
 
 
 def violation(constraints: ArrayLike) -> Floats:
@@ -25,9 +31,9 @@ def violation(constraints: ArrayLike) -> Floats:
 
 
 def distance(objectives: Floats, ideal: Floats, nadir: Floats) -> Floats:
-    """How far normalised points (..., 2) are from the region that dominates the nadir."""
+    """How far normalised points (..., objectives) are from the region that dominates the nadir."""
     beyond = np.maximum((objectives - ideal) / (nadir - ideal) - 1, 0)
-    return np.hypot(beyond[..., 0], beyond[..., 1])
+    return functools.reduce(np.hypot, np.moveaxis(beyond, -1, 0))
 
 
 def scale(sample: ArrayLike) -> Floats:
@@ -62,7 +68,8 @@ def i_cmop(
 ) -> float:
     """I_HV+ of the feasible points, at most 1; with none, 1 plus the least violation.
 
-    `objectives` is (n, 2) and `constraints` (n, m). Points that are not finite are left out.
+    `objectives` is (n, k), for two or more, and `constraints` (n, m). Points that are not finite
+    are left out.
     """
     scales = violation_scale, distance_scale
     if not all(isinstance(value, numbers.Real) and 0 < value < np.inf for value in scales):
@@ -71,10 +78,11 @@ def i_cmop(
         values = np.column_stack([objectives, constraints]).astype(np.float64)
     except (TypeError, ValueError):
         raise InputError("objectives and constraints must be numbers, one row a point") from None
-    if np.shape(objectives)[1:] != (2,):
-        raise InputError(f"objectives must have shape (n, 2), not {np.shape(objectives)}")
+    count = max(2, np.size(ideal))
+    if np.shape(objectives)[1:] != (count,):
+        raise InputError(f"objectives must have shape (n, {count}), not {np.shape(objectives)}")
     values = values[np.isfinite(values).all(axis=1)]
-    points = np.array([*values[:, :2].T, violation(values[:, 2:])])
-    archives = Archives(*checked_frame(ideal, nadir), np.array([scales]))
+    points = np.array([*values[:, :count].T, violation(values[:, count:])])
+    archives = archives_for(*checked_frame(ideal, nadir, count), np.array([scales]))
     archives.add(points[None], np.ones((1, len(values)), dtype=np.bool_), 0, len(values))
     return float(archives.indicator[0])

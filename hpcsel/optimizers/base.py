@@ -38,7 +38,8 @@ class Optimizer(ABC):
 
     def check_objectives(self, count: int) -> None:
         if count not in self.objectives:
-            has, fit = ("one objective", "DE") if count == 1 else ("two objectives", "NSGA-III")
+            advice = {1: ("one objective", "DE"), 2: ("two objectives", "NSGA-III")}
+            has, fit = advice.get(count, (f"{count} objectives", "pymoo:NSGA3"))
             raise InputError(
                 f"{self.name} cannot run on problems with {has}; choose an algorithm such as {fit}"
             )

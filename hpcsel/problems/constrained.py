@@ -1,4 +1,4 @@
-"""Problems with two minimised objectives and any number of constraints, met where <= 0."""
+"""Problems with several minimised objectives and any number of constraints, met where <= 0."""
 
 import numbers
 from abc import ABC, abstractmethod
@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcsel.core.checks import box
+from hpcsel.core.checks import box, whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
 from hpcsel.problems.base import BoxProblem
 from hpcsel.problems.user import UserFunction
 
+MAX_OBJECTIVES = 6  # each further one makes the exact hypervolume several times as slow
 NOT_REAL = (
     "has variables that are not real, and the optimisers search real ones; "
     "round them in a function of your own and wrap that as a problem"
@@ -29,13 +30,13 @@ class Front:
 
     ideal: Floats
     nadir: Floats
-    hypervolume: float  # with the ideal at (0, 0) and the nadir, the reference point, at (1, 1)
-    paper_hypervolume: float  # the same, of `points` alone
-    points: Floats  # (n, 2): up to 1,000 objective vectors, evenly spaced; none if none is feasible
+    hypervolume: float  # with the ideal at 0 and the nadir, the reference point, at 1
+    paper_hypervolume: float  # the same; with two objectives, of `points` alone
+    points: Floats  # (n, objectives): up to 1,000, spread over it; none if none is feasible
 
 
 class Constrained(BoxProblem, ABC):
-    """Two objectives to minimise over a box, subject to `n_constraints` inequalities."""
+    """Two or more `objectives` to minimise over a box, subject to `n_constraints` inequalities."""
 
     objectives = 2
     front: Front | None = None
@@ -44,25 +45,25 @@ class Constrained(BoxProblem, ABC):
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         """Write the objectives, then the constraints, of each wanted column below `count`.
 
-        `values` has shape (2 + n_constraints, width), and any other column of it may be
+        `values` has shape (objectives + n_constraints, width), and any other column of it may be
         overwritten. Nothing is checked, and values need not be finite.
         """
 
     def __call__(self, points: ArrayLike) -> tuple[Floats, Floats]:
-        """Objectives (n, 2) and constraints (n, m) at each row of `points`, or at one point."""
+        """Objectives (n, k) and constraints (n, m) at each row of `points`, or at one point."""
         batch, is_one = self._checked(points)
-        size = self._block_size()
-        objectives, constraints = (np.empty((len(batch), k)) for k in (2, self.n_constraints))
+        size, count = self._block_size(), self.objectives
+        objectives, constraints = (np.empty((len(batch), k)) for k in (count, self.n_constraints))
         for first in range(0, len(batch), size):
             block = slice(first, first + size)
             values = self.values_at(batch[block])
-            objectives[block], constraints[block] = values[:2].T, values[2:].T
+            objectives[block], constraints[block] = values[:count].T, values[count:].T
         return (objectives[0], constraints[0]) if is_one else (objectives, constraints)
 
     def values_at(self, batch: Floats) -> Floats:
         """The objectives and then the constraints, a row each, for a batch of shape (n, dim)."""
         columns, count, wanted = self.to_columns(batch)
-        values = np.empty((2 + self.n_constraints, wanted.size))
+        values = np.empty((self.objectives + self.n_constraints, wanted.size))
         self.evaluate(columns, count, wanted, values)
         return values[:, :count]
 
@@ -73,6 +74,10 @@ class ConstrainedProblem(UserFunction, Constrained):
     It returns `objectives`, `(objectives, inequalities)` or `(objectives, inequalities,
     equalities)`. An equality h becomes the constraint |h| - tolerance, after the inequalities.
     A point with any value that is not finite counts as worse than all others.
+    `objectives` is their number, from 2 to 6.
+
+    >>> ConstrainedProblem(lambda x: [*x, -sum(x)], 0, 1, dim=2, objectives=3)([0.5, 1])[0].tolist()
+    [0.5, 1.0, -1.5]
     """
 
     def __init__(
@@ -85,11 +90,19 @@ class ConstrainedProblem(UserFunction, Constrained):
         dim: int | None = None,
         name: str | None = None,
         tolerance: float = 1e-4,
+        objectives: int = 2,
     ) -> None:
         if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
             raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
         super().__init__(function, box(lower, upper, dim), vectorized, name)
         self.tolerance: float = float(tolerance)
+        if whole_number("objectives", objectives, 2) > 2:  # a new attribute would change its key
+            self.objectives = int(objectives)
+        if self.objectives > MAX_OBJECTIVES:
+            raise InputError(
+                f"{self.name} has {self.objectives} objectives, and the limit is {MAX_OBJECTIVES}: "
+                "with more, the exact hypervolume takes too long"
+            )
 
     @cached_property
     def n_constraints(self) -> int:  # type: ignore[override]
@@ -97,7 +110,7 @@ class ConstrainedProblem(UserFunction, Constrained):
         shares = np.arange(1, self.dim + 1) * 0.6180339887498949 % 1
         probe = self.lower + shares * (self.upper - self.lower)
         points = probe[None] if self.vectorized else probe
-        return self._rows(self.function(points), points).shape[-1] - 2
+        return self._rows(self.function(points), points).shape[-1] - self.objectives
 
     def evaluate(self, columns: Floats, count: int, wanted: Bools, values: Floats) -> None:
         chosen, points = self._wanted_points(columns, count, wanted)
@@ -112,15 +125,15 @@ class ConstrainedProblem(UserFunction, Constrained):
 
     def _row(self, point: Floats) -> list[float]:
         result = self.function(point)
-        row = _plain_row(result) or self._rows(result, point).tolist()
+        row = _plain_row(result, self.objectives) or self._rows(result, point).tolist()
         self._check_length(len(row))
         return row
 
     def _check_length(self, length: int) -> None:
-        if length != 2 + self.n_constraints:
+        if length != self.objectives + self.n_constraints:
             raise InputError(
                 f"{self.name} returned {self.n_constraints} constraints at one point and "
-                f"{length - 2} at another; return the same number everywhere"
+                f"{length - self.objectives} at another; return the same number everywhere"
             )
 
     def _rows(self, result: Any, points: Floats) -> Floats:
@@ -133,10 +146,12 @@ class ConstrainedProblem(UserFunction, Constrained):
         )
         parts = result if in_parts else [result]
         objectives = self._table(parts[0], batch, "objectives")
-        if objectives.shape[-1] != 2:
+        if (count := objectives.shape[-1]) != self.objectives:
             raise InputError(
-                f"{self.name} returned {objectives.shape[-1]} values as objectives; return two "
+                f"{self.name} returned {count} values as objectives; return {self.objectives} "
                 "objectives, (objectives, inequalities) or (objectives, inequalities, equalities)"
+                + f", or set objectives = {count}"
+                * (2 <= count <= MAX_OBJECTIVES)
             )
         given: list[Any] = [[] if part is None else part for part in parts[1:]]
         tables = [objectives, *(self._table(part, batch, "constraints") for part in given)]
@@ -159,15 +174,19 @@ class ConstrainedProblem(UserFunction, Constrained):
         return table
 
 
-def _plain_row(result: Any) -> list[float] | None:
+def _plain_row(result: Any, objectives: int) -> list[float] | None:
     """The usual results, made of floats, need none of NumPy's slow checks."""
-    if type(result) not in _SEQUENCES or len(result) != 2:
+    if type(result) not in _SEQUENCES:
         return None
-    first, second = result
-    if type(first) is np.ndarray and type(second) is np.ndarray:
-        first, second = first.tolist(), second.tolist()
-    in_parts = type(first) in _SEQUENCES and type(second) in _SEQUENCES and len(first) == 2
-    row = [*first, *second] if in_parts else [first, second]
+    row = [*result]
+    if len(row) == 2 and type(row[0]) is np.ndarray and type(row[1]) is np.ndarray:
+        row = [row[0].tolist(), row[1].tolist()]
+    if len(row) == 2 and type(row[0]) in _SEQUENCES and type(row[1]) in _SEQUENCES:
+        count, row = len(row[0]), [*row[0], *row[1]]
+    else:
+        count = len(row)
+    if count != objectives:
+        return None
     return row if _FLOATS.issuperset(map(type, row)) else None
 
 
@@ -187,14 +206,14 @@ def is_pymoo_benchmark(problem: Any) -> bool:
 
 
 def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
-    """A bi-objective pymoo problem over a box. Its own `pareto_front` is never called."""
+    """A multiobjective pymoo problem over a box. Its own `pareto_front` is never called."""
     from pymoo.core.problem import Problem as PymooProblem
 
     if not isinstance(problem, PymooProblem):
         raise InputError(f"expected a pymoo problem, such as get_problem('zdt1'), not {problem!r}")
     name = problem.name()
-    if problem.n_obj != 2:
-        raise InputError(f"{name} has {problem.n_obj} objectives, and exactly 2 are supported")
+    if problem.n_obj < 2:
+        raise InputError(f"{name} has one objective; pass it to hpcsel.optimize as it is")
     wrapped = ConstrainedProblem(
         partial(problem.evaluate, return_values_of=["F", "G", "H"]),
         *pymoo_box(problem),
@@ -202,6 +221,7 @@ def from_pymoo(problem: Any, tolerance: float = 1e-4) -> ConstrainedProblem:
         dim=problem.n_var,
         name=name,
         tolerance=tolerance,
+        objectives=problem.n_obj,
     )
     wrapped.n_constraints = problem.n_ieq_constr + problem.n_eq_constr
     wrapped.standard_units = is_pymoo_benchmark(problem)

@@ -50,3 +50,4 @@ class _FreeConstrained(_FreePart, Constrained):
     def __init__(self, whole: Any) -> None:
         super().__init__(whole)
         self.n_constraints, self.front = whole.n_constraints, whole.front
+        self.objectives = whole.objectives

@@ -48,7 +48,7 @@ class FrontEstimate(Task):
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
         front = fronts.estimate_front(problem, self.identity["evaluations"])
-        points = np.full((_FRONT_POINTS, 2), np.nan)
+        points = np.full((_FRONT_POINTS, problem.objectives), np.nan)
         points[: len(front.points)] = front.points
         fields = vars(front) | {"points": points}
         return [Computed(None, as_rows(**{name: [value] for name, value in fields.items()}))]
@@ -87,7 +87,7 @@ class ConstrainedRuns(Runs):
             "distance_scale": result.distance_scale,
             "optimum": np.full(count, optimum),
             "maximize": np.zeros(count, np.uint8),
-            "ideal": np.full((count, 2), ideal, float),
+            "ideal": np.full((count, len(ideal)), ideal, float),
             "front_points": np.array([len(front) for front in points], np.uint32),
         }
         return columns, np.frombuffer(b"".join(tails), np.uint8), np.array([*map(len, tails)])

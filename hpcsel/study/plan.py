@@ -81,7 +81,8 @@ def _list_problems(study: Study) -> tuple[dict[str, list[Any]], list[tuple[Any, 
                 listed[key] = member.name, suite.set, *described(member), key, table
                 choices.append(choice)
             if len(objectives) > 1:
-                raise InputError("one study cannot mix problems with one and two objectives")
+                counts = " and ".join(map(str, sorted(objectives)))
+                raise InputError(f"one study cannot mix problems with {counts} objectives")
     names = *PROBLEM_COLUMNS, "standard_units", "key", "table"
     problems = {name: [row[i] for row in listed.values()] for i, name in enumerate(names)}
     _make_names_unique(problems, renamable)

@@ -4,6 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -71,7 +72,7 @@ class Runs(Task):
     """Runs of one algorithm."""
 
     kind = RUNS
-    objectives: ClassVar[int]
+    objectives: int
 
     def __init__(self, study: Study, dim: int, label: str, optimizer: Optimizer) -> None:
         optimizer.check_objectives(self.objectives)
@@ -120,7 +121,7 @@ def sample_seeds(seed: int, problem: Any, first: int, count: int) -> list[int]:
     return stream_seeds([seed, problem.name, "sample"], first, count).tolist()
 
 
-def run_tasks(runs: type[Runs], study: Study, dim: int) -> list[Task]:
+def run_tasks(runs: Callable[..., Runs], study: Study, dim: int) -> list[Task]:
     tasks: list[Runs] = []
     with about("algorithms"):
         for label, algorithm in zip(_labels(study.algorithms), study.algorithms, strict=True):

@@ -96,7 +96,7 @@ def test_bad_results(function, vectorized, message):
     [
         (lambda: ConstrainedProblem(abs, 0, 1, dim=2, tolerance=-1), "tolerance"),
         (lambda: ConstrainedProblem(abs, [0, 2], [1, 1]), "lower must be below upper"),
-        (lambda: from_pymoo(get_problem("dtlz2")), "3 objectives"),
+        (lambda: from_pymoo(get_problem("dtlz2", n_obj=7)), "limit is 6"),
         (lambda: from_pymoo(WithEquality(n_var=3, n_obj=2)), "bounds"),
         (lambda: from_pymoo(WithEquality(n_var=3, n_obj=2, xl=0, xu=5, vtype=int)), "real"),
         (lambda: from_pymoo("zdt1"), "expected a pymoo problem"),

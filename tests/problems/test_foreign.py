@@ -87,7 +87,7 @@ def test_pymoo_problems():
     ("given", "message"),
     [
         (get_problem("g1"), "constraints"),
-        (get_problem("dtlz2"), "3 objectives"),
+        (get_problem("dtlz2", n_obj=7), "7 objectives"),
         (Bowl(n_var=2, xl=0, xu=5, vtype=int), "not real"),
         (Bowl(vars={"n": Integer(bounds=(0, 5))}), "not real"),
         (Bowl(n_var=2), "no bounds"),

@@ -1,10 +1,11 @@
-"""What the pymoo adapters for one and for two objectives share: building, seeding and stepping.
+"""What the pymoo adapters for one and for several objectives share: building, seeding, stepping.
 
 pymoo shares its default operators between instances, falls back on unseeded generators, and
 validates next to nothing. This module closes those three holes.
 """
 
 import copy
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 import pymoo
 from pymoo.core.problem import Problem
+from pymoo.util.reference_direction import das_dennis
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Json
@@ -33,7 +35,7 @@ _MOST_IDLE_STEPS = 1000  # in a row without an evaluation, after which a run has
 _TRIAL_STEPS = 3
 
 
-class _ForPymoo(Problem):
+class ForPymoo(Problem):
     """`function` takes points (n, dim), and gives pymoo's outputs by name.
 
     pymoo has absolute thresholds, so it sees variables in units of their own as the unit box.
@@ -49,6 +51,25 @@ class _ForPymoo(Problem):
         if not (problem := self._problem).standard_units:
             x = problem.lower + x * (problem.upper - problem.lower)
         out.update(self._function(x))
+
+
+def reference_directions(objectives: int, most: int) -> Floats:
+    """The finest lattice of Das and Dennis with at most `most` points, at least `objectives`.
+
+    If all of them lie on the simplex's boundary, a second lattice of half the size joins them.
+    """
+    if objectives == 2:
+        shares = np.linspace(0, 1, most)
+        return np.column_stack([shares, 1 - shares])
+
+    def partitions(room: int) -> int:
+        return next(n for n in itertools.count() if math.comb(n + objectives, n + 1) > room)
+
+    outer = das_dennis(steps := partitions(most), objectives)
+    if steps >= objectives or len(outer) == most:
+        return outer
+    inner = das_dennis(partitions(most - len(outer)), objectives)
+    return np.vstack([outer, (inner + 1 / objectives) / 2])
 
 
 class PymooOptimizer(Optimizer):
@@ -96,7 +117,7 @@ class PymooOptimizer(Optimizer):
     @contextmanager
     def started(self, problem: BoxProblem, function: Any, budget: int, seed: int) -> Iterator[Any]:
         """A new instance, set up to call `function`. All that it draws follows from `seed`."""
-        seed, wrapped = small_seed(seed), _ForPymoo(problem, function)
+        seed, wrapped = small_seed(seed), ForPymoo(problem, function)
         with seeded_globals(seed), seeded_default_rng(seed):
             algorithm = self.build()
             try:

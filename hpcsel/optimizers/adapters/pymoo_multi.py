@@ -1,4 +1,4 @@
-"""`pymoo:NAME` for two objectives."""
+"""`pymoo:NAME` for two or more objectives."""
 
 import inspect
 from typing import Any
@@ -7,13 +7,11 @@ import numpy as np
 
 from hpcsel.core.checks import whole_number
 from hpcsel.core.types import Floats, Json
-from hpcsel.optimizers.adapters.pymoo_base import PymooOptimizer, steps
+from hpcsel.optimizers.adapters.pymoo_base import PymooOptimizer, reference_directions, steps
 from hpcsel.optimizers.driver import Driver
 from hpcsel.optimizers.multi.base import MultiOptimizer
 from hpcsel.optimizers.multi.pool import (
     HUGE,
-    VARIABLES,
-    VIOLATION,
     ArchiveParameters,
     Generation,
     PoolParameters,
@@ -21,7 +19,7 @@ from hpcsel.optimizers.multi.pool import (
     objective_scales,
 )
 from hpcsel.optimizers.parameters import MAX_POPULATION, validate
-from hpcsel.problems.constrained import ConstrainedProblem, Front
+from hpcsel.problems.constrained import MAX_OBJECTIVES, ConstrainedProblem, Front
 
 
 class _Generations:
@@ -32,17 +30,18 @@ class _Generations:
         self._fresh: list[Floats] = []
         # Reference points are in the user's units, and the objectives must then stay so too.
         unscaled = driver.problem.standard_units or "ref_points" in parameters
-        self._scales = np.ones((1, 2)) if unscaled else None
+        self._scales = np.ones((1, driver.problem.objectives)) if unscaled else None
 
     def evaluate(self, x: Floats) -> Json:
-        slots = np.hstack([np.full((len(x), VARIABLES), (HUGE, HUGE, np.inf)), x])
+        count = self._driver.problem.objectives
+        slots = np.hstack([np.tile([*[HUGE] * count, np.inf], (len(x), 1)), x])
         if (batch := self._driver.grant(x.T)).count:
             self._fresh.append(as_pool(self._driver.problem, batch))
             slots[: batch.count] = self._fresh[-1][0].T
         if self._scales is None:
-            self._scales = objective_scales(slots.T[None], np.ones((1, 2)))
-        outputs = {"F": np.clip(slots[:, :2] * self._scales, -HUGE, HUGE), "slot": slots}
-        violation = np.minimum(slots[:, VIOLATION, None], HUGE)
+            self._scales = objective_scales(slots.T[None], np.ones((1, count)))
+        outputs = {"F": np.clip(slots[:, :count] * self._scales, -HUGE, HUGE), "slot": slots}
+        violation = np.minimum(slots[:, count, None], HUGE)
         return outputs | ({"G": violation} if self._driver.problem.n_constraints else {})
 
     def record(self, members: Any) -> None:
@@ -56,7 +55,15 @@ class _Generations:
 
 
 class MultiPymoo(PymooOptimizer, MultiOptimizer):
-    """A class that needs reference directions gets `pop_size` evenly spaced ones."""
+    """A class that needs reference directions gets up to `pop_size` evenly spaced ones."""
+
+    objectives = frozenset(range(2, MAX_OBJECTIVES + 1))
+    _count = 2  # of objectives, which `arguments` and `spheres` are for
+
+    def check_objectives(self, count: int) -> None:
+        """It also decides the number of objectives that `check` tries."""
+        super().check_objectives(count)
+        self._count = count
 
     def _needs_directions(self) -> bool:
         return "ref_dirs" in inspect.signature(self.algorithm_class.__init__).parameters
@@ -72,25 +79,29 @@ class MultiPymoo(PymooOptimizer, MultiOptimizer):
         arguments.pop("archive", None)  # pymoo has another meaning for it
         if self._needs_directions():
             arguments.pop("pop_size", None)
-            size = whole_number("pop_size", self.parameters["pop_size"], 2, MAX_POPULATION)
-            shares = np.linspace(0, 1, size)
-            arguments["ref_dirs"] = np.column_stack([shares, 1 - shares])
+            size = whole_number(
+                "pop_size", self.parameters["pop_size"], self._count, MAX_POPULATION
+            )
+            arguments["ref_dirs"] = reference_directions(self._count, size)
         if "ref_points" in arguments:
             arguments["ref_points"] = np.array(arguments["ref_points"])
         return arguments
 
     def spheres(self, dim: int) -> ConstrainedProblem:
+        count = self._count
         spheres = ConstrainedProblem(
-            lambda x: [np.square(x - centre).sum(axis=1) for centre in (0, 1)],
+            lambda x: [np.square(x - centre).sum(axis=1) for centre in np.linspace(0, 1, count)],
             -1,
             2,
             dim=dim,
             vectorized=True,
+            objectives=count,
         )
-        spheres.front = Front(np.zeros(2), np.full(2, dim), 5 / 6, 5 / 6, np.empty((0, 2)))
+        spheres.front = Front(np.zeros(count), np.full(count, dim), 1, 1, np.empty((0, count)))
         return spheres
 
     def drive(self, driver: Driver) -> None:
+        self._count = driver.problem.objectives
         run, seed = _Generations(driver, self.parameters), int(driver.seeds[0])
         with self.started(driver.problem, run.evaluate, driver.budget, seed) as algorithm:
             for generation_ended in steps(algorithm, self.most_steps):

@@ -1,4 +1,4 @@
-"""What optimisers for two objectives share."""
+"""What optimisers for several objectives share."""
 
 from typing import Any
 

@@ -37,7 +37,7 @@ class _Task(NamedTuple):
 
 
 def normalised(objectives: Floats) -> tuple[Floats, Floats]:
-    """Objectives (2, n) on the unit square, and the range of each."""
+    """Objectives, a row each, from 0 to 1, and the range of each."""
     low = objectives.min(axis=1, keepdims=True)
     span = objectives.max(axis=1, keepdims=True) - low
     span[span == 0] = 1
@@ -61,7 +61,7 @@ class FrontSearch:
     def __init__(self, problem: Constrained) -> None:
         self.problem, self.rng = problem, np.random.default_rng(0)
         self.lower, self.upper = problem.lower[:, None], problem.upper[:, None]
-        self.front = np.empty((VARIABLES + problem.dim, 0))  # by rising first objective
+        self.front = np.empty((problem.objectives + 1 + problem.dim, 0))
         self.nearest = self.front  # until a point is feasible, the one of least violation
         self.spent = 0
         self._thin = False
@@ -70,12 +70,22 @@ class FrontSearch:
         self.spent += x.shape[1]
         return evaluated(self.problem, np.clip(x, self.lower, self.upper))
 
+    @property
+    def cost_of_a_try(self) -> int:
+        """The evaluations per child, with its repair if it needs one."""
+        return 1 + self._thin * _NEWTON_STEPS * (self.problem.dim + 1)
+
+    def _non_dominated(self, points: Floats) -> Floats:
+        """By rising first objective."""
+        return points.take(staircase(points[0], points[1]), axis=1)
+
     def _add(self, points: Floats) -> None:
-        known = np.hstack([self.front, points.compress(points[VIOLATION] == 0, axis=1)])
-        self.front = known.take(staircase(known[0], known[1]), axis=1)
+        violation = self.problem.objectives
+        known = np.hstack([self.front, points.compress(points[violation] == 0, axis=1)])
+        self.front = self._non_dominated(known)
         if not self.front.size:
             known = np.hstack([self.nearest, points])
-            self.nearest = known[:, [known[VIOLATION].argmin()]]
+            self.nearest = known[:, [known[violation].argmin()]]
 
     def _noise(self, count: int, least: float, most: float) -> Floats:
         """Steps whose size, as a share of the box, is log-uniform."""
@@ -93,7 +103,7 @@ class FrontSearch:
             shares[self.rng.random(shape) < 0.02] = 0.5
             points = self._evaluate(self.lower + shares * (self.upper - self.lower))
             self._add(points)
-            feasible += int(np.count_nonzero(points[VIOLATION] == 0))
+            feasible += int(np.count_nonzero(points[self.problem.objectives] == 0))
         self._thin = self.problem.n_constraints > 0 and feasible < _THIN * evaluations
         return points
 
@@ -152,7 +162,7 @@ class FrontSearch:
 
     def advance(self, evaluations: int, rounds: int) -> None:
         """Move the front forward, from few parents at first and then from more."""
-        sizes, cost = np.geomspace(1, 10, rounds), _NEWTON_STEPS * (self.problem.dim + 1) + 1
+        sizes, cost = np.geomspace(1, 10, rounds), self.cost_of_a_try
         for count in (sizes / sizes.sum() * evaluations).astype(np.int64):
             if repairs := self._thin * (3 * count // (4 * cost)):
                 self._add(self._evaluate(self._repaired(self._children(repairs, 1e-3))))

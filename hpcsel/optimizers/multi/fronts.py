@@ -17,11 +17,10 @@ from hpcsel.optimizers.multi.front_search import (
     step_lengths,
     without_tails,
 )
-from hpcsel.optimizers.multi.pool import VIOLATION
 from hpcsel.problems.constrained import Constrained, Front
 from hpcsel.problems.fixed import free_part
 
-REVISION = 1
+REVISION, MANY_REVISION = 1, 1  # for two objectives, and for more
 POINTS = 1000
 LEAST_EVALUATIONS, MOST_EVALUATIONS = 1000, 10**8
 _POINT_LIKE = 1e-6  # a front this much smaller than the sample's spread is a single point
@@ -73,11 +72,10 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
         evaluations = LEAST_EVALUATIONS if is_one_point else default_evaluations(problem)
     evaluations = whole_number("evaluations", evaluations, LEAST_EVALUATIONS, MOST_EVALUATIONS)
     problem = free_part(problem)
+    if problem.objectives > 2:
+        return _many_front(problem, evaluations)
     search = FrontSearch(problem)
-    sample = search.sample(evaluations // 20)
-    sample = sample[:2, np.isfinite(sample[VIOLATION])]
-    if not sample.size:
-        raise HpcselError(f"{problem.name} gave NaN or infinite values at every sampled point")
+    sample = _valid_objectives(problem, search.sample(evaluations // 20))
     if isinstance(problem, Solved):
         known = problem.front_candidates()
         return _described(known[:, staircase(*known)], sample)
@@ -92,14 +90,45 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
     search.fill(dense, rounds=4)
 
     if not search.front.size:
-        warnings.warn(
-            f"no feasible point of {problem.name} was found in {evaluations:,} evaluations; "
-            "check that its constraints are met where they are <= 0",
-            stacklevel=2,
-        )
-        ideal = sample.min(axis=1)
-        return Front(ideal, ideal + _spread(sample, ideal), 0.0, 0.0, np.empty((0, 2)))
+        return _without_points(problem, evaluations, sample)
     return _described(search.front[:2], sample)
+
+
+def _many_front(problem: Constrained, evaluations: int) -> Front:
+    from hpcsel.optimizers.multi import many_front_search as many  # pymoo is slow to import
+
+    search = many.ManyFrontSearch(problem)
+    slots = search.sample(evaluations // 20)
+    sample = _valid_objectives(problem, slots)
+    search.evolve_from(slots, evaluations // 4)
+    for _ in range(3):
+        search.polish((evaluations - search.spent) // 4)
+    if not search.front.size:
+        return _without_points(problem, evaluations, sample)
+    frame, points = search.front[: problem.objectives], search.covering(evaluations - search.spent)
+    ideal, nadir = points.min(axis=0), frame.max(axis=1)
+    spread = _spread(sample, ideal)
+    nadir = np.where(nadir - ideal <= _POINT_LIKE * spread, ideal + spread, nadir)
+    points = np.random.default_rng(0).permutation(points[(points <= nadir).all(axis=1)])
+    volume = many.whole_volume((points - ideal) / (nadir - ideal))
+    return Front(ideal, nadir, volume, volume, points[:POINTS])
+
+
+def _valid_objectives(problem: Constrained, slots: Floats) -> Floats:
+    sample = slots[: problem.objectives, np.isfinite(slots[problem.objectives])]
+    if not sample.size:
+        raise HpcselError(f"{problem.name} gave NaN or infinite values at every sampled point")
+    return sample
+
+
+def _without_points(problem: Constrained, evaluations: int, sample: Floats) -> Front:
+    warnings.warn(
+        f"no feasible point of {problem.name} was found in {evaluations:,} evaluations; "
+        "check that its constraints are met where they are <= 0",
+        stacklevel=3,
+    )
+    ideal = sample.min(axis=1)
+    return Front(ideal, ideal + _spread(sample, ideal), 0.0, 0.0, np.empty((0, len(ideal))))
 
 
 def _described(points: Floats, sample: Floats) -> Front:

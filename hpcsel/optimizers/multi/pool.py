@@ -4,6 +4,8 @@ A `pool` has shape (runs, rows, slots), one point a slot. Its rows are the two o
 violation and the variables. With `width` the population size in whole vectors, the slots from
 0 hold this generation's children, those from `width` the population, and those from
 `2 * width` a second archive.
+
+With more objectives, the other rows move down. No kernel takes such a pool.
 """
 
 import math
@@ -71,9 +73,20 @@ def _collect(columns: Floats, values: Floats, count: int, pool: Floats) -> None:
 def as_pool(problem: Constrained, batch: Batch, runs: int = 1) -> Floats:
     """Evaluate a batch, which has equally many columns for each run."""
     batch.evaluate(problem)
-    pool = np.empty((runs, VARIABLES + problem.dim, len(batch.wanted) // runs))
-    _collect(batch.columns, batch.values, pool.shape[2], pool)
+    pool = np.empty((runs, problem.objectives + 1 + problem.dim, len(batch.wanted) // runs))
+    if problem.objectives == 2:
+        _collect(batch.columns, batch.values, pool.shape[2], pool)
+    else:
+        rows = np.vstack([*_judged(batch.values, problem.objectives), batch.columns])
+        pool[:] = rows.reshape(len(rows), runs, -1).swapaxes(0, 1)
     return pool[:, :, : batch.count // runs]
+
+
+def _judged(values: Floats, objectives: int) -> tuple[Floats, Floats]:
+    """What `judge` gives, for any number of objectives."""
+    valid, values = np.isfinite(values).all(axis=0), values.clip(-HUGE, HUGE)
+    violation = values[objectives:].clip(min=0).sum(axis=0).clip(max=HUGE)
+    return np.where(valid, values[:objectives], HUGE), np.where(valid, violation, np.inf)
 
 
 def evaluated(problem: Constrained, columns: Floats) -> Floats:
@@ -97,9 +110,10 @@ def uniform_batch(problem: Constrained, streams: Seeds, size: int) -> Batch:
 
 def objective_scales(pool: Floats, otherwise: Floats) -> Floats:
     """For each run and objective, 1 over the range of the middle 90 % of the valid points."""
-    valid = (pool[:, VIOLATION] < np.inf).sum(axis=1)[:, None, None]
+    count = otherwise.shape[1]
+    valid = (pool[:, count] < np.inf).sum(axis=1)[:, None, None]
     places = np.maximum(valid - 1, 0) * np.array([5, 95]) // 100
-    low, high = np.take_along_axis(np.sort(pool[:, :2]), places, axis=2).transpose(2, 0, 1)
+    low, high = np.take_along_axis(np.sort(pool[:, :count]), places, axis=2).transpose(2, 0, 1)
     return np.divide(1, high - low, out=otherwise.copy(), where=high - low > 1 / HUGE)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
-from hpcsel.indicators.archive import Archives
 from hpcsel.indicators.dominance import staircase
-from hpcsel.indicators.quality import checked_frame, distance, scale
+from hpcsel.indicators.many import distinct_nondominated
+from hpcsel.indicators.quality import archives_for, checked_frame, distance, scale
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.random import scramble
 from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.improvements import Improvements, Log, RunLogs
-from hpcsel.optimizers.multi.pool import VARIABLES, VIOLATION, Generation, as_pool, uniform_batch
+from hpcsel.optimizers.multi.pool import Generation, as_pool, uniform_batch
 from hpcsel.optimizers.recorder import Recorder, Records, improve
 
 SCALE_SAMPLE = 100  # uniform points per run, outside the budget
@@ -32,7 +32,7 @@ class MultiResult:
     distance_scale: Floats
     # The final population; NaN for the objectives of an invalid point.
     x: Floats  # (runs, members, dim)
-    objectives: Floats  # (runs, members, 2)
+    objectives: Floats  # (runs, members, objectives)
     violation: Floats  # (runs, members)
     improvements: RunLogs = field(repr=False)  # `progress` reads them
     checkpoints: Ints
@@ -48,17 +48,25 @@ class MultiResult:
     def front(self, run: int) -> Floats:
         """The objectives of the final population's feasible, non-dominated points, in order."""
         feasible = self.objectives[run, self.violation[run] <= 0]
+        if feasible.shape[1] > 2:
+            return np.unique(feasible[distinct_nondominated(feasible)], axis=0)
         return feasible[staircase(*feasible.T)]
 
 
 @kernel(allocates=False)
 def _add(
-    progress: Records, log: Log, course: Floats, children: Floats, count: int, survivors: int
+    progress: Records,
+    log: Log,
+    objectives: int,
+    course: Floats,
+    children: Floats,
+    count: int,
+    survivors: int,
 ) -> None:
     """`course` is the indicator after each child or, if there are any, after each survivor."""
     for run in range(len(course)):
         for i in range(count):
-            progress.invalid[run] += children[run, VIOLATION, np.uint64(i)] == math.inf
+            progress.invalid[run] += children[run, np.uint64(objectives), np.uint64(i)] == math.inf
             progress.evaluations[run] += 1
             if not survivors and course[run, np.uint64(i)] < progress.best[run]:
                 improve(progress, log, run, course[run, np.uint64(i)])
@@ -71,14 +79,15 @@ class IndicatorRecorder(Recorder):
 
     def __init__(self, problem: Any, seeds: Seeds, checkpoints: Ints) -> None:
         super().__init__(problem, seeds, checkpoints)
-        ideal, nadir = checked_frame(problem.front.ideal, problem.front.nadir)
+        count = problem.objectives
+        ideal, nadir = checked_frame(problem.front.ideal, problem.front.nadir, count)
         batch = uniform_batch(problem, scramble(np.asarray(seeds, dtype=np.uint64)), SCALE_SAMPLE)
         sample = as_pool(problem, batch, len(seeds))[:, :, :SCALE_SAMPLE]
-        violations = sample[:, VIOLATION]
-        distances = distance(sample[:, :2].transpose(0, 2, 1), ideal, nadir)
+        violations = sample[:, count]
+        distances = distance(sample[:, :count].transpose(0, 2, 1), ideal, nadir)
         distances[np.isinf(violations)] = np.inf
         self._scales = np.column_stack([scale(violations), scale(distances)])
-        self._archives = Archives(ideal, nadir, self._scales)
+        self._archives = archives_for(ideal, nadir, self._scales)
 
     def _optimum(self) -> float:
         return -self.problem.front.hypervolume
@@ -90,12 +99,14 @@ class IndicatorRecorder(Recorder):
         else:
             self._archives.add(children, np.ones((len(children), count), np.bool_), 0, count)
         arrays = self._archives.course, children, count, survivors[2] if survivors else 0
-        self._add = self._add or bound(_add, self.progress, self._log, then=arrays)
+        self._add = self._add or bound(
+            _add, self.progress, self._log, self.problem.objectives, then=arrays
+        )
         self._add(*arrays)
 
     def result(self) -> MultiResult:
-        members = self.population.transpose(0, 2, 1)
-        violation = members[..., VIOLATION].copy()
+        members, count = self.population.transpose(0, 2, 1), self.problem.objectives
+        violation = members[..., count].copy()
         return MultiResult(
             indicator=self.progress.best,
             evaluations=self.progress.evaluations,
@@ -103,8 +114,8 @@ class IndicatorRecorder(Recorder):
             invalid=self.progress.invalid,
             violation_scale=self._scales[:, 0],
             distance_scale=self._scales[:, 1],
-            x=self.problem.restore(members[..., VARIABLES:].copy()),
-            objectives=np.where(np.isinf(violation)[..., None], np.nan, members[..., :2]),
+            x=self.problem.restore(members[..., count + 1 :].copy()),
+            objectives=np.where(np.isinf(violation)[..., None], np.nan, members[..., :count]),
             violation=violation,
             improvements=self._log.by_run(1.0),
             checkpoints=self.checkpoints,

@@ -15,7 +15,7 @@ from hpcsel.core.in_memory import is_in_memory, plain_name
 from hpcsel.core.loading import code_revision, load_object
 from hpcsel.core.types import Json
 from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.constrained import ConstrainedProblem, from_pymoo
+from hpcsel.problems.constrained import MAX_OBJECTIVES, ConstrainedProblem, from_pymoo
 from hpcsel.problems.foreign import as_problem, coco_problem
 from hpcsel.problems.user import Problem
 from hpcsel.study.fields import Number, OneOrMany, Switch, Text, ranges, whole
@@ -41,7 +41,7 @@ class PythonSuite(Suite):
     vectorized: Switch = False
     maximize: Switch = False
     f_opt: Annotated[Number, Field(allow_inf_nan=False)] | None = None
-    objectives: Annotated[int, whole(1, 2)] = 1
+    objectives: Annotated[int, whole(1, MAX_OBJECTIVES)] = 1
     tolerance: _Tolerance = 1e-4
     depends_on: Annotated[list[Text], OneOrMany] = Field(default=[])
 
@@ -108,7 +108,7 @@ class PythonSuite(Suite):
         shared: Json = {"vectorized": self.vectorized, "dim": dim}
         if self.objectives == 1:
             if "tolerance" in self.model_fields_set:
-                raise InputError("tolerance is for a function with objectives = 2; leave it out")
+                raise InputError("tolerance is for several objectives; leave it out")
             if getattr(function, "maximize", None) is True and not self.maximize:
                 raise InputError(
                     f"{plain_name(self.function)} is a problem to maximise; add maximize = true, "
@@ -117,8 +117,8 @@ class PythonSuite(Suite):
             shared |= {"maximize": self.maximize, "f_opt": self.f_opt}
             return Problem(function, self.lower, self.upper, **shared)
         if self.maximize or self.f_opt is not None:
-            raise InputError("maximize and f_opt are for one objective; two are always minimised")
-        shared["tolerance"] = self.tolerance
+            raise InputError("maximize and f_opt are for one objective; several are all minimised")
+        shared |= {"tolerance": self.tolerance, "objectives": self.objectives}
         return ConstrainedProblem(function, self.lower, self.upper, **shared)
 
     def _problem_object(self, given: Any, dim: int | None) -> BoxProblem:
@@ -140,7 +140,7 @@ class PythonSuite(Suite):
 
 
 def _from_object(given: Any, tolerance: float) -> BoxProblem:
-    return from_pymoo(given, tolerance) if getattr(given, "n_obj", 1) == 2 else as_problem(given)
+    return from_pymoo(given, tolerance) if getattr(given, "n_obj", 1) > 1 else as_problem(given)
 
 
 class CocoSuite(Suite):

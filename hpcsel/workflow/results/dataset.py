@@ -73,7 +73,7 @@ def _feature_sets(selection: ResultArrays, budgets: Floats) -> Iterator[tuple[st
             selection.tasks(kind)[0].identity,
             functools.partial(_by_problem, selection),
         )
-        if "features" in identity:
+        if "features" in identity or "many_features" in identity:
             yield dataset.LANDSCAPE, FeatureSet(values, names, cost(kind, lambda t: t["points"]))
         elif "constrained_features" in identity:
             yield dataset.LANDSCAPE, FeatureSet(values, names, _WALK * cost(kind, sample), 0.0)

@@ -1,4 +1,4 @@
-"""What the store keeps beside each run's row: its progress and, for two objectives, its front."""
+"""What the store keeps beside each run's row: its progress and any final front."""
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from hpcsel.learning.progress import Progress
 from hpcsel.study.packed_progress import unpack
 from hpcsel.workflow.results.arrays import ResultArrays, minimised, stored
 from hpcsel.workflow.results.budget import Budget
-
-_POINT_BYTES = 8
 
 
 def stored_progress(selection: ResultArrays, at_budget: Budget | None = None) -> Progress:
@@ -50,10 +48,12 @@ def stored_run_fronts(selection: ResultArrays) -> tuple[tuple[Ints, ...], Floats
     _require_tails(runs[TAIL_BYTES][present], "their final fronts")
     counts = runs["front_points"][present].astype(np.int64)
     ends = (runs["start"] + runs[TAIL_BYTES])[present]
-    parts = (tails.data[end - _POINT_BYTES * n : end] for end, n in zip(ends, counts, strict=True))
-    points = np.frombuffer(b"".join(parts), "<f4").reshape(-1, 2)
+    objectives = selection.manifest.objectives
+    starts = ends - counts * objectives * np.dtype("<f4").itemsize
+    parts = (tails.data[start:end] for start, end in zip(starts, ends, strict=True))
+    points = np.frombuffer(b"".join(parts), "<f4").reshape(-1, objectives)
     where = tuple(np.repeat(axis, counts) for axis in np.nonzero(present))
-    return where, points + runs["ideal"][where].reshape(-1, 2)
+    return where, points + runs["ideal"][where].reshape(-1, objectives)
 
 
 def _require_tails(sizes: Ints, what: str) -> None:

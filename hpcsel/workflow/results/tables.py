@@ -66,16 +66,17 @@ class Results(Measurable):
 
     @cached_property
     def fronts(self) -> pd.DataFrame:
-        """For two objectives: `f1` and `f2` of each run's final feasible, non-dominated points."""
+        """The objectives `f1`, `f2`, ... of each run's final feasible, non-dominated points."""
         from hpcsel.workflow.results.progress import stored_run_fronts  # it imports numba
 
         selection = self._selection
         if selection.manifest.objectives == 1:
-            raise InputError("only a study with two objectives has fronts")
+            raise InputError("only a study with several objectives has fronts")
         (problems, algorithms, runs), points = stored_run_fronts(selection)
         labels = np.array(selection.algorithms, object)[algorithms]
         columns = selection.column("problem")[problems], labels, runs, *points.T
-        return pd.DataFrame(dict(zip((*KEY_COLUMNS, "f1", "f2"), columns, strict=True)))
+        titles = (f"f{j + 1}" for j in range(points.shape[1]))
+        return pd.DataFrame(dict(zip((*KEY_COLUMNS, *titles), columns, strict=True)))
 
     def _measured(self, measure: str, at_budget: Budget | None) -> Dataset:
         if at_budget is None:
