@@ -108,7 +108,7 @@ class PythonSuite(Suite):
         shared: Json = {"vectorized": self.vectorized, "dim": dim}
         if self.objectives == 1:
             if "tolerance" in self.model_fields_set:
-                raise InputError("tolerance is for several objectives; leave it out")
+                raise InputError("tolerance is for a function with objectives > 1; leave it out")
             if getattr(function, "maximize", None) is True and not self.maximize:
                 raise InputError(
                     f"{plain_name(self.function)} is a problem to maximise; add maximize = true, "
