@@ -6,6 +6,7 @@ changes if the objectives are reordered, shifted or scaled, or if the box is.
 """
 
 import math
+from collections.abc import Callable
 
 import moocore
 import numpy as np
@@ -24,7 +25,7 @@ from hpcsel.problems.constrained import Constrained
 REVISION = 1
 MAX_SAMPLES = 100_000
 _SORTED, _MEASURED = 2000, 200  # the most points to sort into fronts, and to take a volume of
-_SUMMARIES = {"min": np.min, "mean": np.mean, "max": np.max}
+_SUMMARIES: dict[str, Callable[[Floats], float]] = {"min": np.min, "mean": np.mean, "max": np.max}
 
 
 def _summarised(*names: str) -> tuple[str, ...]:
@@ -79,7 +80,7 @@ def _features(x: Floats, f: Floats, violations: Floats) -> dict[str, float]:
         "front": _front(x, f, violations, free),
         "neighbours": _neighbours(x, f, violations),
     }
-    found = {}
+    found: dict[str, float] = {}
     for family, features in families.items():
         for name, value in features.items():
             if np.ndim(value):  # a constant objective has no skew, say, and the others still count

@@ -97,11 +97,11 @@ class ManyArchives:
         for run, archive in enumerate(self._archives):
             value, (violation_scale, distance_scale) = self.indicator[run], self._scales[run]
             units = np.ascontiguousarray((points[run, :objectives].T - self._ideal) / self._extent)
-            violations, inside = points[run, objectives].tolist(), (units < 1).all(axis=1)
+            violations, worst = points[run, objectives].tolist(), units.max(axis=1).tolist()
             for i in range(start, stop):
                 if admitted[run, i] and violations[i] > 0:
                     value = min(value, THRESHOLD + violations[i] / violation_scale)
-                elif admitted[run, i] and inside[i]:
+                elif admitted[run, i] and worst[i] < 1:
                     value = min(value, 0.0) - archive.gain(units[i])
                 elif admitted[run, i] and value > 0:
                     distance = math.hypot(*np.maximum(units[i] - 1, 0))

@@ -121,19 +121,19 @@ class ManyFrontSearch(FrontSearch):
             return
         unit, _ = normalised(self.front[: self._count])
         weights = np.vstack([np.eye(self._count), 1 - np.eye(self._count)]) + _TRADE_OFF
-        corners = self._descend(
+        corners = self._improved(
             self.front[:, (weights @ unit).argmin(axis=1)],
             lambda steps: np.einsum("jcm,mj->cm", steps, weights),
             evaluations // 3,
         )
-        self.front = self._descend(
+        self.front = self._improved(
             self._spread_out(_MEMBERS),
             lambda steps: steps.max(axis=0) + _TRADE_OFF * steps.sum(axis=0),
             evaluations - evaluations // 3,
         )
         self._add(corners)
 
-    def _descend(
+    def _improved(
         self, members: Floats, change: Callable[[Floats], Floats], evaluations: int
     ) -> Floats:
         """Replace each member by its best feasible child, round after round.
