@@ -6,6 +6,7 @@ remove only while it is on that list and unchanged.
 
 import fcntl
 import fnmatch
+import hashlib
 import json
 import os
 import shutil
@@ -138,11 +139,8 @@ def _stays_inside(name: str) -> bool:
 
 
 def _digest(file: Path) -> str:
-    digest = xxhash.xxh3_128()
     with file.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 def _remove_if_empty(folders: list[Path]) -> None:

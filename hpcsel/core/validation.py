@@ -1,7 +1,8 @@
 """Checking a table of keys with pydantic, and turning its errors into one clear message."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -11,48 +12,53 @@ from hpcsel.core.errors import InputError, unknown
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
-def validated(
-    schema: type[Checked],
-    given: object,
+def validated(schema: type[Checked], given: object, **wording: Any) -> Checked:
+    """`given` as a `schema`, or an InputError. `wording` is as in `translating`."""
+    with translating(schema, **wording):
+        return schema.model_validate(given)
+
+
+@contextmanager
+def translating(
+    schema: type[BaseModel],
     *,
     word: str = "key",
     advice: str = "",
     homes: Mapping[str, str] | None = None,
-) -> Checked:
-    """`given` as a `schema`, or an InputError. Call it within `about` to name the owner.
+) -> Iterator[None]:
+    """Raise an InputError for pydantic's errors. Use it within `about` to name the owner.
 
     `word` is what the keys are called, and `advice` follows an unknown one. `homes` says where
     keys belong that are known elsewhere.
     """
     try:
-        return schema.model_validate(given)
+        yield
     except ValidationError as errors:
-        raise input_error(schema, errors, word=word, advice=advice, homes=homes) from None
+        raise InputError(_message(schema, errors, word, advice, homes or {})) from None
 
 
-def input_error(
+def _message(
     schema: type[BaseModel],
     errors: ValidationError,
-    *,
-    word: str = "key",
-    advice: str = "",
-    homes: Mapping[str, str] | None = None,
-) -> InputError:
+    word: str,
+    advice: str,
+    homes: Mapping[str, str],
+) -> str:
     """The first of `errors`. An unknown key goes first, as it is often why another is missing."""
     error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
     table, path, rest = _located(schema, error["loc"])
     if error["type"] == "extra_forbidden":
         key = error["loc"][-1]
-        if homes and key in homes:
-            return InputError(f"the {word} {key!r} belongs {homes[str(key)]}")
-        return InputError(unknown(" ".join([*path, word]), key, table.model_fields) + advice)
+        if key in homes:
+            return f"the {word} {key!r} belongs {homes[str(key)]}"
+        return unknown(" ".join([*path, word]), key, table.model_fields) + advice
     subject = ".".join(path)
     if error["type"] == "missing" and not rest:
-        return InputError(f"the {word} {subject!r} is missing")
+        return f"the {word} {subject!r} is missing"
     fault = _fault(error, rest)
     if subject:
         fault = f"{subject} {fault[3:]}" if fault.startswith("it ") else f"{subject}: {fault}"
-    return InputError(fault)
+    return fault
 
 
 def _located(

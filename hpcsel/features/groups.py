@@ -52,7 +52,7 @@ class _UserGroup:
 
 
 @dataclass(frozen=True)
-class FeatureSet:
+class FeatureGroups:
     """`identity` is plain data that holds all that determines the values, but for the sample."""
 
     identity: Json
@@ -104,7 +104,7 @@ def _number(label: str, name: str, value: Any) -> float:
     return float(value) if value is not None and math.isfinite(value) else math.nan
 
 
-def make_feature_set(groups: Sequence[str], scale_y: bool, base: Path) -> FeatureSet:
+def make_feature_set(groups: Sequence[str], scale_y: bool, base: Path) -> FeatureGroups:
     """Each group is a compiled one, `pflacco:NAME`, or `FILE.py:NAME` relative to `base`.
 
     Their order, and a repetition, change nothing.
@@ -132,4 +132,4 @@ def make_feature_set(groups: Sequence[str], scale_y: bool, base: Path) -> Featur
         "revision": ela.REVISION,
         "code": revisions,
     }
-    return FeatureSet(identity, bool(scale_y), built_in, others)
+    return FeatureGroups(identity, bool(scale_y), built_in, others)

@@ -1,1 +1,1 @@
-"""Users' tables in; CSV, ASlib and IOHprofiler out."""
+"""Reading and writing other programs' files: tables, ASlib scenarios and logs."""

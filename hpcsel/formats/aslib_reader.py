@@ -13,7 +13,7 @@ import yaml
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Json
-from hpcsel.formats.aslib import OUR_MARK
+from hpcsel.formats.aslib_writer import OUR_MARK
 from hpcsel.formats.bundle import Bundle
 
 RUNS_FILE = "algorithm_runs.arff"

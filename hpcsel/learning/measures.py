@@ -14,7 +14,7 @@ from hpcsel.indicators import targets
 from hpcsel.learning.dataset import PROBE, SCALE_FREE, Dataset
 from hpcsel.learning.ranking.metrics import complete_runs, mean_ranks
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.learning.sizes import SIZES, TABLE, Size, table_cost
+from hpcsel.learning.sizes import SIZES, Size, table_cost
 
 CLASSES = len(targets.LIMITS) + 2
 
@@ -82,9 +82,7 @@ def ranks(data: Dataset, settings: EvaluationSettings) -> Measured:
 
 
 def sized(data: Dataset, settings: EvaluationSettings, measure: str) -> Measured:
-    """The costs in one of `SIZES`. The labels are their ranks; a table's are those of its runs."""
-    if measure == TABLE:
-        return replace(ranks(data, settings), has_size=True, charges=settings.feature_cost)
+    """The costs in one of `SIZES`. The labels are their ranks."""
     data, notes = _comparable(data)
     size = SIZES[measure](data, settings)
     costs = size.costs(np.zeros(len(data.problems)))
@@ -154,7 +152,7 @@ def measured(data: Dataset, settings: EvaluationSettings, default: str = "rank")
     """By the measure that `settings` names, else by `default`. A table has its own measure."""
     name = settings.measure or default
     if data.is_table and settings.measure in (None, "precision"):
-        name = TABLE
+        return replace(ranks(data, settings), has_size=True, charges=settings.feature_cost)
     if name in SIZES:
         return sized(data, settings, name)
     return classes(data, settings) if name == "class" else ranks(data, settings)

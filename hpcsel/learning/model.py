@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from enum import Enum
+from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
 
+from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError, about, unknown
 from hpcsel.core.types import Floats, Ints, Json
 from hpcsel.learning.dataset import LANDSCAPE, Dataset
@@ -31,6 +33,8 @@ class Model(ABC):
 
     about: ClassVar[str] = ""  # a few words for the reader of a report
     revision: ClassVar[int] = 1  # raise it when the predictions change, or stored ones are reused
+    library: ClassVar[str] = ""  # one whose version the predictions depend on, beside NumPy's
+    limits: ClassVar[Mapping[str, tuple[int, int]]] = {}  # of its parameters that are whole numbers
     learns: ClassVar[Target] = Target.RANKS
     baseline: ClassVar[bool] = False  # it ignores the features, and is too quick to be stored
     hindsight: ClassVar[bool] = False  # it is fitted on the very problems that test it
@@ -55,14 +59,19 @@ class Model(ABC):
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         refuse_unknown(parameters, self.parameter_names() if parameters else ())
         self.parameters, self.seed = dict(parameters), seed
+        for name in (name for name in parameters if name in self.limits):
+            self.parameters[name] = whole_number(name, parameters[name], *self.limits[name])
 
     def parameter_names(self) -> Collection[str]:
-        return ()
+        return self.limits
 
     def identity(self) -> Json | None:
         """All that its predictions depend on besides the data and the seed; None if unknown."""
         parameters = repr(sorted(self.parameters.items()))
-        return {type(self).__name__: self.revision, "parameters": parameters, "np": np.__version__}
+        own = {type(self).__name__: self.revision, "parameters": parameters, "np": np.__version__}
+        if not self.library:
+            return own
+        return {"model": own, self.library: import_module(self.library).__version__}
 
     def processes(self, cores: int) -> int:
         """How many fits may run at once."""

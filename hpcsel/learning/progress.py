@@ -108,12 +108,6 @@ class Progress:
             budgets=limits,
         )
 
-    def of_run(self, problem: int, algorithm: int, run: int) -> tuple[Ints, Floats]:
-        """The times and values of one run's improvements."""
-        start = self.starts[problem, algorithm, run]
-        own = slice(start, start + self.counts[problem, algorithm, run])
-        return self.times[own], self.values[own]
-
 
 def best_found(values: Floats) -> Floats:
     """Each problem's best of `values` (problems, algorithms, runs); 0 if none is finite."""

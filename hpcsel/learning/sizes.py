@@ -78,10 +78,8 @@ def _table(
     return lambda spent: performance(data, measure, target=target, pools=pools, spent=spent)[rows]
 
 
-TABLE = "table"
 SIZES: dict[str, Callable[[Dataset, EvaluationSettings], Size]] = {
     "precision": log_precision,
     "ert": relative_ert,
     "aocc": aocc,
-    TABLE: table_cost,
 }

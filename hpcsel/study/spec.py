@@ -13,7 +13,6 @@ from pydantic import (
     Field,
     PrivateAttr,
     SerializeAsAny,
-    ValidationError,
     field_validator,
     model_validator,
 )
@@ -21,7 +20,7 @@ from pydantic import (
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.in_memory import Held, held_as, is_in_memory, plain_name
 from hpcsel.core.types import Json
-from hpcsel.core.validation import input_error, validated
+from hpcsel.core.validation import translating, validated
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.fields import MAX_PROBLEMS, OneOrMany, Section, Switch, Text, listed, whole
 from hpcsel.study.from_python import as_file_keys
@@ -119,10 +118,8 @@ class Study(StudyName):
                     keys[key] = validated(schema, keys[key], homes=HOMES)
         if "problems" in keys:
             keys["problems"] = [_suite(*table) for table in enumerate(keys["problems"], 1)]
-        try:
+        with translating(Study, homes=HOMES):
             super().__init__(**keys)
-        except ValidationError as errors:
-            raise input_error(Study, errors, homes=HOMES) from None
         references = dict.fromkeys(reference for reference, _ in self.code())
         self._in_memory = [held_as(name) for name in references if is_in_memory(name)]
 

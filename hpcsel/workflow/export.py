@@ -8,7 +8,7 @@ import xxhash
 
 from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.output_folder import OutputFolder
-from hpcsel.formats.aslib import write_aslib
+from hpcsel.formats.aslib_writer import write_aslib
 from hpcsel.formats.csv_files import write_csv, write_csv_chunks
 from hpcsel.formats.logs.coco_writer import write_coco
 from hpcsel.formats.logs.ioh_writer import write_ioh
@@ -61,7 +61,7 @@ def export(
     if not ledger.complete:
         observer.note(ledger.describe_missing())
     with warnings.catch_warnings(), folder.writing() as draft:
-        warnings.filterwarnings("ignore", ".* are missing or damaged")
+        warnings.filterwarnings("ignore", module=Results.__module__)  # of the gaps, as noted above
         for note in writers[format](opened, draft, partial):
             observer.announce(note)
     return folder.path

@@ -68,7 +68,8 @@ def test_without_an_optimum_every_target_is_timed_in_any_units(scale, offset):
     result = recorded(values, None, False)
     progress = restored(result, False, math.nan, 0.0)
     for run, own in enumerate(values):
-        assert_array_equal(progress.of_run(0, 0, run), result.progress(run))
+        lines = progress.starts[0, 0, run] + np.arange(progress.counts[0, 0, run])
+        assert_array_equal((progress.times[lines], progress.values[lines]), result.progress(run))
         targets = own[np.isfinite(own)][::37]
         ratios = hitting_times(progress, [targets])[0, 0, run] / first_hits(own[None], targets)
         assert ratios.min() >= 1 and ratios.max() <= 1.0025

@@ -66,6 +66,14 @@ def test_exports_share_a_folder_and_replace_only_their_own_files(store, tmp_path
         hpcsel.export(finished(store, ["ES"]), tmp_path, format="ioh", store=store)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_partial_export_tells_of_its_gaps_only_once(store, tmp_path, caplog):
+    longer = finished(store, ["DE"]).model_copy(update={"runs": 3})
+    with caplog.at_level("INFO", "hpcsel"):
+        hpcsel.export(longer, tmp_path, store=store, partial=True)
+    assert caplog.text.count("are missing") == 1
+
+
 def test_a_study_without_features(store, tmp_path):
     study = finished(store, ["DE"], "bare", repeats=0)
     hpcsel.export(study, tmp_path, store=store)

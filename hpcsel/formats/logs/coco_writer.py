@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
-from hpcsel.formats.aslib import ascii_name
+from hpcsel.formats.aslib_writer import ascii_name
 from hpcsel.formats.logs.runs import NO_VALUE, OUR_SETTINGS
 from hpcsel.formats.logs.writing import Batch, ExportedProblem, Lines, Places, as_text
 

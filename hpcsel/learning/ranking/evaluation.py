@@ -70,6 +70,7 @@ def evaluate_ranking(
     wanted = [make_model(choice, Target.RANKS, seed, base) for choice in choices]
     blanks = {name: inputs_of(data, [name]).blank for name in data.features}
     blanks = {name: blank for name, blank in blanks.items() if not blank.all()}
+    # Relatives may have given the problems groups, and so a stricter default.
     split, notes = settings.split or default_split(data.problems), list(data.notes)
     without_probes = [m for m in wanted if isinstance(m, Robust) and PROBES not in blanks]
     for model in without_probes:

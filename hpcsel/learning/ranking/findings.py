@@ -134,7 +134,7 @@ def _gap(board: Scoreboard, model: str) -> str:
     shown, choices = number(abs(share), "gap_closed"), f"the first choices of {model}"
     if math.isinf(share):
         return f"some of {choices} have an infinite cost"
-    if shown == "0%":
+    if round(100 * share) == 0:
         return f"{choices} close none of that gap"
     text = (
         f"{choices} close {shown} of that gap"

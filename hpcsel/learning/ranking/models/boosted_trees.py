@@ -20,6 +20,7 @@ class BoostedTrees(Model):
 
     about = "boosted trees on the features"
     revision = 2
+    library = "xgboost"
 
     def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
         super().__init__(parameters, seed)
@@ -31,9 +32,6 @@ class BoostedTrees(Model):
 
     def parameter_names(self) -> Collection[str]:
         return import_module("xgboost").XGBRegressor().get_params()
-
-    def identity(self) -> Json:
-        return {"model": super().identity(), "xgboost": import_module("xgboost").__version__}
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         # One thread, so that the trees do not depend on the machine; folds run side by side.

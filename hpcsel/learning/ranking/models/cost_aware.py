@@ -3,14 +3,11 @@
 A *regret* is an algorithm's cost above the least on that problem.
 """
 
-from collections.abc import Collection, Mapping
-from importlib import import_module
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
-from hpcsel.core.checks import whole_number
-from hpcsel.core.types import Floats, Ints, Json
+from hpcsel.core.types import Floats, Ints
 from hpcsel.learning.dataset import Dataset
 from hpcsel.learning.extras import CHARGED_COSTS, COSTS, GROUPS
 from hpcsel.learning.inputs import Inputs
@@ -32,16 +29,8 @@ class CostAware(Model):
     frugal = True
     in_threads = False  # small trees hold the GIL most of the time
     wants = (COSTS, CHARGED_COSTS, GROUPS)
-
-    def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
-        super().__init__(parameters, seed)
-        self.parameters = {k: whole_number(k, v, 20, 10_000) for k, v in parameters.items()}
-
-    def parameter_names(self) -> Collection[str]:
-        return ["trees"]
-
-    def identity(self) -> Json:
-        return {"model": super().identity(), "sklearn": import_module("sklearn").__version__}
+    library = "sklearn"
+    limits: ClassVar = {"trees": (20, 10_000)}
 
     def inputs(self, data: Dataset) -> Inputs:
         """With the dimension, if it varies: that is known for free."""

@@ -4,6 +4,7 @@ import copy
 import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -119,13 +120,15 @@ class OwnSelector(Estimator):
 
 def _regressors(fitted: Callable[[Floats], Any], table: Floats, multi_output: bool) -> list[Any]:
     """One for the whole table if that works, else one per algorithm."""
+    from sklearn.exceptions import FitFailedWarning
+
     if multi_output:
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "(?s).*fits failed")
-                return [fitted(table)]
-        except ValueError:
-            pass  # a pipeline speaks only for its last step, and SelectKBest takes one column
+        # A pipeline speaks only for its last step, and SelectKBest takes one column.
+        with (
+            suppress(ValueError),
+            warnings.catch_warnings(action="ignore", category=FitFailedWarning),
+        ):
+            return [fitted(table)]
     return [fitted(column) for column in table.T]
 
 

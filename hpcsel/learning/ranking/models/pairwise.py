@@ -1,14 +1,11 @@
 """The cost-sensitive baseline of the literature, as in SATzilla (Xu et al., 2012)."""
 
 import itertools
-from collections.abc import Collection, Mapping
-from importlib import import_module
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
-from hpcsel.core.checks import whole_number
-from hpcsel.core.types import Floats, Json
+from hpcsel.core.types import Floats
 from hpcsel.learning.extras import COSTS
 from hpcsel.learning.model import Model
 
@@ -21,16 +18,8 @@ class Pairwise(Model):
     about = "votes of a forest per pair of algorithms, trained with the cost of a mistake"
     takes_missing = in_threads = False
     wants = (COSTS,)
-
-    def __init__(self, parameters: Mapping[str, Any], seed: int) -> None:
-        super().__init__(parameters, seed)
-        self.parameters = {k: whole_number(k, v, 1, 10_000) for k, v in parameters.items()}
-
-    def parameter_names(self) -> Collection[str]:
-        return ["trees"]
-
-    def identity(self) -> Json:
-        return {"model": super().identity(), "sklearn": import_module("sklearn").__version__}
+    library = "sklearn"
+    limits: ClassVar = {"trees": (1, 10_000)}
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         from sklearn.ensemble import RandomForestClassifier

@@ -1,23 +1,19 @@
-"""An algorithm selection scenario in the format of ASlib."""
-
-from __future__ import annotations
+"""Writing an algorithm selection scenario in the format of ASlib."""
 
 import math
 import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
+import yaml
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.files import new_text_file
 from hpcsel.core.types import Floats, Json
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 OUR_MARK = ", exported by hpcsel."  # in readme.txt; such a scenario has encoded names
 _ROWS_AT_ONCE = 5_000
@@ -85,7 +81,9 @@ def write_aslib(
         {"fold": "NUMERIC"},
         (f"{_text(problem)},1,{int(folds[problem])}" for problem in problems),
     )
-    _write_description(folder, _description(name, measure, maximize, values, steps, algorithms))
+    description = _description(name, measure, maximize, values, steps, algorithms)
+    with new_text_file(folder / "description.txt") as file:
+        yaml.safe_dump(description, file, sort_keys=False)
     _write_readme(folder, name, measure, maximize, notes)
     return notes
 
@@ -223,13 +221,6 @@ def _description(
             for algorithm, configuration in algorithms.items()
         },
     }
-
-
-def _write_description(folder: Path, description: Json) -> None:
-    import yaml
-
-    with new_text_file(folder / "description.txt") as file:
-        yaml.safe_dump(description, file, sort_keys=False)
 
 
 def _write_readme(folder: Path, name: str, measure: str, maximize: bool, notes: list[str]) -> None:

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from hpcsel.core.errors import InputError
-from hpcsel.formats.aslib import write_aslib
+from hpcsel.formats.aslib_writer import write_aslib
 from tests.formats.outside_readers import read_with_asf
 
 PROBLEMS = ["f1", "=SUM(A1)", "a; b, c", "é", "%C3%A9", "?", 'it\'s \\ "x"\n', "{1}", "007"]
