@@ -135,7 +135,7 @@ class Command:
             what = "printed no finite number as its last line"
         lines = [*ending.output[-_SHOWN_LINES:], *ending.errors[-_SHOWN_LINES:]]
         shown = [line[-_SHOWN_CHARACTERS:] for line in lines] or ["(none)"]
-        return separator.join([f"it {what}, given {' '.join(texts)}. Its last lines:", *shown])
+        return f"it {what}, given {' '.join(texts)}. Its last lines: {separator.join(shown)}"
 
 
 def program_of(problem: object) -> Command | None:

@@ -8,7 +8,7 @@ import pytest
 import hpcsel
 from hpcsel.study.behaviour import Evaluated, InconsistentError, take_fingerprint
 from hpcsel.study.behaviour_checks import CALLS_AT_START, CALLS_PER_RESULT, Guard, Version, examine
-from hpcsel.study.tasks import as_rows
+from hpcsel.study.tasks import Computed, as_rows
 
 UNITS = [1e-30, 1.0, 1e20]
 DIM = 4
@@ -54,7 +54,7 @@ def at_a_step(beyond):
 
 def runs_on(problem, runs=2, budget=6000):
     result = hpcsel.optimize(problem, "DE", budget, runs=runs, pop_size=20, CR=0.9)
-    return [(None, as_rows(x=result.x, best=result.best))]
+    return [Computed(None, as_rows(x=result.x, best=result.best))]
 
 
 def guarded(problem, **options):
@@ -63,7 +63,7 @@ def guarded(problem, **options):
 
 
 def agrees(before, now):
-    ((_, rows),) = runs_on(before)
+    ((_, rows, _),) = runs_on(before)
     stored = Evaluated(rows["x"], rows["best"][:, None])
     return examine(now, [Version(take_fingerprint(before), stored, None, False)]).agrees[0]
 
@@ -84,7 +84,7 @@ def agrees(before, now):
 )
 def test_rounding_is_no_disagreement(function, unit):
     problem = problem_of(function, unit)
-    ((_, rows),) = guarded(problem)
+    ((_, rows, _),) = guarded(problem)
     assert np.isfinite(rows["best"]).all() and agrees(problem, problem)
 
 
@@ -168,12 +168,12 @@ def test_a_passing_change_of_a_constraint_spoils_a_sample():
     points = np.random.default_rng(0).random((1000, 2))
     guard = Guard(problem, examine(problem, []).fingerprint)
     with pytest.raises(InconsistentError):
-        guard.computed(lambda watched: [(None, as_rows(values=watched(points)[0]))])
+        guard.computed(lambda watched: [Computed(None, as_rows(values=watched(points)[0]))])
 
 
 def test_checks_cost_what_the_docs_say_and_change_no_result():
     calls = []
     problem = problem_of(lambda X: calls.append(len(X)) or -sphere(X), maximize=True)
-    ((_, rows),) = guarded(problem, runs=1, budget=200)
+    ((_, rows, _),) = guarded(problem, runs=1, budget=200)
     assert sum(calls) == 9 + 200 + 7 and (CALLS_AT_START, CALLS_PER_RESULT) == (9 + 5, 7)
     assert rows.tobytes() == runs_on(problem, 1, 200)[0][1].tobytes()
