@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats
+from hpcsel.core.wording import examples
 from hpcsel.indicators import targets
 from hpcsel.learning.dataset import PROBE, SCALE_FREE, Dataset
 from hpcsel.learning.ranking.metrics import complete_runs, mean_ranks
@@ -144,7 +145,7 @@ def _beaten_optima(data: Dataset) -> list[str]:
     counts = (data.values < (optima - rounding)[:, None, None]).sum(axis=(1, 2))
     if not len(names := data.names[counts > 0]):
         return []
-    listed = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+    listed = examples([*names])
     return [f"Runs that beat the stated optimum, so check f_opt of {listed}: {counts.sum():,}."]
 
 

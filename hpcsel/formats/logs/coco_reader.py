@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
+from hpcsel.core.wording import examples
 from hpcsel.formats.bundle import Bundle, inner_path
 from hpcsel.formats.logs.data_files import DataFiles
 from hpcsel.formats.logs.runs import (
@@ -18,7 +19,6 @@ from hpcsel.formats.logs.runs import (
     LoggedProblem,
     LoggedRun,
     coco_problem,
-    examples,
     ioh_problem,
 )
 

@@ -10,7 +10,7 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.formats.aslib_writer import ascii_name
 from hpcsel.formats.logs.runs import NO_VALUE, OUR_SETTINGS
-from hpcsel.formats.logs.writing import Batch, ExportedProblem, Lines, Places, as_text
+from hpcsel.formats.logs.writing import ExportBatch, ExportedProblem, Lines, Places, as_text
 
 _HEADER = (
     b"%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | "
@@ -18,7 +18,7 @@ _HEADER = (
 )
 
 
-def write_coco(folder: Path, batches: Iterable[Batch], study: str = "hpcsel") -> None:
+def write_coco(folder: Path, batches: Iterable[ExportBatch], study: str = "hpcsel") -> None:
     """Write a subfolder per algorithm into the empty `folder`. Every optimum must be known."""
     places = Places(folder, study, "exported_by_hpcsel_for_coco.txt")
     for batch in batches:
@@ -47,7 +47,7 @@ def write_coco(folder: Path, batches: Iterable[Batch], study: str = "hpcsel") ->
         raise InputError("COCO's logs hold distances from the optimum, and no run's is known")
 
 
-def _header(batch: Batch, number: int, problems: list[ExportedProblem]) -> str:
+def _header(batch: ExportBatch, number: int, problems: list[ExportedProblem]) -> str:
     """cocopp takes only its own suites, so any other function goes as a further one of bbob."""
     is_cocos = number == problems[0].number
     suite = problems[0].row.suite if is_cocos else "bbob"
@@ -62,7 +62,7 @@ def _header(batch: Batch, number: int, problems: list[ExportedProblem]) -> str:
     return f"{header}, problems = '{ascii_name(json.dumps(rows))}'"
 
 
-def _at_checkpoints(batch: Batch, lines: Lines) -> Lines:
+def _at_checkpoints(batch: ExportBatch, lines: Lines) -> Lines:
     """Each run's first and last evaluation, and the checkpoints between them."""
     count, ends = len(batch.best), batch.evaluations.astype(np.int64)
     checkpoints = np.broadcast_to(batch.checkpoints, batch.trace.shape)

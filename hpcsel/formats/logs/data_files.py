@@ -11,8 +11,8 @@ import numpy as np
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
+from hpcsel.core.wording import examples
 from hpcsel.formats.bundle import Bundle
-from hpcsel.formats.logs.runs import examples
 
 _HEADERS = (b"%", b"evaluations", b'"')
 _WINDOWS_NAN = re.compile(rb"[-+]?1\.#\S+")  # such as 1.#INF and -1.#IND

@@ -11,14 +11,14 @@ from pydantic import TypeAdapter
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints, Json
-from hpcsel.formats.logs.writing import Batch, Lines, Places, as_text, file_name
+from hpcsel.formats.logs.writing import ExportBatch, Lines, Places, as_text, file_name
 
 FORMAT_VERSION = "0.3.18"  # readers tell the JSON layout from older ones by ioh's version
 LAST_ID = 65_535  # iohinspector holds ids in 16 bits
 _SCENARIO = TypeAdapter(dict[str, Any])
 
 
-def write_ioh(folder: Path, batches: Iterable[Batch], study: str = "hpcsel") -> None:
+def write_ioh(folder: Path, batches: Iterable[ExportBatch], study: str = "hpcsel") -> None:
     """Write a subfolder per algorithm into the empty `folder`."""
     places = Places(folder, study, "exported_by_hpcsel.txt")
     summaries: set[Path] = set()  # JSON files, whose list of scenarios is still open
@@ -66,14 +66,14 @@ def write_ioh(folder: Path, batches: Iterable[Batch], study: str = "hpcsel") -> 
             file.write(b"\n]}\n")
 
 
-def _raw_y(batch: Batch, lines: Lines) -> Lines:
+def _raw_y(batch: ExportBatch, lines: Lines) -> Lines:
     """As in ioh's own logger, that is the distance to the optimum for a minimised function."""
     maximize = np.array([problem.row.maximize for problem in batch.problems])[lines.runs]
     optima = np.nan_to_num([problem.optimum for problem in batch.problems])[lines.runs]
     return lines._replace(values=np.where(maximize, -lines.values, lines.values - optima))
 
 
-def _results(batch: Batch, runs: Ints, finals: Floats) -> list[Json]:
+def _results(batch: ExportBatch, runs: Ints, finals: Floats) -> list[Json]:
     """The runs' entries in a JSON file, which has neither infinity nor NaN."""
     points = np.empty((len(runs), 0)) if batch.best_x is None else batch.best_x[runs]
     xs: list[list[float]] = [x if all(map(math.isfinite, x)) else [] for x in points.tolist()]

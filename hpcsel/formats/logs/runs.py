@@ -56,8 +56,3 @@ def ioh_problem(
     unsaid = False if maximize else None
     full_name = f"{name}_i{instance}_d{dim}"
     return LoggedProblem(full_name, "ioh", dim, name, instance, "", None, maximize, unsaid, False)
-
-
-def examples(names: list[str]) -> str:
-    """A few of the names, for a note."""
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)

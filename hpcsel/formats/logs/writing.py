@@ -45,7 +45,7 @@ class Lines(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch:
+class ExportBatch:
     """All runs of one algorithm in one dimension. Lower values are better, and +inf is none."""
 
     algorithm: str

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hpcsel.core.types import Bools
-from hpcsel.formats.logs.runs import LoggedProblem, examples
-from hpcsel.formats.logs.writing import Batch, ExportedProblem, Lines
+from hpcsel.core.wording import examples
+from hpcsel.formats.logs.runs import LoggedProblem
+from hpcsel.formats.logs.writing import ExportBatch, ExportedProblem, Lines
 from hpcsel.learning.dataset import NoProgressError
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import RUNS, Manifest, TaskEntry
@@ -24,7 +25,7 @@ def configuration(task: TaskEntry) -> str:
 
 def batches(
     opened: StoredStudy, partial: bool, notes: list[str], needs_optimum: bool = False
-) -> Iterator[Batch]:
+) -> Iterator[ExportBatch]:
     """A batch per algorithm and dimension. At the end, `notes` says what is lacking."""
     manifest = opened.manifest
     fields = ["best", "evaluations", "trace", "optimum", "maximize"]
@@ -60,7 +61,7 @@ def batches(
         reached = checkpoints[np.argmax(trace == best[:, None], axis=1)]
         if (improvements := _improvements(selection, present)) is None:
             inexact.append(f"{task.label} at D = {task.dim}")
-        yield Batch(
+        yield ExportBatch(
             task.label,
             task.dim,
             task.identity["budget"],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.types import Bools, Floats, Ints
-from hpcsel.formats.logs.runs import examples
+from hpcsel.core.wording import examples
 from hpcsel.learning.dataset import PROBES, Dataset, FeatureSet
 from hpcsel.learning.performance import FLOOR, pools_of, progress_of
 from hpcsel.learning.progress import Progress

@@ -7,7 +7,8 @@ import pandas as pd
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints
-from hpcsel.formats.logs.runs import NO_VALUE, LoggedProblem, LoggedRun, examples
+from hpcsel.core.wording import examples
+from hpcsel.formats.logs.runs import NO_VALUE, LoggedProblem, LoggedRun
 from hpcsel.learning.dataset import Dataset
 from hpcsel.learning.progress import Progress, best_values
 

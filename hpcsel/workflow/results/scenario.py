@@ -11,9 +11,8 @@ from hpcsel.core.types import Floats
 from hpcsel.formats.aslib_reader import Scenario
 from hpcsel.formats.tables.problem_tables import ProblemTables
 from hpcsel.learning.dataset import Dataset
+from hpcsel.learning.sizes import TIMEOUT_PENALTY
 from hpcsel.learning.tables import dataset_of_tables
-
-PAR = 10  # an unsolved instance counts as this many cutoffs
 
 
 def scenario_dataset(scenario: Scenario) -> tuple[Dataset, list[str]]:
@@ -30,7 +29,7 @@ def scenario_dataset(scenario: Scenario) -> tuple[Dataset, list[str]]:
             scenario = replace(scenario, cutoff=_longest(runs["value"].to_numpy()))
             notes.append(f"There is no cutoff, so the longest time is taken: {scenario.cutoff:g}.")
         solved = (runs["status"] == "ok") & runs["value"].between(0, scenario.cutoff)
-        costs = runs["value"].where(solved, PAR * scenario.cutoff).to_numpy()
+        costs = runs["value"].where(solved, TIMEOUT_PENALTY * scenario.cutoff).to_numpy()
         presolved = scenario.presolved.groupby(level=0).any().reindex(names, fill_value=False)
         problems = problems.assign(cutoff=scenario.cutoff, presolved=presolved.to_numpy(bool))
     else:

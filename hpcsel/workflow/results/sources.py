@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.paths import no_such_file
+from hpcsel.core.wording import examples
 from hpcsel.formats.bundle import Bundle, is_packed
 from hpcsel.formats.logs.coco_reader import is_coco_index, read_coco
 from hpcsel.formats.logs.data_files import DataFiles
 from hpcsel.formats.logs.ioh_reader import is_ioh_index, read_ioh
-from hpcsel.formats.logs.runs import examples
 from hpcsel.learning.dataset import Dataset
 
 _SCENARIO_FILE = "algorithm_runs.arff"

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsel.formats.logs.runs import LoggedProblem, coco_problem
-from hpcsel.formats.logs.writing import Batch, ExportedProblem, Lines
+from hpcsel.formats.logs.writing import ExportBatch, ExportedProblem, Lines
 
 CHECKPOINTS = [1, 2, 5, 10, 20, 50]
 SPHERE = ExportedProblem(coco_problem("bbob", 1, 3, 2), "Sphere", 1, 80.0)
@@ -20,7 +20,7 @@ def batch_of(values, problems, algorithm="DE", dimension=2, recorded=True):
     """The batch of runs whose evaluations gave `values`: (runs, 50), and lower is better."""
     so_far = np.minimum.accumulate(values, axis=1)
     runs, places = np.nonzero(so_far < np.insert(so_far, 0, np.inf, axis=1)[:, :-1])
-    return Batch(
+    return ExportBatch(
         algorithm,
         dimension,
         50,
