@@ -17,8 +17,9 @@ from matplotlib.figure import Figure
 from hpcsel.archive.fits import FitCache
 from hpcsel.formats.csv_files import write_csv
 from hpcsel.learning.cross_validate import cross_validate
-from hpcsel.learning.measures import measured
+from hpcsel.learning.measures import Measured, measured
 from hpcsel.learning.model import Target
+from hpcsel.learning.progress import aocc
 from hpcsel.learning.ranking.scoreboard import VIRTUAL_BEST, Scoreboard
 from hpcsel.learning.registry import COST_AWARE, make_model
 from hpcsel.learning.splits import make_folds
@@ -34,12 +35,27 @@ JOINED = {"suites": {}, "DTLZ suites joined": {"C-DTLZ": "DTLZ", "DC-DTLZ": "DTL
 SERIES = {"": "charged", "_uncharged": "uncharged"}
 
 
+def describe_algorithms(data: Measured) -> None:
+    """Each one's standing, and how much of the gap is left if other runs judge the winners."""
+    assert data.progress
+    areas = aocc(data.progress())
+    table = pd.DataFrame(areas.mean(axis=2), columns=data.algorithms)
+    wins = table.idxmax(axis=1).value_counts()
+    print(pd.DataFrame({"mean AOCC": table.mean().round(4), "best on": wins}))
+    halves = [areas[..., first::2].mean(axis=2) for first in (0, 1)]
+    judged = [
+        np.take_along_axis(one, other.argmax(axis=1, keepdims=True), axis=1).mean()
+        for one, other in (halves, halves[::-1])
+    ]
+    print(f"The winners of half of the runs, on the other half: {np.mean(judged):.4f}")
+
+
 def scores(study: Path, store: Path) -> Iterator[pd.DataFrame]:
     """The rows of metrics.csv for each way to leave suites out, and for the benchmarks alone."""
     opened, read = open_study(study, store), read_study(study)
     settings, seed, cache = read.evaluation, read.seed, FitCache(opened.store)
     data = measured(stored_dataset(ResultArrays(opened), None, settings), settings)
-    print(f"Mean AOCC:\n{pd.DataFrame(-data.costs, columns=data.algorithms).mean().round(4)}")
+    describe_algorithms(data)
     models = [make_model(choice, Target.RANKS, seed) for choice in settings.models or ()]
     suites = data.problems["suite"].astype(str)
     origins = suites.where(suites == "cmop-generated", "benchmarks")
@@ -69,7 +85,7 @@ def figure_of(metrics: pd.DataFrame) -> Figure:
     figure, (left, right) = new_figure(
         2,
         2,
-        left=1.5,
+        left=1.65,
         gap=(1.4, 0),
         legend=legend,
         look=lambda i: series_style(i) | {"linestyle": ""},

@@ -1,6 +1,6 @@
 """The tasks of a study with three or more objectives: the front, then runs and features.
 
-Each identity names the number of objectives, since the stored rows' widths depend on it.
+The identities of fronts and runs name the number of objectives, as their rows' widths depend on it.
 """
 
 import functools

@@ -25,7 +25,7 @@ def test_the_preset_hides_the_front_and_lists_no_problem_twice(tmp_path):
 def test_a_tiny_copy_gives_the_page_s_files(tmp_path):
     file, store = init("cmop-selection", tmp_path), tmp_path / "store"
     text = file.read_text().partition("[[problems]]")[0]
-    text = text.replace("runs = 10", "runs = 1\nfront_evaluations = 4000").replace("10000", "500")
+    text = text.replace("runs = 10", "runs = 2\nfront_evaluations = 4000").replace("10000", "500")
     text += """
 [[problems]]
 suite = "cmop"
