@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hpcsel.core.errors import InputError, unknown
+from hpcsel.core.files import replacing
 from hpcsel.core.paths import expanded
 
 _FOLDER = Path(__file__).parents[1] / "study" / "presets"
@@ -19,6 +20,6 @@ def init(preset: str, file: Path | str | None = None, *, force: bool = False) ->
         path /= f"{preset}.toml"
     if path.exists() and not force and path.read_bytes() != content:
         raise InputError(f"{path} exists; name another file, or pass --force to overwrite it")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
     return path

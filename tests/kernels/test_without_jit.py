@@ -30,6 +30,7 @@ def values():
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 turns sums with a uint64 into floats")
 def test_kernels_give_the_same_values_with_the_jit_off():
     program = f"import json, runpy; print(json.dumps(runpy.run_path({__file__!r})['values']()))"
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}

@@ -22,7 +22,6 @@ class RegretForest:
     def __init__(
         self, features: Floats, costs: Floats, values: Floats, groups: Ints, trees: int, seed: int
     ) -> None:
-        from sklearn import config_context
         from sklearn.tree import ExtraTreeRegressor
 
         self._sorted = np.sort(features.T)
@@ -44,8 +43,7 @@ class RegretForest:
             guide = np.log1p((regrets[rows] if number % 2 else costs[rows] - costs.min()) / scale)
             if guide.shape[1] > _MOST_OUTPUTS:
                 guide = guide @ rng.normal(size=(guide.shape[1], _MOST_OUTPUTS))
-            with config_context(skip_parameter_validation=True):
-                tree = ExtraTreeRegressor(**settings).fit(places[rows], guide, check_input=False)
+            tree = ExtraTreeRegressor(**settings).fit(places[rows], guide, check_input=False)
             leaves = tree.tree_.apply(places)
             means = _means(values[rows], leaves[rows], tree.tree_.node_count)
             sums[~inside] += means[leaves[~inside]]
