@@ -76,8 +76,8 @@ class _Replayer:
     def __call__(self, points: Floats, *generators: Any, **named: Any) -> Any:
         key = call_key(points, *generators, *named.values())  # before the function changes them
         if (values := self._known.take(key)) is not None:
-            rows = np.array(values, float)
-            return (rows[..., :2], rows[..., 2:]) if self._problem.objectives > 1 else rows
+            rows, objectives = np.array(values, float), self._problem.objectives
+            return np.split(rows, [objectives], axis=-1) if objectives > 1 else rows
         began = time.perf_counter()
         returned = self.__wrapped__(points, *generators, **named)
         seconds, count = time.perf_counter() - began, len(points) if points.ndim > 1 else 1

@@ -91,7 +91,7 @@ def minimize(
 
 def search_for(problem: BoxProblem, budget: int | None, algorithm: str, **options: Any) -> Search:
     if not isinstance(problem, SingleObjective):
-        raise InputError(f"{problem.name} has two objectives; use hpcsel.optimize for it")
+        raise InputError(f"{problem.name} has several objectives; use hpcsel.optimize for it")
     bounds = np.column_stack([problem.lower, problem.upper])
     budget = 1000 * problem.dim if budget is None else budget
     return Search(bounds, budget, algorithm, maximize=problem.maximize, **options)

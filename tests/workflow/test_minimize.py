@@ -134,7 +134,7 @@ def test_progress_goes_to_standard_error(capsys, monkeypatch):
         ({"target": math.nan}, "target must be a number"),
         ({"callback": 3}, "callback must be a function"),
         ({"maxiter": 3}, "maxiter"),
-        ({"f": hpcsel.cmop("MW1"), "bounds": None}, "two objectives"),
+        ({"f": hpcsel.cmop("MW1"), "bounds": None}, "several objectives"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

@@ -97,18 +97,19 @@ def test_a_changed_function_gets_no_old_value(study, tmp_path, monkeypatch):
     assert exported(study, tmp_path / "store") == exported(study, tmp_path / "undisturbed")
 
 
-def pair(x):
-    return [x[..., 0], 1 - x[..., 0] + x[..., 1] ** 2], x[..., 1] - 0.5, x[..., 0] - x[..., 1]
+def powers(x, count):
+    return [x[..., 0] ** (k + 1) for k in range(count)], x[..., 1] - 0.5, x[..., 0] - x[..., 1]
 
 
 @pytest.mark.parametrize("vectorized", [False, True])
-@pytest.mark.parametrize("objectives", [1, 2])
+@pytest.mark.parametrize("objectives", [1, 2, 3])
 def test_a_replayed_run_calls_nothing(objectives, vectorized, monkeypatch):
     for name in ("_SLOW_CALL_SECONDS", "_SLOW_POINT_SECONDS", "_REPORT_SECONDS"):
         monkeypatch.setattr(replay, name, 0)
     problem = hpcsel.Problem(lambda x: x.sum(axis=-1), 0, 1, vectorized, dim=2, maximize=True)
-    if objectives == 2:
-        problem = hpcsel.ConstrainedProblem(pair, 0, 1, vectorized=vectorized, dim=2)
+    if objectives > 1:
+        options = {"vectorized": vectorized, "dim": 2, "objectives": objectives}
+        problem = hpcsel.ConstrainedProblem(lambda x: powers(x, objectives), 0, 1, **options)
     points, calls = np.random.default_rng(0).random((5, 2)), []
     with replaying(problem, KnownCalls([]), lambda new, _: calls.extend(new)):
         first = problem(points)
