@@ -1,11 +1,10 @@
-"""Print the tables of docs/results/generalisation.md, and draw its figure.
+"""Print the tables of docs/results/generalisation.md.
 
 python -m experiments.generalisation [SECTION ...]
 """
 
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,15 +12,14 @@ import pandas as pd
 from experiments.generalisation import unseen
 from experiments.generalisation.mixtures import Trial, outcome, pairs_out, parents_out, whole
 from experiments.generalisation.problem_sets import ALGORITHMS, SETS
+from experiments.generalisation.standings import FLOOR
 from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.intervals import bootstrap_ratio
 from hpcsel.problems.generated import generated
-from hpcsel.report import style
 
-FIGURE = Path(__file__).parents[2] / "docs" / "results" / "generalisation.png"
-FLOOR = 1e-8
 _MIXTURES, _GENERATED = ("mixtures", None), ("generated", None)
 _BOTH_TESTS = ("test", None), ("test-outer", None)
+_CONFIDENCE = "Training", "Promised error", "Error", "Surer half", "The rest", "Ratio"
 
 ENDS = Trial((("ends", None),), whole)
 PAIRS = Trial((_MIXTURES,), pairs_out)
@@ -104,36 +102,44 @@ def ablation() -> None:
 
 
 def shipped() -> None:
-    cases = [(f"{spend}·D", unseen.outcome(spend)) for spend in (1000, 2000, 200)]
-    cases.append(("1000·D, with the floor", unseen.outcome(1000, FLOOR)))
-    cases += [(f"1000·D, D = {dim}", part) for dim, part in cases[0][1].groupby("dim")]
-    cases += [(f"200·D, for runs of {n}·D", unseen.outcome(200, 0, n)) for n in (100, 500)]
+    default = unseen.outcome(1000)
+    cases = [("1000·D", default)]
+    cases += [(f"1000·D, D = {dim}", part) for dim, part in default.groupby("dim")]
+    cases.append(("1000·D, by the final value alone", unseen.outcome(1000, by_speed=False)))
+    cases.append(("200·D", unseen.outcome(200)))
+    cases += [(f"200·D, for runs of {n}·D", unseen.outcome(200, n)) for n in (500, 100)]
+    shares = "Share of the mean model's", "Share of the best constant order's"
     show(
-        ["Probes", "Error", "Share of the mean model's", "Share of the best constant order's"],
+        ["Probes", "Error", *shares, "First choice's rank", "Lead on the best one algorithm"],
         (
             [name, f"{t['error'].mean():.3f}"]
             + [share(t, t["error"], t[yardstick]) for yardstick in ("mean", "constant")]
+            + [f"{t['first'].mean():.1f}", share(t, t["single"] - t["first"], digits=1)]
             for name, t in cases
         ),
     )
-    hardest = cases[0][1].groupby("function")["error"].mean().nlargest(6)
+    hardest = default.groupby("function")["error"].mean().nlargest(6)
     print("\nHardest:", ", ".join(f"{name} {error:.2f}" for name, error in hardest.items()))
+    show(_CONFIDENCE, [_confidence_row("shipped, classic", default)])
 
 
 def pays() -> None:
-    rivals = {ALGORITHMS[unseen.training_mean(unseen.TOTAL).argmin()], unseen.single_best(FLOOR)}
-    print(f"\nIn training: {unseen.training_mean(unseen.TOTAL).round(2)}")
-    print(f"With hindsight: {unseen.single_best(FLOOR)}; with no floor {unseen.single_best(0)}")
+    known = unseen.training_mean(unseen.TOTAL)
+    by_value = unseen.true_ranks(unseen.TOTAL, by_speed=False).mean(axis=0)
+    by_speed = unseen.true_ranks(unseen.TOTAL).mean(axis=0)
+    means = np.round([known, by_speed, by_value], 1)
+    head = ["Algorithm", "In training", "Classic", "Classic, by the final value alone"]
+    show(head, zip(ALGORITHMS, *means, strict=True))
 
     def row(rival: str, spend: int) -> list[str]:
-        ways = (FLOOR, True), (0.0, True), (FLOOR, False)
-        duels = [unseen.duel(spend, rival, *way) for way in ways]
-        shares = [f"{duels[0][side].mean():.0%}" for side in ("better", "worse")]
-        return [rival, f"{spend}·D", *shares, *(share(t, t["better"] - t["worse"]) for t in duels)]
+        t = unseen.duel(spend, rival)
+        shares = [f"{t[side].mean():.0%}" for side in ("better", "worse")]
+        return [rival, f"{spend}·D", *shares, share(t, t["better"] - t["worse"])]
 
+    rivals = dict.fromkeys(ALGORITHMS[ranks.argmin()] for ranks in (known, by_value))
     show(
-        ["Against", "Probes", "Better", "Worse", "Net", "Net, no floor", "Net, the run alone"],
-        (row(rival, spend) for rival in sorted(rivals) for spend in (200, 500, 1000)),
+        ["Against", "Probes", "Better", "Worse", "Net"],
+        (row(rival, spend) for rival in rivals for spend in (200, 500, 1000)),
     )
 
 
@@ -142,32 +148,24 @@ def invariance() -> None:
     print(f"\nOf {len(same)}, the same: {same.sum().to_dict()}\n{same[~same.all(axis=1)]}")
 
 
-def _outcomes() -> dict[str, pd.DataFrame]:
-    names = "alpha 0 and 1", "pairs held out", "neither function", "shipped, classic"
-    found = [outcome(trial) for trial in (ENDS, PAIRS, PARENTS)] + [unseen.outcome(1000)]
-    return {
-        n: t.sort_values("confidence", kind="stable") for n, t in zip(names, found, strict=True)
-    }
+def _confidence_row(name: str, table: pd.DataFrame) -> list[str]:
+    t = table.sort_values("confidence", kind="stable")
+    sure = np.arange(len(t)) >= len(t) // 2
+    errors = 1 - t["confidence"], t["error"], t["error"][sure], t["error"][~sure]
+    ratio = share(t, t["error"] * sure, t["error"] * ~sure)
+    return [name, *(f"{error.mean():.3f}" for error in errors), ratio]
 
 
 def confidence() -> None:
-    def row(name: str, t: pd.DataFrame) -> list[str]:
-        sure = np.arange(len(t)) >= len(t) // 2
-        errors = 1 - t["confidence"], t["error"], t["error"][sure], t["error"][~sure]
-        ratio = share(t, t["error"] * sure, t["error"] * ~sure)
-        return [name, *(f"{error.mean():.3f}" for error in errors), ratio]
-
-    head = ["Training", "Promised error", "Error", "Surer half", "The rest", "Ratio"]
-    show(head, (row(*each) for each in _outcomes().items()))
-    for name in ("neither function",):
-        both = pd.concat(
-            [(table := _outcomes()[name]), table.assign(function=table["second"])]
-        ).groupby("function")["error"]
-        print("\nHardest:", both.mean().nlargest(5).round(2).to_dict())
-        print("Easiest:", both.mean().nsmallest(5).round(2).to_dict())
+    trials = {"alpha 0 and 1": ENDS, "pairs held out": PAIRS, "neither function": PARENTS}
+    show(_CONFIDENCE, (_confidence_row(name, outcome(trial)) for name, trial in trials.items()))
+    table = outcome(PARENTS)
+    errors = pd.concat([table, table.assign(function=table["second"])]).groupby("function")["error"]
+    print("\nHardest:", errors.mean().nlargest(5).round(2).to_dict())
+    print("Easiest:", errors.mean().nsmallest(5).round(2).to_dict())
 
 
-def figure() -> None:
+def alphas() -> None:
     ends = ENDS._replace(test=_BOTH_TESTS)
     by_alpha = {
         model: outcome(ends._replace(model=model)).groupby("alpha")["error"].mean()
@@ -175,18 +173,6 @@ def figure() -> None:
     }
     shares = by_alpha["robust"] / by_alpha["mean"]
     show(["alpha", *map(str, shares.index)], [["share", *shares.map("{:.2f}".format)]])
-
-    outcomes = _outcomes()
-    picture, (left, right) = style.new_figure(2, 2, legend=list(outcomes))
-    left.axhline(1, color="#999999", linewidth=1)
-    left.plot(shares.index, shares, **style.series_style(0))
-    left.set(ylim=(0, 1.1), xlabel="alpha", ylabel="error as a share of the mean model's")
-    right.plot([0.6, 1], [0.4, 0], color="#999999", linewidth=1)
-    for index, table in enumerate(outcomes.values()):
-        fifths = table[["confidence", "error"]].groupby(np.arange(len(table)) * 5 // len(table))
-        right.plot(*fifths.mean().to_numpy().T, **style.series_style(index))
-    right.set(xlabel="confidence", ylabel="pairwise ranking error")
-    picture.savefig(FIGURE, dpi=style.DPI)
 
 
 def traits() -> None:
@@ -203,7 +189,7 @@ def traits() -> None:
 
 
 if __name__ == "__main__":
-    sections = headline, shipped, pays, confidence, figure, invariance, traits, ablation
+    sections = headline, shipped, pays, confidence, alphas, invariance, traits, ablation
     with one_thread():
         for section in sections:
             if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:

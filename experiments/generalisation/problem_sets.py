@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 import hpcsel
 from hpcsel.problems.generated import generated
 
-ALGORITHMS = ("GA", "PSO", "DE", "CMA-ES", "ES")
+ALGORITHMS = (
+    *("GA", "PSO", "DE", "CMA-ES", "ES"),
+    *("IPOP-CMA-ES", "BIPOP-CMA-ES", "lq-CMA-ES", "L-SHADE", "jSO"),
+    *("BFGS", "Nelder-Mead", "trust-region", "Brent-STEP", "random-search"),
+)
 DEFAULTS = {name: (name, {}) for name in ALGORITHMS}
 PAPER = {
     "GA": ("GA", {"sampling": "lhs"}),
@@ -16,13 +20,14 @@ PAPER = {
     "CMA-ES": ("CMA-ES", {}),
     "ES": ("ES", {"n_offsprings": 200}),
 }
-# Training sets that serve both portfolios run GA and PSO once, from a random first population.
-BOTH = DEFAULTS | {"paper DE": PAPER["DE"], "paper ES": PAPER["ES"]}
+# In training, GA and PSO start from a random population.
+PAPER_TRAINING = PAPER | {name: DEFAULTS[name] for name in ("GA", "PSO")}
 
 MIDDLE = (0.3, 0.4, 0.5, 0.6, 0.7)
 INNER = (0.1, 0.2, *MIDDLE, 0.8, 0.9)
 OUTER = (0.0, 0.1, 0.2, 0.8, 0.9, 1.0)
-_DIMS = {2: 27, 3: 22, 4: 8, 7: 13, 10: 17, 14: 6, 20: 7}  # with their shares, in per cent
+# With their shares, in per cent. The time of lq-CMA-ES and trust-region keeps the high ones rare.
+_DIMS = {2: 29, 3: 26, 4: 10, 5: 19, 7: 7, 10: 6.5, 14: 1.5, 20: 1}
 
 
 class Case(NamedTuple):
@@ -61,12 +66,15 @@ def _generated(function: int, dim: int = 5) -> Case:
     return Case(lambda: generated(function, 1, dim), f"g{function}", "", float("nan"), dim)
 
 
-def _other_dimension(number: int) -> Case:
-    rng = random.Random(f"dimension {number}")
+def _varied(number: int) -> Case:
+    rng = random.Random(f"varied {number}")
     (dim,) = rng.choices(list(_DIMS), list(_DIMS.values()))
-    if rng.random() < 0.75:
-        return _generated(100_001 + number, dim)
-    return _mixture("other", number, range(1, 6), (0.0, 0.0, 1.0, 1.0, *INNER), dim)
+    function, kind = 100_001 + number, rng.random()
+    if kind < 0.45:
+        return _generated(function, dim)
+    if kind < 0.65:
+        return Case(lambda: hpcsel.applied(function, 1, dim), f"a{function}", "", float("nan"), dim)
+    return _mixture("other", number, range(1, 6), (0.0, 0.0, 0.0, 1.0, 1.0, 1.0, *INNER), dim)
 
 
 def _classic(number: int) -> Case:
@@ -77,12 +85,12 @@ def _classic(number: int) -> Case:
 
 
 SETS = {
-    "ends": ProblemSet(_mixtures("ends", range(1, 6), (0.0, 1.0)), 800, BOTH, 8),
-    "mixtures": ProblemSet(_mixtures("mixtures", range(1, 6), INNER), 4000, BOTH, 8),
-    "generated": ProblemSet(lambda number: _generated(number + 1), 4000, BOTH, 8),
-    "dimensions": ProblemSet(_other_dimension, 3000, DEFAULTS, 8),
+    "ends": ProblemSet(_mixtures("ends", range(1, 6), (0.0, 1.0)), 800, PAPER_TRAINING, 8),
+    "mixtures": ProblemSet(_mixtures("mixtures", range(1, 6), INNER), 4000, PAPER_TRAINING, 8),
+    "generated": ProblemSet(lambda number: _generated(number + 1), 4000, PAPER_TRAINING, 8),
     "validation": ProblemSet(_mixtures("validation", range(11, 16), MIDDLE), 600, PAPER, 16),
     "test": ProblemSet(_mixtures("test", range(6, 11), MIDDLE), 1500, PAPER, 30),
     "test-outer": ProblemSet(_mixtures("outer", range(6, 11), OUTER), 1200, PAPER, 30),
-    "classic": ProblemSet(_classic, 150, DEFAULTS, 30),
+    "varied": ProblemSet(_varied, 1500, DEFAULTS, 1),
+    "classic": ProblemSet(_classic, 100, DEFAULTS, 2),
 }

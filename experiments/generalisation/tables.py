@@ -18,7 +18,6 @@ from hpcsel.study.probing import probe
 from hpcsel.workflow.results.arrays import ResultArrays, stored
 from hpcsel.workflow.stored_study import open_study
 
-BUDGETS_PER_DIM = (50, 100, 200, 500, 1000, 1500, 1800, 2000)
 CACHE = Path(os.environ.get("HPCSEL_EXPERIMENTS", "store/generalisation"))
 _CHUNK = 50
 
@@ -35,6 +34,12 @@ def _cached(name: str, what: str, size: int | None, compute: Callable[[range], A
             draft.replace(path)
         chunks.append(np.load(path))
     return chunks
+
+
+def per_problem(name: str, what: str, size: int | None, row: Callable[[int], Any]) -> Floats:
+    """The arrays that `row` gives for the first `size` problems of a set."""
+    chunks = _cached(name, what, size, lambda numbers: np.array(list(map(row, numbers))))
+    return np.concatenate(chunks)[:size]
 
 
 def _table(name: str, what: str, size: int | None, row: Callable[[int], Any]) -> pd.DataFrame:
@@ -63,40 +68,21 @@ def probe_features(name: str, per_dim: int | None, size: int | None = None) -> p
     return probes(name, per_dim, size).drop(columns=["spent", "precision"]).copy()
 
 
-def precisions(name: str, size: int | None = None) -> Floats:
-    """(problems, algorithms, runs, budgets): the best value so far, less the optimum if known."""
-
-    def run(number: int) -> Floats:
-        problem = SETS[name].case(number).build()
-        marks = [budget * problem.dim for budget in BUDGETS_PER_DIM]
-        traces = [
-            hpcsel.optimize(problem, algorithm, marks[-1], runs, 0, marks, **parameters).trace
-            for algorithm, parameters in portfolio.values()
-        ]
-        return np.array(traces) - (problem.f_opt or 0.0)
-
-    _, _, portfolio, runs = SETS[name]
-    chunks = _cached(name, "runs", size, lambda numbers: np.array(list(map(run, numbers))))
-    return np.concatenate(chunks)[:size]
-
-
 def final_precisions(name: str, size: int | None = None) -> Floats:
     """(problems, algorithms, runs) for the paper's algorithms, at the whole budget."""
-    portfolio = SETS[name].portfolio
-    if not name.startswith("test"):
-        places = [
-            list(portfolio).index(f"paper {a}" if f"paper {a}" in portfolio else a) for a in PAPER
-        ]
-        return precisions(name, size)[..., -1][:, places]
+    case, _, portfolio, runs = SETS[name]
 
     def run(number: int) -> Floats:
-        problem = SETS[name].case(number).build()
+        problem = case(number).build()
         if problem.name in _stored():
             return _stored()[problem.name]
-        return np.array([hpcsel.optimize(problem, a, 10_000, **p).best for a, p in PAPER.values()])
+        results = [
+            hpcsel.optimize(problem, algorithm, 2000 * problem.dim, runs, **parameters)
+            for algorithm, parameters in portfolio.values()
+        ]
+        return np.array([result.best for result in results]) - problem.f_opt
 
-    chunks = _cached(name, "final", size, lambda numbers: np.array(list(map(run, numbers))))
-    return np.concatenate(chunks)[:size]
+    return per_problem(name, "final", size, run)
 
 
 @functools.cache

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 import hpcsel
-from experiments.generalisation import shipped_model, tables
+from experiments.generalisation import shipped_model, standings, tables
 from experiments.generalisation.classic import CASES, classic
 from experiments.generalisation.problem_sets import ALGORITHMS
 from hpcsel.core.types import Floats
-from hpcsel.learning.ranking.metrics import mean_ranks, ranking_errors
+from hpcsel.learning.ranking.metrics import ranking_errors
 from hpcsel.learning.ranking.models.baselines import BestConstant
 from hpcsel.learning.ranking.selector.file import SHIPPED, load_selector
 from hpcsel.learning.ranking.selector.model import Prediction
 from hpcsel.study.probing import BUDGET
 from hpcsel.workflow.recommend import recommend
 
-TOTAL = tables.BUDGETS_PER_DIM[-1]
+TOTAL = standings.BUDGETS[-1]
 
 
 def _predict(spend: int, budget: int) -> Prediction:
@@ -27,27 +27,29 @@ def _predict(spend: int, budget: int) -> Prediction:
     return named.selector.predict(features.reindex(columns=named.features).to_numpy())
 
 
-def _floors(floor: float) -> Floats:
-    """The best value of any run stands in for the optimum."""
-    least = np.nanmin(tables.precisions("classic"), axis=(1, 2, 3))
-    return least + floor if floor else np.full(len(least), -np.inf)
-
-
-def _values(budget: int, floor: float) -> Floats:
-    values = tables.precisions("classic")[..., tables.BUDGETS_PER_DIM.index(budget)]
-    return np.maximum(values, _floors(floor)[:, None, None])
+@functools.cache
+def true_ranks(budget: int, by_speed: bool = True) -> Floats:
+    ranks = standings.ranks(standings.traces("classic"), by_speed)
+    return ranks[:, standings.BUDGETS.index(budget)]
 
 
 @functools.cache
 def training_mean(budget: int) -> Floats:
     """The mean ranks of the shipped model's training problems."""
-    ranks = np.concatenate([shipped_model.labels(name) for name in shipped_model.TRAINING])
-    return ranks[:, tables.BUDGETS_PER_DIM.index(budget)].mean(axis=0)
+    return shipped_model.labels()[:, standings.BUDGETS.index(budget)].mean(axis=0)
 
 
-def outcome(spend: int, floor: float = 0.0, budget: int = TOTAL) -> pd.DataFrame:
-    """Each case's `error` and `confidence`, and the errors `mean` and `constant`."""
-    truth, predicted = mean_ranks(_values(budget, floor)), _predict(spend, budget)
+def _cases(**columns: object) -> pd.DataFrame:
+    cases = tables.problems("classic")
+    return cases.assign(second=cases["function"], **columns)
+
+
+def outcome(spend: int, budget: int = TOTAL, by_speed: bool = True) -> pd.DataFrame:
+    """Each case's `error` and `confidence`, and the errors `mean` and `constant`.
+
+    `first` is the true rank of the first choice, and `single` that of the best one algorithm.
+    """
+    truth, predicted = true_ranks(budget, by_speed), _predict(spend, budget)
     constant = BestConstant({}, 0)
     constant.fit(truth, truth)
     guesses = {
@@ -55,41 +57,38 @@ def outcome(spend: int, floor: float = 0.0, budget: int = TOTAL) -> pd.DataFrame
         "mean": np.broadcast_to(training_mean(budget), truth.shape),
         "constant": constant.predict(truth),
     }
-    errors = {name: ranking_errors(guess, truth, 0.5) for name, guess in guesses.items()}
-    cases = tables.problems("classic")
-    return cases.assign(second=cases["function"], confidence=predicted.confidence, **errors)
+    return _cases(
+        confidence=predicted.confidence,
+        first=truth[np.arange(len(truth)), predicted.ranks.argmin(axis=1)],
+        single=truth[:, truth.mean(axis=0).argmin()],
+        **{name: ranking_errors(guess, truth, 0.5) for name, guess in guesses.items()},
+    )
 
 
-def single_best(floor: float) -> str:
-    """With hindsight, on these very functions."""
-    return ALGORITHMS[mean_ranks(_values(TOTAL, floor)).mean(axis=0).argmin()]
-
-
-def duel(spend: int, rival: str, floor: float, keep_probe: bool = True) -> pd.DataFrame:
+def duel(spend: int, rival: str) -> pd.DataFrame:
     """How often probing and then running the winner on the rest ends `better` and `worse`.
 
     The rival runs for the whole budget. Every run of the one meets every run of the other.
     """
+    ends = standings.traces("classic")[..., -1]
+    probed = tables.probes("classic", spend)["precision"].to_numpy()
     winners = _predict(spend, TOTAL - spend).ranks.argmin(axis=1)
-    ours = _values(TOTAL - spend, floor)[np.arange(len(winners)), winners]
-    if keep_probe:
-        probed = np.maximum(tables.probes("classic", spend)["precision"].to_numpy(), _floors(floor))
-        ours = np.minimum(ours, probed[:, None])
-    ours, theirs = ours[:, :, None], _values(TOTAL, floor)[:, ALGORITHMS.index(rival), None]
-    cases = tables.problems("classic")
-    return cases.assign(
-        second=cases["function"],
-        better=(ours < theirs).mean(axis=(1, 2)),
-        worse=(ours > theirs).mean(axis=(1, 2)),
-    )
+    ours = ends[np.arange(len(ends)), winners, standings.BUDGETS.index(TOTAL - spend)]
+    least = np.minimum(ends.min(axis=(1, 2, 3)), probed)[:, None]
+    ours = standings.levels(np.minimum(ours, probed[:, None]) - least)[:, :, None]
+    theirs = standings.levels(ends[:, ALGORITHMS.index(rival), -1] - least)[:, None]
+    return _cases(better=(ours < theirs).mean(axis=(1, 2)), worse=(ours > theirs).mean(axis=(1, 2)))
 
 
 def invariance() -> pd.DataFrame:
     """For the classic and the BBOB functions: what stays the same from f to 1000 f + 7."""
     rows = []
     for f in [classic(*case) for case in CASES] + [hpcsel.bbob(n, 11) for n in range(1, 25)]:
-        g = hpcsel.Problem(lambda X, f=f: 1000 * f(X) + 7, f.lower, f.upper, vectorized=True)
-        a, b = recommend(f), recommend(g)
+        # Both as Python functions, since only those spend evaluations on a check for noise.
+        a, b = (
+            recommend(hpcsel.Problem(g, f.lower, f.upper, vectorized=True))
+            for g in (lambda X, f=f: f(X), lambda X, f=f: 1000 * f(X) + 7)
+        )
         same = a.ranking == b.ranking, a.confidence == b.confidence, a.evaluations == b.evaluations
         rows.append((f.name, *same))
     return pd.DataFrame(rows, columns=["problem", "ranking", "confidence", "evaluations"])

@@ -50,6 +50,8 @@ class Recommendation:
             f"Best value seen: {self.best_value!r}",
             f"at: {', '.join(map(repr, self.best_x.tolist()))}",
             f"To run it: {call_of(self.ranking[0], self.budget)}",
+            "If you only want the best point, hpcsel.minimize(problem), or the command "
+            "`hpcsel minimize`, chooses the algorithms as it goes.",
         ]
 
     def _repr_html_(self) -> str:
@@ -64,7 +66,7 @@ def recommend(
     model: str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Recommendation:
-    """Probe a function, and rank the algorithms for it.
+    """Probe a function, and rank the algorithms for it. To find its best point, use `minimize`.
 
     Args:
         problem: one of hpcsel's, or a cocoex, ioh or pymoo problem.
@@ -82,7 +84,7 @@ def recommend(
     """
     whole = as_problem(problem)
     if not isinstance(whole, SingleObjective):
-        raise InputError(f"{whole.name} has two objectives, and recommend is for one")
+        raise InputError(f"{whole.name} has several objectives, and recommend is for one")
     if (whole.lower == whole.upper).all():
         raise InputError(f"equal bounds fix every variable of {whole.name}, so nothing is to find")
     free, seed = free_part(whole), whole_number("seed", seed, 0)
@@ -102,7 +104,8 @@ def recommend(
         )
     features = found.features | {BUDGET: math.log2(rest / free.dim)}
     (ranks,), (confidence,), (familiarity,) = selector.predict(features)
-    expected = {selector.algorithms[i]: float(ranks[i]) for i in ranks.argsort(kind="stable")}
+    order, ranks = ranks.argsort(kind="stable"), ranks.clip(1, len(ranks))  # a network overshoots
+    expected = {selector.algorithms[i]: float(ranks[i]) for i in order}
     warnings = list(_outside_training(features, selector))
     if noise:
         confidence = 0.5

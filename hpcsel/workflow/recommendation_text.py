@@ -8,7 +8,7 @@ from hpcsel.core.paths import expanded
 from hpcsel.core.records import LabelledAlgorithm
 from hpcsel.core.types import Json
 
-_CLOSE_RANKS = 0.3
+_CLOSE_RANKS = 0.06  # per algorithm, since ranks spread with their number
 
 
 def recipe_of(algorithm: LabelledAlgorithm) -> Json:
@@ -39,7 +39,7 @@ def as_html(expected_ranks: Mapping[str, float], lines: Sequence[str]) -> str:
 def reason(features: Mapping[str, float], expected_ranks: Mapping[str, float]) -> str:
     """`expected_ranks` has the best first."""
     (first, rank), (second, next_rank) = list(expected_ranks.items())[:2]
-    lead = "narrowly" if next_rank - rank < _CLOSE_RANKS else "clearly"
+    lead = "narrowly" if next_rank - rank < _CLOSE_RANKS * len(expected_ranks) else "clearly"
     verdict = f"{first} tends to finish first, {lead} ahead of {second}"
     if not (traits := list(_traits(features))):
         return f"The probes showed little of this function; on the whole {verdict}."

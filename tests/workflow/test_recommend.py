@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import hpcsel
+from experiments.generalisation import problem_sets
 from hpcsel.core.errors import InputError
 from hpcsel.learning.ranking.selector.file import SHIPPED
 from hpcsel.workflow.recommendation_text import call_of
 from tests.support import SMALL, cli, write
 
-ALGORITHMS = ["CMA-ES", "DE", "ES", "GA", "PSO"]
+ALGORITHMS = sorted(problem_sets.ALGORITHMS)
 OWN_MODEL = (
     SMALL.replace('"bbob"', '"generated"').replace("1-4", "1-6").replace('"random"', '"robust"')
 )
@@ -32,10 +33,21 @@ def answer(advice):
 
 def test_it_knows_what_decides_the_ranking():
     rotated, separable = (hpcsel.recommend(hpcsel.bbob(function, 21)) for function in (10, 3))
-    assert rotated.ranking[0] == "CMA-ES" and "ill-conditioned across" in rotated.reason
-    assert separable.ranking[0] == "DE" and "looks separable, multimodal" in separable.reason
+    assert {*rotated.ranking[:3]} == {"trust-region", "lq-CMA-ES", "BFGS"}
+    assert {*separable.ranking[:2]} == {"Brent-STEP", "DE"}
+    assert "ill-conditioned across" in rotated.reason
+    assert "looks separable, multimodal" in separable.reason
     assert sorted(rotated.ranking) == ALGORITHMS and 0.5 < rotated.confidence <= 1
     assert not rotated.warnings and rotated.budget == 10_000
+
+
+def test_all_fifteen_have_possible_ranks_and_run_on_the_least_budget():
+    problem = hpcsel.Problem(lambda x: np.sum(x * x - 10 * np.cos(2 * np.pi * x)), -5, 5, dim=5)
+    ranks = list(hpcsel.recommend(problem).expected_ranks.values())
+    assert len(ranks) == 15 and ranks == sorted(ranks) and ranks[0] >= 1 and ranks[-1] <= 15
+    advice = hpcsel.recommend(problem, 40)
+    for algorithm in advice.ranking:
+        assert 0 < hpcsel.optimize(problem, algorithm, advice.budget, runs=1).evaluations <= 20
 
 
 def test_the_answer_ignores_scale_offset_sense_and_name():
@@ -107,6 +119,7 @@ def test_a_notebook_shows_names_as_text():
     advice = hpcsel.recommend(box(valley), 400)
     shown = replace(advice, expected_ranks={"<b>": 1.0})._repr_html_()
     assert "<td>&lt;b&gt;</td>" in shown and advice.reason in shown
+    assert "hpcsel.minimize(problem)" in shown
 
 
 @pytest.mark.slow
