@@ -1,0 +1,45 @@
+"""Where a noisy function's random numbers come from.
+
+They depend only on a run's seed and the evaluation's number, so it does not matter which process
+makes an evaluation, or whether those before it were made or read from a journal.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+GENERATOR_NAMES = "rng", "generator", "random_state"
+_NOISE = 0x6E6F697365  # keeps the streams apart from an algorithm's with the same seed
+_place: ContextVar[tuple[int, int] | None] = ContextVar("place", default=None)
+
+
+@contextmanager
+def stream(seed: int, first: int) -> Iterator[None]:
+    """Within it, a batch's points are evaluations `first`, `first + 1`, ... of that run."""
+    token = _place.set((seed, first))
+    try:
+        yield
+    finally:
+        _place.reset(token)
+
+
+def generator(index: int) -> np.random.Generator:
+    """For the point at `index` in the batch. Outside any run, it is seeded by the system."""
+    if (place := _place.get()) is None:
+        return np.random.default_rng()
+    return np.random.default_rng([_NOISE, place[1] + int(index), place[0]])
+
+
+def generator_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
+    """The parameter with one of `GENERATOR_NAMES`, or else a second one that has no default."""
+    try:
+        further = [*inspect.signature(function).parameters.values()][1:]
+    except (TypeError, ValueError):  # compiled functions may have no signature
+        return None
+    further = [p for p in further if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    named = [p for p in further if p.name in GENERATOR_NAMES]
+    return next(iter(named or [p for p in further[:1] if p.default is p.empty]), None)
