@@ -44,15 +44,6 @@ CASES = [
     *(Case(f, model, "severe") for f in (1, 7, 8, 10, 14, 17, 19, 21) for model in MODELS),
     *(Case(f, "additive") for f in (1, 8, 10, 14, 17, 21)),
 ]
-FOR_NEVERGRAD = [  # it takes about a hundred times as long
-    *map(Case, (2, 8, 10, 15, 21)),
-    Case(8, "gaussian", "moderate"),
-    Case(1, "gaussian", "severe"),
-    Case(14, "uniform", "severe"),
-    Case(17, "cauchy", "severe"),
-    Case(1, "additive"),
-    Case(10, "additive"),
-]
 
 
 class Finished(BaseException):
@@ -210,7 +201,7 @@ def main() -> None:
     for name in given.names:
         done = _stored(given.out, name)
         for instance in given.instances:
-            for case in FOR_NEVERGRAD if name == "NgIohTuned" else CASES:
+            for case in CASES:
                 is_wanted = not given.no_noise if case.noise else name != "pycma resampling"
                 if is_wanted and (key := (case, instance, given.dim)) not in done:
                     row = json.dumps([*key, precision_of(name, *key)])

@@ -20,6 +20,10 @@ def _bound(side: str) -> typer.models.OptionInfo:
     )
 
 
+def _variables(what: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="WHICH", help=f"The variables that {what}: all, or some, as 1,3.")
+
+
 Function = Annotated[
     str | None,
     typer.Argument(metavar="FILE.py:FUNCTION", help="The function, or a problem object."),
@@ -45,6 +49,9 @@ Maximize = Annotated[bool, typer.Option("--maximize", help="Higher is better.")]
 Vectorized = Annotated[
     bool, typer.Option("--vectorized", help="The function takes many points, one per row.")
 ]
+Integer = Annotated[str | None, _variables("are whole numbers")]
+LogScale = Annotated[str | None, _variables("are searched by their logarithms")]
+Noisy = Annotated[bool, typer.Option("--noisy", help="One point may give different values.")]
 
 
 @contextmanager
@@ -69,7 +76,11 @@ def load_problem(
     dim: int | None,
     maximize: bool,
     vectorized: bool,
+    integer: str | None,
+    log_scale: str | None,
+    noisy: bool,
 ) -> Any:
+    from hpcsel.core.checks import box
     from hpcsel.problems.command import program_of
     from hpcsel.problems.foreign import as_problem
     from hpcsel.problems.user import Problem
@@ -80,18 +91,31 @@ def load_problem(
             problem = as_problem(loaded)
         except InputError:
             raise InputError(f"{reference} needs both --lower and --upper") from None
-        if lower or upper or maximize or vectorized or dim not in (None, problem.dim):
+        given = lower, upper, maximize, vectorized, integer, log_scale, noisy and not problem.noisy
+        if any(given) or dim not in (None, problem.dim):
             raise InputError(f"{reference} is a problem with its own box and sense; give it alone")
     elif not callable(loaded):
         raise InputError(f"{reference} is not a function")
     elif getattr(loaded, "maximize", None) is True and not maximize:
         raise InputError(f"{reference} is a problem to maximise; add --maximize, or give it alone")
     else:
-        bounds = numbers("--lower", lower), numbers("--upper", upper)
-        problem = Problem(loaded, *bounds, vectorized, dim=dim, maximize=maximize, name=reference)
+        low, high = box(numbers("--lower", lower), numbers("--upper", upper), dim)
+        kinds: dict[str, Any] = {"maximize": maximize, "noisy": noisy}
+        kinds["integer"] = _marked("--integer", integer, low.size)
+        kinds["log_scale"] = _marked("--log-scale", log_scale, low.size)
+        problem = Problem(loaded, low, high, vectorized, name=reference, **kinds)
     if isinstance(problem, Problem) and not program_of(problem):
         problem.function = _reporting(problem.function, reference)
     return problem
+
+
+def _marked(option: str, text: str | None, dim: int) -> bool | list[bool]:
+    if text in (None, "all"):
+        return text == "all"
+    words, names = {*str(text).replace(",", " ").split()}, [str(d + 1) for d in range(dim)]
+    if not words or words.difference(names):
+        raise InputError(f"{option} takes all, or variables' numbers from 1 to {dim}, not {text!r}")
+    return [name in words for name in names]
 
 
 def _loaded(function: str | None, line: str | None, timeout: float | None) -> tuple[str, Any]:

@@ -35,6 +35,9 @@ def minimize(
     ] = None,
     maximize: functions.Maximize = False,
     vectorized: functions.Vectorized = False,
+    integer: functions.Integer = None,
+    log_scale: functions.LogScale = None,
+    noisy: functions.Noisy = False,
     algorithm: Annotated[
         str, typer.Option(metavar="NAME", help="Any compiled algorithm.")
     ] = "auto",
@@ -67,7 +70,7 @@ def minimize(
             from hpcsel.workflow.minimize import Options, search_for, solve
 
             given = function, command, timeout, lower, upper, dim, maximize, vectorized
-            loader = functools.partial(functions.load_problem, *given)
+            loader = functools.partial(functions.load_problem, *given, integer, log_scale, noisy)
             workers.take_on(problem := loader(), loader)
             first = None if x0 is None else functions.numbers("--x0", x0)
             search = search_for(problem, budget, algorithm, x0=first, seed=seed, target=target)
@@ -106,6 +109,8 @@ def _print_json(result: dict[str, Any]) -> None:
     phases = [asdict(phase) for phase in result["phases"]]
     for phase in phases:  # JSON has only finite numbers
         phase |= {key: None for key in ("best", "gain") if not math.isfinite(phase[key])}
+    if math.isnan(result.get("fun_error", 0)):
+        result = result | {"fun_error": None}
     print(json.dumps(result | {"x": result["x"].tolist(), "phases": phases}))
 
 
@@ -115,7 +120,13 @@ def _print_text(result: dict[str, Any]) -> None:
         (phase.algorithm, f"{phase.start:,}", f"{phase.evaluations:,}", f"{phase.best:.10g}")
         for phase in [first, *(phase for phase in later if phase.gain)]
     ]
-    print_table([("phases that gained", "from", "evaluations", "best"), *rows])
+    accuracy = ""
+    if "fun_error" in result:
+        accuracy = (
+            f" (standard error {result['fun_error']:.2g}, {result['fun_samples']} values at x)"
+        )
+    else:
+        print_table([("phases that gained", "from", "evaluations", "best"), *rows])
     failed = f", of which {result['invalid']:,} gave no finite value" if result["invalid"] else ""
     print(f"\n{result['nfev']:,} evaluations{failed}; {result['message']}")
-    print(f"fun = {result['fun']!r}\nx = {result['x'].tolist()}")
+    print(f"fun = {result['fun']!r}{accuracy}\nx = {result['x'].tolist()}")

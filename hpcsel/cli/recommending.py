@@ -30,6 +30,9 @@ def recommend(
     ] = None,
     maximize: functions.Maximize = False,
     vectorized: functions.Vectorized = False,
+    integer: functions.Integer = None,
+    log_scale: functions.LogScale = None,
+    noisy: functions.Noisy = False,
     model: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Use the model in the report folder of your own study."),
@@ -41,9 +44,8 @@ def recommend(
     from hpcsel.workflow.recommendation_text import recipe_of
 
     with functions.printing_to_stderr():
-        problem = functions.load_problem(
-            function, command, timeout, lower, upper, dim, maximize, vectorized
-        )
+        given = function, command, timeout, lower, upper, dim, maximize, vectorized
+        problem = functions.load_problem(*given, integer, log_scale, noisy)
         advice = hpcsel.recommend(problem, budget, spend=spend, model=model, seed=seed)
     for warning in advice.warnings:
         say(f"warning: {warning}")

@@ -11,7 +11,8 @@ import numpy as np
 from hpcsel.core.errors import InputError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Ints, Json, Seeds
-from hpcsel.optimizers.driver import COLD, Driver
+from hpcsel.optimizers.driver import COLD, Driver, runs_alone
+from hpcsel.optimizers.judging import JudgingRecorder
 from hpcsel.optimizers.parameters import check_x0, validate
 from hpcsel.optimizers.recorder import Recorder
 from hpcsel.optimizers.searches import Searches, Start
@@ -55,12 +56,13 @@ class Optimizer(ABC):
         """Take the driver's runs to their end."""
 
     def driver(self, problem: Any, seeds: Seeds, budget: int, checkpoints: Ints) -> Driver:
-        recorder = functools.partial(self.recorder, seeds=seeds, checkpoints=checkpoints)
+        kind = JudgingRecorder if problem.noisy else self.recorder
+        recorder = functools.partial(kind, seeds=seeds, checkpoints=checkpoints)
         return Driver(problem, seeds, budget, recorder)
 
     def run(self, problem: Any, seeds: Seeds, budget: int, checkpoints: Ints) -> Any:
         """One run per seed, as a `Result` or a `MultiResult`. `checkpoints` rise to `budget`."""
-        size, parts = self.runs_at_once(problem.dim), []
+        size, parts = 1 if runs_alone(problem) else self.runs_at_once(problem.dim), []
         for first in range(0, len(seeds), size):
             driver = self.driver(problem, seeds[first : first + size], budget, checkpoints)
             self.drive(driver)

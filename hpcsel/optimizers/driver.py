@@ -1,6 +1,9 @@
 """The one loop behind all runs. It owns their budget, their restarts and their recorder."""
 
+import copy
+import functools
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -8,11 +11,19 @@ import numpy as np
 from hpcsel.core.types import Floats, Seeds
 from hpcsel.kernels.simd import padded
 from hpcsel.optimizers.parameters import Parameters
+from hpcsel.optimizers.repeats import Memory, Unrepeated
+from hpcsel.optimizers.scripted import values_of
 from hpcsel.optimizers.searches import Batch, Searches, Start
 from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.fixed import free_part
+from hpcsel.problems.fixed import free_part, integers_of
+from hpcsel.problems.variables import variables_of
 
 COLD = Start()
+
+
+def runs_alone(problem: BoxProblem) -> bool:
+    """Whether each run needs a driver of its own, for its noise or for the points it has seen."""
+    return problem.noisy or (problem.objectives == 1 and bool(integers_of(free_part(problem))))
 
 
 class Driver:
@@ -30,24 +41,43 @@ class Driver:
         make_recorder: Callable[[Any], Any] | None = None,
     ) -> None:
         self._whole, self.seeds, self.budget = problem, seeds, budget
-        self.problem: Any = free_part(problem)
+        self.problem: Any = free_part(problem, int(seeds[0]))
         self._is_one_point = self.problem is not problem and (problem.lower == problem.upper).all()
         self.recorder: Any = make_recorder and make_recorder(self.problem)
         self.left = np.zeros(padded(len(seeds)), dtype=np.int64)
         self.left[: len(seeds)] = 1 if self._is_one_point else budget
+        self.memory: Memory | None = None
+        if (integers := integers_of(self.problem)) and runs_alone(problem) and not problem.noisy:
+            self.memory = Memory(integers, int(seeds[0]))
+            self.left[0] = min(budget, integers.point_count)
 
     def begin(
         self, algorithm: type[Searches], parameters: Parameters, start: Start = COLD
     ) -> "Driver":
         """Start each run's first search. Those that follow it start cold."""
-        self.searches: Any = algorithm(self.problem, self.seeds, self.left, parameters)
+        kind = "noisy" if self.problem.noisy else "integer" if self.memory else ""
+        chosen: Any = algorithm
+        if variant := getattr(algorithm, "variants", {}).get(kind):
+            chosen = resolve_name(variant)
+        elif self.memory:
+            proposer = copy.copy(self)
+            proposer.left, proposer.recorder, proposer.memory = self.left.copy(), None, None
+            proposer.begin(algorithm, parameters, start)
+            chosen = functools.partial(Unrepeated, proposer, self.memory)
+        self.searches: Any = chosen(self.problem, self.seeds, self.left, parameters)
         self._most_restarts = parameters.most_restarts()
         self._restarts = np.zeros(len(self.seeds), dtype=np.int64)
         self.searches.start(np.arange(len(self.seeds)), self._restarts, self.in_unit_box(start))
         return self
 
     def in_unit_box(self, start: Start) -> Start:
-        return COLD if start is COLD or self._is_one_point else start.in_unit_box(self._whole)
+        if start is COLD or self._is_one_point:
+            return COLD
+        box: Any = variables_of(self._whole) or self._whole
+        if box is not self._whole:
+            x, points = (p if p is None else box.to_search(p) for p in (start.x, start.points))
+            start = start._replace(x=x, points=points)
+        return start.in_unit_box(box)
 
     def ask(self) -> Batch | None:
         while not (batch := self.searches.ask()):
@@ -87,3 +117,17 @@ class Driver:
         batch, lower, upper = Batch(problem, count), problem.lower[:, None], problem.upper[:, None]
         batch.columns[:, :count] = np.minimum(np.maximum(columns[:, :count], lower), upper)
         return batch
+
+    def recall(self, memory: Memory, columns: Floats) -> Floats | None:
+        """The values of points (dim, n) with integers, or None once the budget is spent."""
+        script = memory.recall_or_escape(columns.T.clip(self.problem.lower, self.problem.upper))
+        values: Any = None
+        while self.left[0]:
+            try:
+                batch = self.grant(script.send(values).T)
+            except StopIteration as end:
+                return end.value
+            batch.evaluate(self.problem)
+            self.recorder.add(batch)
+            values = values_of(batch)
+        return None

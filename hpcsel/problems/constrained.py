@@ -18,8 +18,8 @@ from hpcsel.problems.user import UserFunction
 
 MAX_OBJECTIVES = 6  # each further one makes the exact hypervolume several times as slow
 NOT_REAL = (
-    "has variables that are not real, and the optimisers search real ones; "
-    "round them in a function of your own and wrap that as a problem"
+    "has variables that are not real; "
+    "wrap it in a function of your own, and declare its integers with `integer`"
 )
 _FLOATS, _SEQUENCES = frozenset({float, np.float64}), frozenset({list, tuple})
 
@@ -91,10 +91,12 @@ class ConstrainedProblem(UserFunction, Constrained):
         name: str | None = None,
         tolerance: float = 1e-4,
         objectives: int = 2,
+        integer: ArrayLike = False,
+        log_scale: ArrayLike = False,
     ) -> None:
         if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
             raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}")
-        super().__init__(function, box(lower, upper, dim), vectorized, name)
+        super().__init__(function, box(lower, upper, dim), vectorized, name, integer, log_scale)
         self.tolerance: float = float(tolerance)
         if whole_number("objectives", objectives, 2) > 2:  # a new attribute would change its key
             self.objectives = int(objectives)
@@ -108,7 +110,7 @@ class ConstrainedProblem(UserFunction, Constrained):
     def n_constraints(self) -> int:  # type: ignore[override]
         """Found by one call, away from the centre and the bounds, where formulas often fail."""
         shares = np.arange(1, self.dim + 1) * 0.6180339887498949 % 1
-        probe = self.lower + shares * (self.upper - self.lower)
+        probe = self._whole_numbers(self.lower + shares * (self.upper - self.lower))
         points = probe[None] if self.vectorized else probe
         return self._rows(self.function(points), points).shape[-1] - self.objectives
 

@@ -93,13 +93,14 @@ def _refuse_constraints(name: str, count: int) -> None:
 
 
 def _from_coco_suite(problem: Any) -> Problem:
-    """cocoex itself rounds integer variables, so their range can be searched as real."""
     if problem.id is None:
         raise InputError("this cocoex problem was freed; take it with suite.get_problem(index)")
     if problem.number_of_objectives != 1:
         raise InputError(f"{problem.id} has several objectives; of cocoex, only one is supported")
     _refuse_constraints(problem.id, problem.number_of_constraints)
-    wrapped = Problem(problem, problem.lower_bounds, problem.upper_bounds, name=problem.id)
+    integer = np.arange(problem.dimension) < problem.number_of_integer_variables
+    bounds = problem.lower_bounds, problem.upper_bounds
+    wrapped = Problem(problem, *bounds, name=problem.id, integer=integer)
     wrapped.standard_units = True
     # A suite hides its optima, but these suites share BBOB's optimal values.
     if (suite := problem.suite.decode()) in _SUITES_WITH_BBOB_OPTIMA:

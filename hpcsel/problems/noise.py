@@ -14,24 +14,31 @@ import numpy as np
 
 GENERATOR_NAMES = "rng", "generator", "random_state"
 _NOISE = 0x6E6F697365  # keeps the streams apart from an algorithm's with the same seed
-_place: ContextVar[tuple[int, int] | None] = ContextVar("place", default=None)
+
+Place = tuple[int, int]  # a run's seed, and the number of an evaluation
+_place: ContextVar[Place | None] = ContextVar("place", default=None)
 
 
 @contextmanager
-def stream(seed: int, first: int) -> Iterator[None]:
-    """Within it, a batch's points are evaluations `first`, `first + 1`, ... of that run."""
-    token = _place.set((seed, first))
+def stream(first: Place | None) -> Iterator[None]:
+    """Within it, a batch's points are the evaluations from `first` on."""
+    token = _place.set(first)
     try:
         yield
     finally:
         _place.reset(token)
 
 
-def generator(index: int) -> np.random.Generator:
-    """For the point at `index` in the batch. Outside any run, it is seeded by the system."""
-    if (place := _place.get()) is None:
-        return np.random.default_rng()
-    return np.random.default_rng([_NOISE, place[1] + int(index), place[0]])
+def place_of(index: int) -> Place | None:
+    """Of the batch's point at `index`; None outside any run."""
+    first = _place.get()
+    return first and (first[0], first[1] + int(index))
+
+
+def generator() -> np.random.Generator:
+    """For the batch. Outside any run, it is seeded by the system."""
+    place = _place.get()
+    return np.random.default_rng(place and [_NOISE, place[1], place[0]])
 
 
 def generator_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 from hpcsel.core.checks import box
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats, Ints
+from hpcsel.problems import noise
 from hpcsel.problems.arrays import finite_vector, real_array
 from hpcsel.problems.base import BoxProblem, SingleObjective
+from hpcsel.problems.variables import Variables, checked_variables
 
 _PLAIN_NUMBERS = (float, int, np.floating, np.integer)
 
@@ -22,13 +24,18 @@ class UserFunction(BoxProblem):
     """A Python function over a box, whatever it returns."""
 
     standard_units = False
+    # An object's attributes make its key in a study, so it gets these only if it uses them.
+    variables: Variables | None = None
+    _generator_keyword: str | None = None  # "" if the function takes it by position only
 
     def __init__(
         self,
-        function: Callable[[Floats], Any],
+        function: Callable[..., Any],
         bounds: tuple[Floats, Floats],
         vectorized: bool,
         name: str | None,
+        integer: ArrayLike = False,
+        log_scale: ArrayLike = False,
     ) -> None:
         if not callable(function):
             raise InputError(
@@ -39,12 +46,16 @@ class UserFunction(BoxProblem):
         self.function, self.vectorized = function, _flag("vectorized", vectorized)
         self.name = name or str(getattr(function, "__name__", type(function).__name__))
         self.lower, self.upper = bounds
+        if variables := checked_variables(*bounds, integer, log_scale):
+            self.variables = variables
 
-    @staticmethod
-    def _wanted_points(columns: Floats, count: int, wanted: Bools) -> tuple[Ints, Floats]:
+    def _whole_numbers(self, points: Floats) -> Floats:
+        return self.variables.rounded(points) if self.variables else points
+
+    def _wanted_points(self, columns: Floats, count: int, wanted: Bools) -> tuple[Ints, Floats]:
         """Their places, and the function's own copy of them as rows."""
         chosen = wanted[:count].nonzero()[0]
-        return chosen, np.ascontiguousarray(columns.take(chosen, axis=1).T)
+        return chosen, np.ascontiguousarray(self._whole_numbers(columns.take(chosen, axis=1).T))
 
     def _numbers(self, returned: object) -> Floats:
         array = real_array(returned)
@@ -58,11 +69,17 @@ class Problem(UserFunction, SingleObjective):
 
     The function takes one point of shape (dim,) and returns a number or, if `vectorized`, takes
     shape (n, dim) and returns n numbers. It gets a copy, which it may change or keep.
+
+    `integer` and `log_scale` are one boolean, or one per variable. A `noisy` function may give
+    different values at one point. If it has a parameter `rng`, it gets its run's NumPy generator.
+
+    >>> Problem(lambda x: x[0] * x[1], [1, 1e-6], [9, 1], integer=[True, False])([2.8, 0.5]).item()
+    1.5
     """
 
     def __init__(
         self,
-        function: Callable[[Floats], Any],
+        function: Callable[..., Any],
         lower: ArrayLike,
         upper: ArrayLike,
         vectorized: bool = False,
@@ -72,8 +89,18 @@ class Problem(UserFunction, SingleObjective):
         name: str | None = None,
         f_opt: float | None = None,
         x_opt: ArrayLike | None = None,
+        integer: ArrayLike = False,
+        log_scale: ArrayLike = False,
+        noisy: bool = False,
     ) -> None:
-        super().__init__(function, box(lower, upper, dim), vectorized, name)
+        super().__init__(function, box(lower, upper, dim), vectorized, name, integer, log_scale)
+        taker = noise.generator_parameter(function)
+        if _flag("noisy", noisy):
+            self.noisy = True
+            if taker:
+                self._generator_keyword = "" if taker.kind is taker.POSITIONAL_ONLY else taker.name
+        elif taker and taker.default is taker.empty and taker.name in noise.GENERATOR_NAMES:
+            raise InputError(f"{self.name} takes {taker.name}, which needs noisy = true")
         self.maximize = _flag("maximize", maximize)
         if f_opt is not None and not (isinstance(f_opt, numbers.Real) and math.isfinite(f_opt)):
             raise InputError(f"f_opt must be a finite number, or None if unknown, not {f_opt!r}")
@@ -85,7 +112,9 @@ class Problem(UserFunction, SingleObjective):
         if chosen.size == 0:
             return
         if self.vectorized:
-            values[chosen] = self._many(points)
+            values[chosen] = self._many(points, chosen)
+        elif self.noisy:
+            values[chosen] = [*map(self._one, map(self._called, points, chosen))]
         else:
             function = self.function
             values[chosen] = [
@@ -95,6 +124,17 @@ class Problem(UserFunction, SingleObjective):
         if self.maximize:
             np.negative(values, out=values)
 
+    def _called(self, points: Floats, index: int) -> Any:
+        """With the generator of the batch's point at `index`, if the function takes one."""
+        if not self.noisy:
+            return self.function(points)
+        with noise.stream(noise.place_of(index)):  # also for noisy problems that it calls
+            if (keyword := self._generator_keyword) is None:
+                return self.function(points)
+            if not keyword:
+                return self.function(points, noise.generator())
+            return self.function(points, **{keyword: noise.generator()})
+
     def _one(self, returned: object) -> float:
         array = real_array(returned)
         if array is None or array.size != 1:
@@ -103,11 +143,13 @@ class Problem(UserFunction, SingleObjective):
             )
         return array.item()
 
-    def _many(self, points: Floats) -> Floats:
+    def _many(self, points: Floats, chosen: Ints) -> Floats:
         count = len(points)
         if count == self.dim > 1:  # a square would hide that a function reduces the wrong axis
-            return np.concatenate([self._many(half) for half in np.array_split(points, 2)])
-        array = self._numbers(self.function(points))
+            return np.concatenate(
+                [*map(self._many, np.array_split(points, 2), np.array_split(chosen, 2))]
+            )
+        array = self._numbers(self._called(points, chosen[0]))
         if array.shape not in ((count,), (count, 1)):
             raise InputError(
                 f"{self.name} is vectorized, so for shape ({count}, {self.dim}) it must return "

@@ -203,5 +203,5 @@ def noise_in(problem: BoxProblem, seen: Evaluated, best: Floats) -> Mismatch | N
         (best, first, second, tolerance.between_equal_calls(first)),
     ):
         if not within(old, new, allowed).all():
-            return Mismatch(problem.restore(x).tolist(), old.tolist(), new.tolist())
+            return Mismatch(x.tolist(), old.tolist(), new.tolist())
     return None

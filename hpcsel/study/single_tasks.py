@@ -60,21 +60,18 @@ class Features(Task):
             self.seconds = 1e-3 + 2e-10 * self._points**2 * dim
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
-        problem = free_part(problem)
+        seeds = sample_seeds(self._seed, problem, first, count)
+        return [self._of_sample(free_part(problem, seed), seed) for seed in seeds]
 
+    def _of_sample(self, problem: Any, seed: int) -> Computed:
         def minimised(points: Any) -> Any:
             return -problem(points) if problem.maximize else problem(points)
 
-        computed: list[Computed] = []
-        for seed in sample_seeds(self._seed, problem, first, count):
-            X = lhs(self._per_dim * problem.dim, problem.lower, problem.upper, seed)
-            found = self._set.compute(
-                X, minimised(X), minimised, problem.lower, problem.upper, seed
-            )
-            # HDF5 has no arrays of length 0.
-            values = np.array([list(found.values()) or [math.nan]], float)
-            computed.append(Computed(list(found), as_rows(values=values)))
-        return computed
+        X = lhs(self._per_dim * problem.dim, problem.lower, problem.upper, seed)
+        found = self._set.compute(X, minimised(X), minimised, problem.lower, problem.upper, seed)
+        # HDF5 has no arrays of length 0.
+        values = np.array([list(found.values()) or [math.nan]], float)
+        return Computed(list(found), as_rows(values=values))
 
 
 class Probes(Task):
@@ -102,9 +99,8 @@ class Probes(Task):
 
     def compute(self, problem: Any, first: int, count: int) -> list[Computed]:
         seeds = stream_seeds([self._seed, problem.name, "probes"], first, count).tolist()
-        free = free_part(problem)
-        budget = self._budget * free.dim // problem.dim
-        found = [probing.probe(free, budget, seed).features for seed in seeds]
+        budget = self._budget * free_part(problem).dim // problem.dim
+        found = [probing.probe(free_part(problem, seed), budget, seed).features for seed in seeds]
         return [
             Computed(list(features), as_rows(values=[list(features.values())]))
             for features in found

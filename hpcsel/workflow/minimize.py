@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Json
+from hpcsel.problems import noise
 from hpcsel.problems.base import BoxProblem, SingleObjective
 from hpcsel.problems.foreign import as_problem
 from hpcsel.problems.user import Problem
+from hpcsel.problems.variables import keywords_of
 from hpcsel.workflow.minimize_journal import Journal
 from hpcsel.workflow.minimize_workers import Workers, started
 from hpcsel.workflow.search import Search, corners
@@ -37,6 +39,9 @@ def minimize(
     callback: Callable[["OptimizeResult"], object] | None = None,
     vectorized: bool = False,
     maximize: bool = False,
+    integer: ArrayLike = False,
+    log_scale: ArrayLike = False,
+    noisy: bool = False,
     workers: int | None = None,
     journal: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
@@ -57,6 +62,10 @@ def minimize(
             returning True or raising StopIteration.
         vectorized: whether `f` takes points as rows, and returns a value for each.
         maximize: whether higher values are better.
+        integer, log_scale: which variables are whole numbers, and which are searched by their
+            logarithms: one boolean, or one per variable.
+        noisy: whether one point may give different values. `fun` is then the mean of fresh values
+            at `x`, with the standard error `fun_error`. An `f(x, rng)` gets a seeded generator.
         workers: how many points are evaluated at once, each in a process of its own. The result
             depends on it. By default one, or under `mpirun` one per rank: every rank must then
             make this call, and all but rank 0 get None.
@@ -74,7 +83,9 @@ def minimize(
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, not {callback!r}")
-    problem = _problem(f, bounds, vectorized, maximize, x0)
+    kinds = {"integer": integer, "log_scale": log_scale, "noisy": noisy}
+    declared = {name: given for name, given in kinds.items() if given is not False}
+    problem = _problem(f, bounds, vectorized, maximize, x0, declared)
     search = search_for(problem, budget, algorithm, x0=x0, seed=seed, target=target, **parameters)
     if journal is not None and seed is None:
         raise InputError("a journal resumes the search of one seed, so give a seed")
@@ -94,7 +105,9 @@ def search_for(problem: BoxProblem, budget: int | None, algorithm: str, **option
         raise InputError(f"{problem.name} has several objectives; use hpcsel.optimize for it")
     bounds = np.column_stack([problem.lower, problem.upper])
     budget = 1000 * problem.dim if budget is None else budget
-    return Search(bounds, budget, algorithm, maximize=problem.maximize, **options)
+    return Search(
+        bounds, budget, algorithm, maximize=problem.maximize, **keywords_of(problem), **options
+    )
 
 
 class Options(NamedTuple):
@@ -134,13 +147,15 @@ def _search(
 ) -> None:
     lines, callback = _ProgressLines(search) if options.progress else None, options.callback
     is_alone = workers.count == 1
+    is_plain = is_alone and not journal
     # One point at a time, so that neither the target nor an interruption wastes an evaluation.
     one_by_one = is_alone and isinstance(problem, Problem) and not problem.vectorized
     while not search.done:
         points = search.ask(None if is_alone else workers.count)
         for part in points[:, None] if one_by_one else [points]:
             # In the order of asking, so that the workers' timing changes nothing.
-            values = problem(part) if is_alone and not journal else _values(part, workers, journal)
+            with noise.stream((search.seed, search.evaluations)):
+                values = problem(part) if is_plain else _values(part, workers, journal)
             search.tell(part, values)
             if lines:
                 lines.update()
@@ -153,7 +168,9 @@ def _search(
             return
 
 
-def _problem(f: Any, bounds: Any, vectorized: bool, maximize: bool, x0: Any) -> BoxProblem:
+def _problem(
+    f: Any, bounds: Any, vectorized: bool, maximize: bool, x0: Any, declared: Json
+) -> BoxProblem:
     if bounds is None:
         try:
             problem = as_problem(f)
@@ -163,6 +180,8 @@ def _problem(f: Any, bounds: Any, vectorized: bool, maximize: bool, x0: Any) -> 
             raise InputError("a function needs bounds, as in [(0, 5), (-1, 1)]") from None
         if vectorized or (maximize and not getattr(problem, "maximize", False)):
             raise InputError(f"{problem.name} is a problem with its own sense; give it alone")
+        if stray := declared.keys() - ({"noisy"} if problem.noisy else set()):
+            raise InputError(f"{problem.name} is a problem of its own, so leave out {min(stray)}")
         return problem
     if np.isscalar(bounds):
         raise InputError(f"the second argument is the bounds; did you mean budget={bounds!r}?")
@@ -171,7 +190,8 @@ def _problem(f: Any, bounds: Any, vectorized: bool, maximize: bool, x0: Any) -> 
         lower, upper = np.repeat(lower, np.size(x0)), np.repeat(upper, np.size(x0))
     if isinstance(f, SingleObjective):
         maximize, vectorized = maximize or f.maximize, vectorized or f.compiled
-    return Problem(f, lower, upper, vectorized, maximize=maximize)
+        declared = keywords_of(f) | declared
+    return Problem(f, lower, upper, vectorized, maximize=maximize, **declared)
 
 
 class _ProgressLines:

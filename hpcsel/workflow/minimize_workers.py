@@ -14,6 +14,7 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.in_memory import hold, plain_name
 from hpcsel.core.types import Floats
+from hpcsel.problems import noise
 from hpcsel.problems.base import BoxProblem
 from hpcsel.problems.command import trust_program
 
@@ -21,6 +22,7 @@ from hpcsel.problems.command import trust_program
 class _Job(NamedTuple):
     sent: bytes
     point: Floats
+    place: noise.Place | None
     has_succeeded: bool  # whether any worker has given a finite value
 
 
@@ -58,7 +60,8 @@ class Workers:
             return
 
         def job(span: int) -> _Job:
-            return _Job(self._sent, points[rows[span]], self._has_succeeded)
+            row = rows[span]
+            return _Job(self._sent, points[row], noise.place_of(row), self._has_succeeded)
 
         errors: dict[int, BaseException] = {}
         for finished in self._pool.compute(Work.of_jobs(len(rows), job), 1.0):
@@ -107,7 +110,8 @@ def _value_of(problem: Any, job: _Job) -> float | _Raised:
     if job.has_succeeded:
         trust_program(problem)
     try:
-        return float(problem(job.point))
+        with noise.stream(job.place):
+            return float(problem(job.point))
     except BaseException as error:
         return _Raised(_pickled(error), traceback.format_exc())
 

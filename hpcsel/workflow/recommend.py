@@ -24,6 +24,9 @@ from hpcsel.workflow.recommendation_text import as_html, call_of, reason
 _DEFAULT_SHARE = 0.25  # of a budget that is given
 _FEWEST_EVALUATIONS = 20
 _UNFAMILIAR = 0.5
+_NOISE_IS_UNKNOWN = (
+    "The model knows no such functions, so this is a guess, and the best value may be luck."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +99,7 @@ def recommend(
         raise InputError(f"{model} is from another version of hpcsel; run its study again")
     spend, rest = _divided(budget, spend, free.dim, selector)
 
-    found, noise = _probe(free, spend, seed, is_checked(whole) and not whole.compiled)
+    found, noise = _probe(whole, spend, seed)
     if math.isnan(found.value):
         raise InputError(
             f"{whole.name} gave NaN or infinity at all {found.evaluations:,} points; "
@@ -110,9 +113,13 @@ def recommend(
     if noise:
         confidence = 0.5
         warnings.append(
-            f"The function disagrees with itself: {noise}. It may be noisy, or keep state from "
-            "call to call. The model knows no such functions, so this is a guess, and the best "
-            "value may be luck."
+            f"The function disagrees with itself: {noise}. It may keep state from call to call, "
+            f"or be noisy: then declare that with noisy = true. {_NOISE_IS_UNKNOWN}"
+        )
+    elif whole.noisy:
+        confidence = 0.5
+        warnings.append(
+            f"The function is noisy; `minimize` has a search for that. {_NOISE_IS_UNKNOWN}"
         )
     elif found.is_flat:
         confidence = 0.5
@@ -134,7 +141,7 @@ def recommend(
         evaluations=found.evaluations,
         best_x=free.restore(found.x),
         best_value=found.value,
-        reason=reason({} if found.is_flat or noise else features, expected),
+        reason=reason({} if found.is_flat or noise or whole.noisy else features, expected),
         expected_ranks={name: round(rank, 2) for name, rank in expected.items()},
         budget=rest,
         warnings=warnings,
@@ -142,17 +149,18 @@ def recommend(
 
 
 def _probe(
-    problem: SingleObjective, spend: int, seed: int, check: bool
+    problem: SingleObjective, spend: int, seed: int
 ) -> tuple[probing.Probe, Mismatch | None]:
-    """With `check`, the last few evaluations go to points that were seen before."""
-    if not check:
-        return probing.probe(problem, spend, seed), None
+    """On a user's function, the last few evaluations go to points that were seen before."""
+    if problem.compiled or not is_checked(problem):
+        return probing.probe(free_part(problem, seed), spend, seed), None
     watch = Watch(problem)
-    found = probing.probe(watch.problem, spend - CALLS_FOR_NOISE, seed)
+    found = probing.probe(free_part(watch.problem), spend - CALLS_FOR_NOISE, seed)
     if math.isnan(found.value):
         return found, None
     spent = found.evaluations + CALLS_FOR_NOISE
-    return found._replace(evaluations=spent), noise_in(problem, watch.kept(), found.x)
+    best = free_part(problem).restore(found.x)
+    return found._replace(evaluations=spent), noise_in(problem, watch.kept(), best)
 
 
 def _runnable(label: str, selector: NamedSelector, folder: Path) -> LabelledAlgorithm:

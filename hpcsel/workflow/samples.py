@@ -21,8 +21,9 @@ def sample_source(plan: Plan | None) -> SampleSource | None:
     def draw(name: str, repeat: int) -> tuple[Floats, Floats]:
         position = positions[name]
         suite = study.problems[problems["table"][position]]
-        problem = free_part(suite.build(study.base, *plan.choices[position]))
-        (seed,) = sample_seeds(study.seed, problem, repeat, 1)
+        whole = suite.build(study.base, *plan.choices[position])
+        (seed,) = sample_seeds(study.seed, whole, repeat, 1)
+        problem = free_part(whole, seed)
         X = lhs(study.features.samples_per_dim * problem.dim, problem.lower, problem.upper, seed)
         y = -problem(X) if problem.maximize else problem(X)
         X.flags.writeable = y.flags.writeable = False  # all folds share them

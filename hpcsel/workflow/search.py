@@ -3,7 +3,7 @@
 import math
 import reprlib
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from hpcsel.optimizers.base import CompiledOptimizer
 from hpcsel.optimizers.registry import COMPILED, make_optimizer
 from hpcsel.problems.arrays import finite_vector, real_array
 from hpcsel.problems.user import Problem
+from hpcsel.workflow.search_aids import Estimate, SeenPoints
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-5  # of a number or its range: what six digits of text, or a float32, may lose
 _MOST_AT_ONCE = 100_000
 
-Ticket = tuple[int, Asker, int]  # a point's number among all, who asked for it, and its row there
+Ticket = tuple[
+    int, Asker | Estimate, int
+]  # a point's number among all, who asked for it, and its row there
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class Search:
         seed: the same seed and values give the same points. None draws a new seed.
         target: the search is also `done` at a value this good.
         maximize: whether higher values are better.
+        integer, log_scale: which variables are whole numbers, and which are searched by their
+            logarithms: one boolean, or one per variable. No point with integers is asked twice.
+        noisy: whether one point may give different values. The last points of the budget then
+            repeat the answer, and the result has their mean and its standard error.
         parameters: those of the algorithm.
 
     >>> search = Search([(-1, 1), (0, 5)], budget=200)
@@ -83,18 +90,28 @@ class Search:
         seed: int | None = 0,
         target: float | None = None,
         maximize: bool = False,
+        integer: ArrayLike = False,
+        log_scale: ArrayLike = False,
+        noisy: bool = False,
         **parameters: Any,
     ) -> None:
         # Runs need the box only, and never call its function.
-        self._box = box = Problem(np.sum, *corners(bounds), maximize=maximize, name="f")
-        self.budget = whole_number("budget", budget, 1, MAX_BUDGET)
+        kinds: Any = {"integer": integer, "log_scale": log_scale, "noisy": noisy}
+        self._box = box = Problem(np.sum, *corners(bounds), maximize=maximize, name="f", **kinds)
+        self.budget = whole_number("budget", budget, 3 if noisy else 1, MAX_BUDGET)
         self._sign, self._target = -1.0 if maximize else 1.0, -math.inf
         if target is not None:
+            if noisy:
+                raise InputError("a noisy function may reach a target by luck; leave target out")
             self._target = self._sign * _number("target", target)
         if x0 is not None:
             x0 = self._inside(finite_vector("x0", np.atleast_1d(x0), box.dim)[None], "x0")[0]
-        seed = secrets.randbits(63) if seed is None else whole_number("seed", seed, 0)
-        self._askers = Askers(box, _optimizer(algorithm, parameters), self.budget, seed, x0)
+        self.seed = secrets.randbits(63) if seed is None else whole_number("seed", seed, 0)
+        self._estimate = Estimate(self.budget) if noisy else None
+        self._seen = SeenPoints.of(box)
+        self._for_search = self.budget - (self._estimate.samples if self._estimate else 0)
+        optimizer = _optimizer(algorithm, parameters)
+        self._askers = Askers(box, optimizer, self._for_search, self.seed, x0)
         self._awaited: dict[bytes, list[Ticket]] = {}
         self._given = 0  # points that were asked for or told unasked
         self._unasked: list[tuple[float, bytes]] = []  # since the last `ask`
@@ -105,12 +122,17 @@ class Search:
     def done(self) -> bool:
         if self.evaluations >= self.budget or self._best[0] <= self._target:
             return True
+        if self._estimate:
+            return self._estimate.is_complete
+        if self._seen and self._seen.is_complete:
+            return True
         return self._askers.have_ended and not self._awaited
 
     @property
     def best_value(self) -> float:
         """`result.fun`, at no cost."""
-        return self._sign * self._best[0] if self._best[0] < math.inf else math.nan
+        value = self._estimate.value if self._estimate else self._best[0]
+        return self._sign * value if value < math.inf else math.nan
 
     def ask(self, n: int | None = None) -> Floats:
         """New points as rows: `n` of them if the budget allows, or as many as suit the algorithm.
@@ -123,19 +145,36 @@ class Search:
             return np.empty((0, self._box.dim))
         if self._unasked:
             self._offer_unasked()
+        keys, awaited = [], self._awaited
+        for asker, row in self._take(n):
+            self._given += 1
+            keys.append(asker.points[row].tobytes())
+            awaited.setdefault(keys[-1], []).append((self._given, asker, row))
+            asker.phase.start = asker.phase.start or self._given
+        if not keys and n is None:
+            keys = [key for key in awaited for _ in awaited[key]]
+        return self._as_rows(keys)
+
+    def _take(self, n: int | None) -> list[tuple[Any, int]]:
+        """Who asks for each of the next points, and its row there."""
         workers = 1 if n is None else n + self._given - self.evaluations
-        parts, awaited = [], self._awaited
-        for asker, rows in self._askers.take(n, self.budget - self._given, workers):
-            parts.append(asker.points[rows.start : rows.stop])
-            for row in rows:
-                self._given += 1
-                awaited.setdefault(asker.points[row].tobytes(), []).append(
-                    (self._given, asker, row)
-                )
-            asker.phase.start = asker.phase.start or self._given - len(rows) + 1
-        if parts:
-            return parts[0].copy() if len(parts) == 1 else np.concatenate(parts)
-        return self._as_rows([key for key in awaited for _ in awaited[key]] if n is None else [])
+        most, estimate = self._for_search - self._given, self._estimate
+        if self._seen:
+            return self._seen.take_new(self._askers, n, most, workers)
+        taken = self._askers.take(n, most, workers)
+        if estimate and taken:
+            estimate.searcher = estimate.searcher or taken[0][0]
+        elif estimate and (estimate.has_begun or not self._awaited):
+            if not estimate.has_begun:
+                # With no finite value so far, any point is as good an answer as another.
+                answer = self._answer() if self._best[0] < math.inf else self._box.lower
+                self._askers.phases.append(estimate.begin(answer))
+            return estimate.take(min(n or self.budget, self.budget - self._given))
+        return [(asker, row) for asker, rows in taken for row in rows]
+
+    def _answer(self) -> Floats:
+        named = self._estimate.answer() if self._estimate and self._best[0] < math.inf else None
+        return np.frombuffer(self._best[2]).copy() if named is None else named
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
         """The values of one point or of several, asked for or not, in any order.
@@ -145,8 +184,7 @@ class Search:
         rows, numbers = self._checked(points, values)
         keys = [x.tobytes() for x in rows]
         if not all(map(self._awaited.__contains__, keys)):
-            self._inside(rows, "a point that is told")
-            keys = [x.tobytes() for x in rows.clip(self._box.lower, self._box.upper)]
+            keys = [x.tobytes() for x in self._inside(rows, "a point that is told")]
         for key, value in zip(keys, numbers, strict=True):
             self.evaluations += 1
             if math.isfinite(value):
@@ -161,6 +199,10 @@ class Search:
                 if not tickets:
                     del self._awaited[asked]
                 asker.receive(row, value)
+            if self._seen:
+                self._seen.note(asked or key, value)
+            elif self._estimate:
+                self._estimate.latest.append(value)
             if value < math.inf and (value, number, key) < self._best:
                 self._best = value, number, key
 
@@ -173,14 +215,18 @@ class Search:
 
     def summary(self) -> dict[str, Any]:
         """The fields of `result`."""
-        value, _, key = self._best
+        value = self._best[0]
         status, message = 0, "the budget is spent"
         if value == math.inf:
             status, message = 2, "no point has given a finite value"
+        elif math.isnan(self.best_value):
+            status, message = 2, "the answer has given no finite value"
         elif value <= self._target:
             message = "the target is reached"
         elif not self.done:
             status, message = 1, "stopped before the budget was spent"
+        elif self._seen and self._seen.is_complete:
+            message = "every point has been evaluated"
         elif self.evaluations < self.budget:
             message = "the algorithm has ended"
         if status == 0 and value > self._target > -math.inf:
@@ -191,7 +237,8 @@ class Search:
             "success": status == 0,
             "status": status,
             "fun": self.best_value,
-            "x": np.frombuffer(key).copy(),
+            **(self._estimate.accuracy() if self._estimate else {}),
+            "x": self._answer(),
             "nfev": self.evaluations,
             "nit": len(phases),
             "invalid": self._invalid,
@@ -213,6 +260,8 @@ class Search:
             gain = best - self._best[0] if self._best[0] < best < math.inf else 0.0
             start = self._given - unasked + 1
             summaries.append(PhaseSummary("told", start, unasked, self.best_value, gain))
+        if self._estimate:  # a phase's least value is luck
+            summaries = [replace(summary, best=math.nan, gain=math.nan) for summary in summaries]
         return summaries
 
     def _offer_unasked(self) -> None:
@@ -240,7 +289,10 @@ class Search:
 
     def _tolerance(self, x: Floats) -> Floats:
         span = self._box.upper - self._box.lower
-        return _ROUNDING * np.where(span > 0, np.minimum(span + abs(x), 100 * span), abs(x))
+        size = np.where(span > 0, np.minimum(span + abs(x), 100 * span), abs(x))
+        if variables := self._box.variables:
+            size = np.where(variables.integer, 1, np.where(variables.log_scale, abs(x), size))
+        return _ROUNDING * size
 
     def _inside(self, rows: Floats, what: str) -> Floats:
         clipped = rows.clip(self._box.lower, self._box.upper)
@@ -250,7 +302,13 @@ class Search:
                 f"{what} must lie within the bounds, but variable {d + 1} is {rows[row, d]}, "
                 f"not from {self._box.lower[d]} to {self._box.upper[d]}"
             )
-        return clipped
+        if not self._box.variables:
+            return clipped
+        whole = self._box.variables.rounded(clipped)
+        if (is_off := abs(whole - clipped) > _ROUNDING).any():
+            row, d = np.argwhere(is_off)[0]
+            raise InputError(f"{what} has {rows[row, d]} for variable {d + 1}, which is an integer")
+        return whole
 
     def _rounded_from(self, key: bytes) -> bytes | None:
         """The awaited point that this one is a rounded copy of."""

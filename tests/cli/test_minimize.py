@@ -43,3 +43,12 @@ def test_an_early_end_gives_the_best_so_far(tmp_path, name, status, message):
     done = cli(tmp_path, "minimize", f"m.py:{name}", *BOX, status=status)
     assert "29 evaluations; stopped before the budget was spent\nfun = " in done.stdout
     assert message in done.stderr
+
+
+def test_integers_log_scales_and_noise(tmp_path):
+    write(tmp_path / "m.py", "def f(x, rng): return rng.normal((x[0] - 2.2) ** 2 + x[1], 0.01)")
+    options = "--lower", "0,1e-3", "--upper", "5", "--integer", "1", "--log-scale", "2", "--noisy"
+    done = cli(tmp_path, "minimize", "m.py:f", *options, "--budget", 200, "--json")
+    result = json.loads(done.stdout)
+    assert (result["x"][0], result["nfev"], result["fun_samples"]) == (2, 200, 14)
+    assert 0 < result["fun_error"] < 0.01

@@ -5,12 +5,11 @@ import warnings
 from abc import abstractmethod
 from typing import Any
 
-import numpy as np
-
 from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.global_generators import seeded_globals
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.driver import Driver
+from hpcsel.optimizers.scripted import values_of
 from hpcsel.optimizers.searches import Start
 from hpcsel.problems.base import SingleObjective
 
@@ -59,20 +58,26 @@ class TrackedProblem(SingleObjective):
             raise RunEnded
         if not (chosen := wanted[:count].nonzero()[0]).size:
             return
-        with self._books:
-            batch = driver.grant(columns.take(chosen, axis=1))
         try:
-            if batch.count:
-                batch.evaluate(driver.problem)
+            found = self._values_at(columns.take(chosen, axis=1))
         except BaseException as error:  # kept, because the optimiser might swallow or wrap it
             self.failure = error
             raise RunEnded from error
-        with self._books:
-            driver.recorder.add(batch)
         if not driver.left[0]:
             raise RunEnded
-        found = batch.values[: batch.count]
-        values[chosen] = np.where(np.isfinite(found), found, np.inf)
+        values[chosen] = found
+
+    def _values_at(self, columns: Floats) -> Floats | None:
+        driver = self._driver
+        with self._books:
+            if driver.memory:
+                return driver.recall(driver.memory, columns)
+            batch = driver.grant(columns)
+        if batch.count:
+            batch.evaluate(driver.problem)
+        with self._books:
+            driver.recorder.add(batch)
+        return values_of(batch)
 
 
 def small_seed(seed: int) -> int:

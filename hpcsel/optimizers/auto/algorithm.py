@@ -1,6 +1,6 @@
 """`auto` as a compiled algorithm: it hands each call to the member that the schedule chose."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Auto(Searches):
     model = AutoParameters
     schedule_type: Any = Schedule
     numbers_at_once = 1  # runs go different ways, so each has a driver of its own
+    variants: ClassVar = {  # which the driver runs in its place on such problems
+        "integer": "hpcsel.optimizers.auto.mixed:MixedSearch",
+        "noisy": "hpcsel.optimizers.auto.noisy:NoisySearch",
+    }
 
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)

@@ -52,4 +52,4 @@ class NoisyBbob(SingleObjective):
         self.noise_free.evaluate(columns, count, wanted, values)
         optimum = self.f_opt or 0.0
         precisions = values[:count] - optimum
-        values[:count] = optimum + disturbed(precisions, *self._noise, self.dim, generator(0))
+        values[:count] = optimum + disturbed(precisions, *self._noise, self.dim, generator())

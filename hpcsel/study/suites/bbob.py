@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hpcsel.core.errors import unknown
 from hpcsel.problems import bbob
 from hpcsel.problems.base import BoxProblem
-from hpcsel.problems.bbob import affine, many_affine
+from hpcsel.problems.bbob import affine, many_affine, noisy
 from hpcsel.study.fields import Number, OneOrMany, ranges, whole
 from hpcsel.study.suites.base import Member, Suite
 
@@ -37,6 +37,30 @@ class BbobSuite(Suite):
     def build(self, base: Path, /, *choice: Any) -> BoxProblem:
         dim, function, instance = choice
         return bbob.bbob(function, instance, dim)
+
+
+class NoisyBbobSuite(BbobSuite):
+    compiled: ClassVar[bool] = False  # its noise is drawn in Python, for one run at a time
+
+    noise: Annotated[
+        list[Literal["gaussian", "uniform", "cauchy"]], Field(min_length=1), OneOrMany
+    ] = Field(default=["gaussian", "uniform", "cauchy"])
+    strength: Annotated[list[Literal["moderate", "severe"]], Field(min_length=1), OneOrMany] = (
+        Field(default=["moderate"])
+    )
+
+    def axes(self) -> Sequence[Sequence[Any]]:
+        return *super().axes(), self.noise, self.strength
+
+    def member(self, base: Path, /, *choice: Any) -> Member:
+        plain = super().member(base, *choice[:3])
+        name = noisy.noisy_name(plain.name, *choice[3:])
+        identity = {"bbob-noisy": name, "revision": [noisy.REVISION, bbob.REVISION]}
+        return plain._replace(name=name, identity=identity)
+
+    def build(self, base: Path, /, *choice: Any) -> BoxProblem:
+        dim, function, instance, model, strength = choice
+        return noisy.NoisyBbob(bbob.bbob(function, instance, dim), model, strength)
 
 
 def _pairs(given: Any) -> Any:

@@ -18,6 +18,7 @@ from hpcsel.problems.base import BoxProblem
 from hpcsel.problems.constrained import MAX_OBJECTIVES, ConstrainedProblem, from_pymoo
 from hpcsel.problems.foreign import as_problem, coco_problem
 from hpcsel.problems.user import Problem
+from hpcsel.problems.variables import keywords_of
 from hpcsel.study.fields import Number, OneOrMany, Switch, Text, ranges, whole
 from hpcsel.study.suites.base import Member, Suite
 
@@ -26,6 +27,7 @@ _MAX_DIM = 100_000
 _Dims = Annotated[list[int], ranges(1, _MAX_DIM)]
 _Tolerance = Annotated[Number, Field(ge=0, allow_inf_nan=False)]
 _FUNCTION_KEYS = {"vectorized", "maximize", "f_opt", "objectives"}  # a problem object has its own
+_VARIABLE_KEYS = {"integer", "log_scale", "noisy"}  # as well
 
 
 class PythonSuite(Suite):
@@ -42,6 +44,9 @@ class PythonSuite(Suite):
     maximize: Switch = False
     f_opt: Annotated[Number, Field(allow_inf_nan=False)] | None = None
     objectives: Annotated[int, whole(1, MAX_OBJECTIVES)] = 1
+    integer: Switch | list[Switch] = False
+    log_scale: Switch | list[Switch] = False
+    noisy: Switch = False
     tolerance: _Tolerance = 1e-4
     depends_on: Annotated[list[Text], OneOrMany] = Field(default=[])
 
@@ -60,6 +65,7 @@ class PythonSuite(Suite):
             "revision": code_revision(self.function, base, self.depends_on),
             "box": [problem.lower.tolist(), problem.upper.tolist()],
             **self.model_dump(include={*_FUNCTION_KEYS, "tolerance"}),
+            **keywords_of(problem),
         }
         name = problem.name
         if self.name:
@@ -106,6 +112,7 @@ class PythonSuite(Suite):
         if self.lower is None or self.upper is None:
             raise InputError(f"the key {'lower' if self.lower is None else 'upper'!r} is missing")
         shared: Json = {"vectorized": self.vectorized, "dim": dim}
+        shared |= {"integer": self.integer, "log_scale": self.log_scale}
         if self.objectives == 1:
             if "tolerance" in self.model_fields_set:
                 raise InputError("tolerance is for a function with objectives > 1; leave it out")
@@ -114,10 +121,12 @@ class PythonSuite(Suite):
                     f"{plain_name(self.function)} is a problem to maximise; add maximize = true, "
                     "or leave out lower and upper"
                 )
-            shared |= {"maximize": self.maximize, "f_opt": self.f_opt}
+            shared |= {"maximize": self.maximize, "f_opt": self.f_opt, "noisy": self.noisy}
             return Problem(function, self.lower, self.upper, **shared)
         if self.maximize or self.f_opt is not None:
             raise InputError("maximize and f_opt are for one objective; several are all minimised")
+        if self.noisy:
+            raise InputError("noisy is for one objective; a front cannot be judged under noise")
         shared |= {"tolerance": self.tolerance, "objectives": self.objectives}
         return ConstrainedProblem(function, self.lower, self.upper, **shared)
 
@@ -126,7 +135,11 @@ class PythonSuite(Suite):
             raise InputError(
                 f"the keys 'lower' and 'upper' are missing: {plain_name(self.function)} has no box"
             )
-        own_keys = _FUNCTION_KEYS | ({"tolerance"} if isinstance(given, BoxProblem) else set())
+        own_keys = (
+            _FUNCTION_KEYS
+            | _VARIABLE_KEYS
+            | ({"tolerance"} if isinstance(given, BoxProblem) else set())
+        )
         if stray := self.model_fields_set & own_keys:
             raise InputError(
                 f"{plain_name(self.function)} is a problem object, so leave out {min(stray)!r}"
@@ -158,7 +171,9 @@ class CocoSuite(Suite):
         if instance == self.instances[0]:  # building one refuses what the suite lacks
             self.build(base, dim, function, max(self.instances))
         name = f"{self.suite}_f{function}_i{instance}_d{dim}"
-        identity = {"cocoex": name, "revision": _version("coco-experiment")}
+        identity: Json = {"cocoex": name, "revision": _version("coco-experiment")}
+        if self.suite == "bbob-mixint":  # runs that knew nothing of its integers are kept apart
+            identity["integer"] = True
         return Member(name, identity, self.suite, dim, f"f{function}", instance=instance)
 
     def build(self, base: Path, /, *choice: Any) -> BoxProblem:

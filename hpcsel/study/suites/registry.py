@@ -7,6 +7,7 @@ from hpcsel.study.suites.base import Suite
 
 _SUITES = {
     "bbob": "bbob:BbobSuite",
+    "bbob-noisy": "bbob:NoisyBbobSuite",
     "affine": "bbob:AffineSuite",
     "many-affine": "bbob:ManyAffineSuite",
     "generated": "generated:GeneratedSuite",
