@@ -54,7 +54,9 @@ def test_a_study_repeats_on_any_number_of_workers(tmp_path):
         hpcsel.Problem(noisy_bowl, **BOX, **KINDS, noisy=True),
         {"suite": "bbob-noisy", "dim": 2, "functions": 1, "strength": "severe"},
     ]
-    one, two = (hpcsel.run(study(problems), store=tmp_path / f"{n}", jobs=n) for n in (1, 2))
+    for count in (1, 2):
+        hpcsel.run(study(problems), tmp_path / f"{count}", workers=count, evaluate=False)
+    one, two = (hpcsel.load(study(problems), store=tmp_path / f"{count}") for count in (1, 2))
     assert len(one.runs) == 5 * 2 * 2
     assert one.runs.equals(two.runs)
     assert one.features.equals(two.features)
