@@ -1,5 +1,6 @@
 """The sections on the algorithms' results: which differ, and what each adds to the portfolio."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -12,7 +13,7 @@ from hpcsel.learning.intervals import bootstrap_mean
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.ranking.metrics import first_places, mean_ranks
 from hpcsel.learning.significance import LEVEL, Comparison, case_means, compare, contributions
-from hpcsel.learning.wording import FEWEST_UNITS, counted, number, with_interval
+from hpcsel.learning.wording import FEWEST_UNITS, counted, number
 from hpcsel.report.benchmark.figures import draw_critical_difference
 from hpcsel.report.page import Chart, Note, Section, Table
 
@@ -53,7 +54,7 @@ def _diagram(data: Measured, found: Comparison, cases: int, has_mixtures: bool) 
     caption += (
         f" Over the {cases:,} cases, {overall} p = {found.p:.2g}. A bar joins algorithms of which"
         f" no two differ at the {LEVEL:.0%} level in the pairwise tests; that does not show that"
-        " they are equal."
+        " they are equal, and some pairs without a bar may not differ either."
     )
     table = pd.DataFrame({"algorithm": names, "mean_rank": found.ranks}).assign(
         cases=cases, friedman_statistic=found.statistic, p=found.p
@@ -111,13 +112,19 @@ def _contributions(data: Measured, ranks: Floats, seed: int) -> Table:
         "shapley": shapley.mean(axis=0),
     }
     table = pd.DataFrame(columns).sort_values("shapley", ascending=False, kind="stable")
-    total = table["shapley"].sum()
+    total, largest = table["shapley"].sum(), value.max()
+    decimals = max(0, 2 - math.floor(math.log10(largest))) if largest else 0
+
+    def loss(value: float, low: float, high: float) -> str:
+        style = f",.{decimals}f" if 1e-4 < largest < 1e9 else ".3g"
+        return f"{value:{style}}" + f" ({low:{style}} to {high:{style}})" * (not math.isnan(low))
+
     rows = [
         (
             row.algorithm,
             number(row.alone, "performance"),
             f"{row.wins:.0%}",
-            with_interval(row.marginal, row.marginal_low, row.marginal_high, "performance"),
+            loss(row.marginal, row.marginal_low, row.marginal_high),
             f"{row.shapley / total:.1%}" if total else "n/a",
         )
         for row in table.itertuples()

@@ -44,10 +44,15 @@ def comparable(data: Dataset, pool_of: Ints) -> Bools:
 
 
 def thinned(data: Dataset, rows: Bools, pool_of: Ints, seed: int) -> Bools:
-    """Of `rows`, as many as have `MOST_RUNS` runs. Each pool gives its share, drawn by lot."""
-    wanted, places = max(1, MOST_RUNS // data.values[0].size), np.flatnonzero(rows)
-    if len(places) <= wanted:
+    """`rows` itself, or if they have over `MOST_RUNS` runs a sample of those that all ran.
+
+    Each pool gives its share, drawn by lot.
+    """
+    runs = (~np.isnan(data.values)).sum(axis=2)
+    places = np.flatnonzero(rows & runs[:, runs.any(axis=0)].all(axis=1))
+    if runs[rows].sum() <= MOST_RUNS or not len(places):
         return rows
+    wanted = np.clip(MOST_RUNS * len(places) // runs[places].sum(), 1, len(places))
     rng = np.random.default_rng(seed)
     in_order = places[np.lexsort([rng.random(len(places)), pool_of[places]])]
     # One from each stretch, as even steps could fall in time with the alphas.

@@ -49,8 +49,7 @@ def _shown(data: Dataset, seed: int, reader: SampleReader | None) -> tuple[Datas
         scope += f" Problems left out for lacking an algorithm's runs: {lacking:,}."
     rows = thinned(data, shared, pool_of, seed)
     has_results = np.asarray(~np.isnan(data.values).all(axis=(0, 2)))
-    if rows is not shared:  # the lot may have missed an algorithm's only instances
-        rows[rows] = comparable(data.only(rows), pool_of[rows])
+    if rows is not shared:
         scope += (
             f" It rests on a sample of {rows.sum():,} of the {shared.sum():,} problems, with all"
             f" their runs, drawn with the seed {seed}."

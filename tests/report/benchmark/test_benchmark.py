@@ -118,6 +118,13 @@ def test_the_ends_of_a_mixture_are_pooled_with_their_function():
     assert places.tolist() == [0, 3, 1, 1, 2, 0]
 
 
+def test_a_sample_has_runs_of_every_algorithm(monkeypatch):
+    data, _ = logged(plain([1, 2], range(6)), missing=np.s_[::2, 1])
+    monkeypatch.setattr(sample, "MOST_RUNS", 12)
+    table = sections(data)["ert"]
+    assert set(table.numbers["runs"]) == {3} and table.frame["function"].tolist() == ["f1", "f2"]
+
+
 @pytest.mark.slow
 def test_only_a_stated_sample_of_a_large_store_is_read(tmp_path, monkeypatch):
     problems = [{"suite": "bbob", "dim": 2, "functions": "1-3", "instances": "1-4"}]
