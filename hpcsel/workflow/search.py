@@ -18,12 +18,12 @@ from hpcsel.optimizers.base import CompiledOptimizer
 from hpcsel.optimizers.registry import COMPILED, make_optimizer
 from hpcsel.problems.arrays import finite_vector, real_array
 from hpcsel.problems.user import Problem
+from hpcsel.workflow import told_points
 from hpcsel.workflow.search_aids import Estimate, SeenPoints
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
 
-_ROUNDING = 1e-5  # of a number or its range: what six digits of text, or a float32, may lose
 _MOST_AT_ONCE = 100_000
 
 Ticket = tuple[
@@ -105,7 +105,8 @@ class Search:
                 raise InputError("a noisy function may reach a target by luck; leave target out")
             self._target = self._sign * _number("target", target)
         if x0 is not None:
-            x0 = self._inside(finite_vector("x0", np.atleast_1d(x0), box.dim)[None], "x0")[0]
+            x0 = finite_vector("x0", np.atleast_1d(x0), box.dim)
+            x0 = told_points.inside(box, x0[None], "x0")[0]
         self.seed = secrets.randbits(63) if seed is None else whole_number("seed", seed, 0)
         self._estimate = Estimate(self.budget) if noisy else None
         self._seen = SeenPoints.of(box)
@@ -181,10 +182,11 @@ class Search:
 
         NaN and infinite values mark points where the function failed.
         """
-        rows, numbers = self._checked(points, values)
+        rows, numbers = told_points.checked(self._box, points, values)
         keys = [x.tobytes() for x in rows]
         if not all(map(self._awaited.__contains__, keys)):
-            keys = [x.tobytes() for x in self._inside(rows, "a point that is told")]
+            rows = told_points.inside(self._box, rows, "a point that is told")
+            keys = [x.tobytes() for x in rows]
         for key, value in zip(keys, numbers, strict=True):
             self.evaluations += 1
             if math.isfinite(value):
@@ -273,50 +275,12 @@ class Search:
     def _as_rows(self, keys: Any) -> Floats:
         return np.frombuffer(b"".join(keys)).reshape(-1, self._box.dim).copy()
 
-    def _checked(self, points: ArrayLike, values: ArrayLike) -> tuple[Floats, list[float]]:
-        dim, rows, numbers = self._box.dim, real_array(points), real_array(values)
-        if numbers is None:
-            raise InputError(
-                f"values must be real numbers, with NaN for a failure, not {reprlib.repr(values)}"
-            )
-        if rows is not None and rows.ndim < 2 and rows.size == numbers.size * dim:
-            rows = rows.reshape(-1, dim) if dim == 1 or numbers.size < 2 else rows
-        if rows is None or rows.ndim != 2 or rows.shape[1] != dim:
-            raise InputError(f"points must be rows of {dim} numbers, not {reprlib.repr(points)}")
-        if numbers.size != len(rows):
-            raise InputError(f"tell takes one value per point, not {numbers.size} for {len(rows)}")
-        return rows, numbers.ravel().tolist()
-
-    def _tolerance(self, x: Floats) -> Floats:
-        span = self._box.upper - self._box.lower
-        size = np.where(span > 0, np.minimum(span + abs(x), 100 * span), abs(x))
-        if variables := self._box.variables:
-            size = np.where(variables.integer, 1, np.where(variables.log_scale, abs(x), size))
-        return _ROUNDING * size
-
-    def _inside(self, rows: Floats, what: str) -> Floats:
-        clipped = rows.clip(self._box.lower, self._box.upper)
-        if not (inside := abs(rows - clipped) <= self._tolerance(clipped)).all():
-            row, d = np.argwhere(~inside)[0]
-            raise InputError(
-                f"{what} must lie within the bounds, but variable {d + 1} is {rows[row, d]}, "
-                f"not from {self._box.lower[d]} to {self._box.upper[d]}"
-            )
-        if not self._box.variables:
-            return clipped
-        whole = self._box.variables.rounded(clipped)
-        if (is_off := abs(whole - clipped) > _ROUNDING).any():
-            row, d = np.argwhere(is_off)[0]
-            raise InputError(f"{what} has {rows[row, d]} for variable {d + 1}, which is an integer")
-        return whole
-
     def _rounded_from(self, key: bytes) -> bytes | None:
         """The awaited point that this one is a rounded copy of."""
         if not (keys := [*self._awaited]):
             return None
-        x = np.frombuffer(key)
-        distances = (abs(self._as_rows(keys) - x) / (self._tolerance(x) + 5e-324)).max(axis=1)
-        return keys[distances.argmin()] if distances.min() <= 1 else None
+        row = told_points.original_of(self._box, np.frombuffer(key), self._as_rows(keys))
+        return None if row is None else keys[row]
 
 
 def _number(name: str, value: object) -> float:

@@ -92,7 +92,9 @@ def calls_ahead(plan: Plan, ledger: Ledger) -> str | None:
     whose = "function" if functions == 1 else f"{functions:,} functions"
     if any(number and plan.calls[task.key] is None for task, number in results.items()):
         parts += "; and those that pflacco's features need"
-    if any(getattr(suite, "noisy", False) for suite in plan.study.problems):
+    suites, tables = plan.study.problems, manifest.problems["table"]
+    own = np.flatnonzero(manifest.users_own)
+    if any(suites[tables[p]].build(plan.study.base, *plan.choices[p]).noisy for p in own):
         parts += "; and those that judge the answers of noisy runs"
     return f"This will make up to {calls.total():,} calls of your {whose}: {parts}"
 

@@ -7,6 +7,7 @@ import hpcsel
 from hpcsel.core.errors import InputError
 from hpcsel.problems.bbob.noisy import disturbed
 from hpcsel.study.plan import read_plan
+from tests.support import exported
 
 BOX = {"lower": [0, 1e-4], "upper": [9, 1]}
 KINDS = {"integer": [True, False], "log_scale": [False, True]}
@@ -48,7 +49,7 @@ def test_noise_with_two_objectives_is_refused():
 
 
 @pytest.mark.slow
-def test_a_study_repeats_on_any_number_of_workers(tmp_path):
+def test_a_study_repeats_on_any_number_of_workers(tmp_path, caplog):
     problems = [
         {"function": whole_bowl, **BOX, **KINDS},
         hpcsel.Problem(noisy_bowl, **BOX, **KINDS, noisy=True),
@@ -56,10 +57,10 @@ def test_a_study_repeats_on_any_number_of_workers(tmp_path):
     ]
     for count in (1, 2):
         hpcsel.run(study(problems), tmp_path / f"{count}", workers=count, evaluate=False)
-    one, two = (hpcsel.load(study(problems), store=tmp_path / f"{count}") for count in (1, 2))
-    assert len(one.runs) == 5 * 2 * 2
-    assert one.runs.equals(two.runs)
-    assert one.features.equals(two.features)
+    one, two = (exported(study(problems), tmp_path / f"{count}") for count in (1, 2))
+    assert "those that judge the answers of noisy runs" in caplog.text
+    assert len(one[0].splitlines()) == 1 + 5 * 2 * 2
+    assert one == two
 
 
 def test_a_noisy_benchmark_is_judged_without_its_noise():
