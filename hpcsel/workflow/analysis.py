@@ -37,6 +37,7 @@ class Analysis:
     recipes: Mapping[str, Json] = field(default_factory=dict)
     samples: SampleSource | None = None
     reader: SampleReader | None = None
+    has_fronts: bool = False  # the values are I_CMOP, which has targets of its own
 
     def run(self, data: Dataset, measure: str) -> Evaluation:
         """`measure` is the source's default, which the settings may replace."""
@@ -49,9 +50,8 @@ class Analysis:
             )
         finally:
             self.observer.finish()
-        two_objectives = measure == "class"
         benchmark = [
-            *benchmark_sections(data, table, self.settings, self.seed, two_objectives, self.reader)
+            *benchmark_sections(data, table, self.settings, self.seed, self.has_fronts, self.reader)
         ]
         if isinstance(outcome, RankingEvaluation):
             page = self._ranking_report(table, outcome, benchmark)

@@ -144,6 +144,7 @@ def evaluate_stored(
         _recipes(opened, folder),
         sample_source(opened.plan),
         sample_reader(opened, at_budget),
+        manifest.objectives > 1,
     )
     return analysis.run(data, kind_of(manifest.objectives).measure)
 
