@@ -69,6 +69,7 @@ class State(NamedTuple):
     spare: Floats
     reduced: Floats  # the inverse Hessian of the variables that are not held
     offsets: Floats
+    workers: Ints
 
 
 class BFGS(LocalSearches):
@@ -76,6 +77,7 @@ class BFGS(LocalSearches):
 
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
+        self.workers = np.ones(1, dtype=np.int64)  # with more, a trial brings its gradient along
         dim, zeros = self.dim, self.zeros
         state = State(
             self.status,
@@ -90,8 +92,9 @@ class BFGS(LocalSearches):
             spare=np.zeros(dim),
             reduced=np.zeros((dim, dim)),
             offsets=self.offsets,
+            workers=self.workers,
         )
-        self.bind(_step, state, rows=2 * dim)
+        self.bind(_step, state, rows=2 * dim + 1)
 
     @classmethod
     def numbers_per_run(cls, parameters: Any, dim: int) -> int:
@@ -123,8 +126,9 @@ def _step(state: State, requests: Requests) -> None:
                 state.spare,
                 state.reduced,
                 state.offsets,
+                state.workers,
             )
-            _advance(search, requests.points[run], requests.fitness[run])
+            _advance(search, requests.points[run], requests.fitness[run, : requests.asked[run]])
             requests.asked[run] = _request(search, requests.points[run])
 
 
@@ -136,9 +140,18 @@ def _advance(search: State, points: Floats, fitness: Floats) -> None:
         status.precision, status.survey_width = EPSILON, status.step
         status.phase = _SURVEY
         return
+    going = has_probes = True
     if status.phase == _LINE:
-        going = _follow_line(search, fitness[0] - status.value)
-    else:
+        trial, value = points[len(fitness) - 1], fitness[len(fitness) - 1]
+        # With its gradient at hand, a good trial is not worth refining.
+        is_low = status.value - value > 0.9 * (status.value - status.best)
+        has_probes = len(fitness) > 1 and is_low
+        if has_probes:
+            status.best = value
+            copy(trial, search.best)
+        tolerance = math.inf if has_probes else 0.1 / len(trial)
+        going = _follow_line(search, value - status.value, tolerance)
+    if going and has_probes and status.phase != _LINE:
         going = _take_gradient(search, points, fitness)
     if not going:
         status.phase = _ENDED if status.central else _GRADIENT
@@ -150,10 +163,13 @@ def _request(search: State, points: Floats) -> int:
     status, x, dim = search.status, search.x, len(search.x)
     if status.phase == _ENDED:
         return 0
-    if status.phase == _LINE:
+    if status.phase == _LINE:  # the trial comes last, after its probes if workers are free for them
+        count = (2 * dim if status.central else dim) * (search.workers[0] > 1)
         for d in range(dim):
-            points[0, d] = in_box(x[d] + status.trial * search.move[d])
-        return 1
+            points[count, d] = in_box(x[d] + status.trial * search.move[d])
+        if not count:
+            return 1
+        x = points[count]
     if status.phase == _SURVEY:
         copy(search.best, x)
         status.value, status.central = status.best, True
@@ -166,7 +182,7 @@ def _request(search: State, points: Floats) -> int:
             width *= 100.0 if status.central else 1.0
         width = max(width, 1e3 * resolution(x[d], search.offsets[d]))
         place_probes(x, d, width, status.central > 0, points)
-    return 2 * dim if status.central else dim
+    return (2 * dim if status.central else dim) + (status.phase == _LINE)
 
 
 @helper
@@ -277,12 +293,12 @@ def _choose_direction(search: State) -> float:
 
 
 @helper
-def _follow_line(search: State, rise: float) -> bool:
+def _follow_line(search: State, rise: float, tolerance: float) -> bool:
     """Go on with the line search, or take its step. False if the search has stalled."""
     status, x, move = search.status, search.x, search.move
     if 0.0 < abs(rise) < math.inf:
         status.last_rise = abs(rise)
-    if continue_line(status, rise, 0.1 / len(x)):
+    if continue_line(status, rise, tolerance):
         is_visible = rise != 0.0 and -status.slope * status.trial > 10.0 * status.noise
         if status.low > 0.0 or (is_visible and status.trial > 1e-6):
             return True

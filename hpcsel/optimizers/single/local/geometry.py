@@ -2,11 +2,12 @@
 
 import math
 
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Floats, Seeds
 from hpcsel.kernels.jit import helper
-from hpcsel.optimizers.single.local.algebra import copy, dot, largest, scale, squared_distance
+from hpcsel.kernels.random import uniform
+from hpcsel.optimizers.single.local.algebra import add, copy, dot, largest, scale, squared_distance
 from hpcsel.optimizers.single.local.base import in_box
-from hpcsel.optimizers.single.local.interpolation import Model, add_curvature
+from hpcsel.optimizers.single.local.interpolation import Model, add_curvature, to_z
 from hpcsel.optimizers.single.local.subproblem import Descent, descend
 
 
@@ -66,3 +67,19 @@ def place_repair(
         scale(slope, -1.0)
         if descend(model, work, slope, status.radius, 0.0, spare) > change:
             copy(spare, x)
+
+
+@helper(inline=False)
+def place_companions(model: Model, points: Floats, z: Floats, streams: Seeds, run: int) -> None:
+    """Points for idle workers, around the first: they try other lengths, and renew the model."""
+    centre, dim = model.points[model.status.centre], len(z)
+    to_z(model, points[0], z)
+    spread = math.sqrt(squared_distance(z, model.z[model.status.centre]) / dim)
+    for row in range(1, len(points)):
+        length = 0.4 + 1.8 * uniform(streams, run)
+        for d in range(dim):
+            points[row, d] = centre[d] + length * (points[0, d] - centre[d])
+        for i in range(dim):
+            add(points[row], 1.4 * spread * (uniform(streams, run) - 0.5), model.axes[i])
+        for d in range(dim):
+            points[row, d] = in_box(points[row, d])

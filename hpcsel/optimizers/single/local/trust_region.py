@@ -30,6 +30,7 @@ from hpcsel.optimizers.single.local.base import (
 )
 from hpcsel.optimizers.single.local.geometry import (
     add_design,
+    place_companions,
     place_design,
     place_repair,
     slot_to_repair,
@@ -52,9 +53,11 @@ from hpcsel.optimizers.single.local.subproblem import Descent, descend
 from hpcsel.optimizers.single.loops import Requests
 
 _DESIGN, _DESCENT, _REPAIR = 1, 2, 3
+_MOST_AT_ONCE = 16
 _STATUS = status_type(
     floats=MODEL_FLOATS + "floor "  # of the radius; it falls only when the model can be trusted
     "promise "  # the gain that the model gave for its last step
+    "misfit "  # its recent errors, as a share of the changes of value; from 0 to 1
     "base_value",
     integers=MODEL_INTEGERS + "age "  # evaluations since the model was built anew
     "calm "  # how often in a row the floor fell with nothing to gain
@@ -68,6 +71,7 @@ class State(NamedTuple):
     room: Room
     descent: Descent
     offsets: Floats
+    workers: Ints
     slope: Floats  # the model's gradient at the centre
     new_z: Floats
     move: Floats
@@ -83,6 +87,7 @@ class TrustRegion(LocalSearches):
 
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
+        self.workers = np.ones(1, dtype=np.int64)  # it asks for so many points, if it has room
         dim, zeros, most = self.dim, self.zeros, _most_points(self.dim)
         size = dim + 1 + most
         model = Model(
@@ -104,8 +109,9 @@ class TrustRegion(LocalSearches):
         shapes = [(most + 1, dim), (most + 1,), (most + 1,), *[(dim, dim)] * 3, (dim,)]
         room = Room(*(np.zeros(shape) for shape in shapes))
         descent = Descent(np.zeros((dim, dim)), np.zeros(dim, np.bool_), *np.zeros((5, dim)))
-        state = State(model, self.best, room, descent, self.offsets, *np.zeros((4, dim)))
-        self.bind(_step, state, rows=2 * dim)
+        vectors = np.zeros((4, dim))
+        state = State(model, self.best, room, descent, self.offsets, self.workers, *vectors)
+        self.bind(_step, state, rows=max(2 * dim, _MOST_AT_ONCE))
 
     @classmethod
     def numbers_per_run(cls, parameters: Any, dim: int) -> int:
@@ -154,12 +160,17 @@ def _step(state: State, requests: Requests) -> None:
                 state.room,
                 state.descent,
                 state.offsets,
+                state.workers,
                 state.slope,
                 state.new_z,
                 state.move,
                 state.spare,
             )
-            requests.asked[run] = _advance(search, requests.points[run], requests.fitness[run])
+            points, fitness = requests.points[run], requests.fitness[run, : requests.asked[run]]
+            requests.asked[run] = _advance(search, points, fitness)
+            if requests.asked[run] == 1 and state.workers[0] > 1:
+                requests.asked[run] = count = min(state.workers[0], len(points))
+                place_companions(model, points[:count], state.move, requests.streams, run)
 
 
 @helper
@@ -167,7 +178,7 @@ def _advance(search: State, points: Floats, fitness: Floats) -> int:
     """Learn from the values, and write the next request. Returns its number of points."""
     model, status, dim = search.model, search.model.status, len(search.best)
     listed = 0  # if not 0, a new set is made from that many of the model's `points`
-    failed = status.phase == _DESCENT and not fitness[0] < model.values[status.centre]
+    failed = status.phase == _DESCENT and not status.best < model.values[status.centre]
     if status.phase == STARTING:
         _begin(model, search.best)
         if status.count < 2 * dim + 1:  # a warm start may have brought enough
@@ -176,9 +187,11 @@ def _advance(search: State, points: Floats, fitness: Floats) -> int:
             return 2 * dim
         listed = status.count
     elif status.phase == _DESIGN:
-        listed = add_design(model, status.base_value, points, fitness)
+        listed = add_design(model, status.base_value, points[: 2 * dim], fitness)
     else:
-        listed = _learn(search, points[0], fitness[0])
+        for row in range(len(fitness)):
+            listed = max(listed, _learn(search, points[row], fitness[row]))
+            status.phase = _REPAIR  # only the first point had a promise to keep
     while status.calm < 2 and not _is_exhausted(search):
         if listed or _is_worn(model):
             _build(search, listed or status.count)
@@ -239,6 +252,8 @@ def _learn(search: State, x: Floats, value: float) -> int:
     times_hessian(model, search.spare, search.slope)
     error = -gain - dot(model.gradient, move) - dot(search.slope, move)
     status.age += 1
+    misfit = abs(error) / (abs(gain) + abs(gain + error))
+    status.misfit += ((misfit if misfit < 1.0 else 1.0) - status.misfit) / (len(x) + 4)
     if status.phase == _DESCENT:
         _adapt_radius(status, gain / status.promise, math.sqrt(dot(move, move)))
     if gain > 0.0:

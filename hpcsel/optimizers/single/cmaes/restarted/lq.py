@@ -31,6 +31,7 @@ class Screening(NamedTuple):
     reach: Floats  # how far the model's optimum is trusted
     numbers: Floats  # the search's,
     vectors: Floats  # as are these
+    workers: Ints
     guesses: Floats  # scratch
 
 
@@ -42,6 +43,7 @@ def _most_terms(parameters: Any, dim: int) -> int:
 class LQ(IPOP):
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
+        self.workers = np.ones(1, dtype=np.int64)  # it asks for multiples of so many points
         runs, dim, terms = self.runs, self.dim, _most_terms(parameters, self.dim)
         width, columns = padded(dim), padded(terms) + LANES
         self._terms, self._whole = terms, self.requests._replace(asked=self.requests.asked.copy())
@@ -68,6 +70,7 @@ class LQ(IPOP):
             reach=np.ones(runs),
             numbers=self.cma.numbers,
             vectors=self.cma.vectors,
+            workers=self.workers,
             guesses=np.zeros(0),
         )
 
@@ -188,7 +191,8 @@ def _ask_more(
     """Ask for the most promising members not yet known: a few, and then half as many again."""
     size, done, guesses = len(members), screening.done[run], screening.guesses
     first = int(1 + max(0.02 * size, 4 - archived(model.counts)))
-    count = min((done + 1) // 2 if done else first, size - done)
+    count, workers = (done + 1) // 2 if done else first, screening.workers[0]
+    count = min(count + -count % workers, size - done)
     requests.asked[run] = count
     for k in range(size):
         if not math.isnan(screening.known[run, k]):
