@@ -38,27 +38,40 @@ class Task(NamedTuple):
 @functools.cache
 def task(suite: str, number: int, dim: int | None = None) -> Task:
     problem = SUITES[suite](number, dim or _DIMS[number % len(_DIMS)])
-    if "BBOB" in suite:
-        return Task(problem, 100.0)
+    return Task(problem, 100.0) if "BBOB" in suite else as_task(problem)
+
+
+def as_task(problem: Any) -> Task:
+    """With the first target at a random sample's lowest tenth."""
     generator = np.random.default_rng(0)
     values = np.sort(problem(generator.uniform(problem.lower, problem.upper, (200, problem.dim))))
-    return Task(problem, max(values[20] - problem.f_opt, 1e-5 * abs(problem.f_opt), 1e-100))
+    tenth = np.nan_to_num(values[np.isfinite(values).sum() // 10] - problem.f_opt, nan=1.0)
+    return Task(problem, max(tenth, 1e-5 * abs(problem.f_opt), 1e-100))
 
 
-def run(task: Task, schedule: Any, budget_per_dim: int, seed: int = 0) -> Floats:
-    """The shares at BUDGETS_PER_DIM of one run, which stops once it has reached all targets."""
+class Run(NamedTuple):
+    gaps: Floats  # to the optimum, at each checkpoint
+    shares: Floats  # of the targets
+    schedule: Any
+
+
+def run(task: Task, schedule: Any, budget_per_dim: int, checkpoints: Any = None) -> Run:
+    """One run of `auto` with this type of schedule. It stops once it has reached all targets."""
     problem, optimizer = task.problem, make_optimizer("auto", {})
-    goal = problem.f_opt + task.first_gap * 10.0**-DECADES
+    goal = problem.f_opt + task.first_gap * 10.0**-DECADES * 0.99  # safe from rounding
 
     class Stopping(Auto):
         schedule_type = staticmethod(schedule)
 
-        def _go_on(self) -> bool:
+        def go_on(self) -> bool:
             if self.course.best_value <= goal:
                 self.left[0] = 0
-            return super()._go_on()
+            return super().go_on()
 
-    checkpoints = BUDGETS_PER_DIM[budget_per_dim >= BUDGETS_PER_DIM] * problem.dim
-    seeds = stream_seeds([seed, problem.name], 0, 1)
+    if checkpoints is None:
+        checkpoints = BUDGETS_PER_DIM[budget_per_dim >= BUDGETS_PER_DIM] * problem.dim
+    seeds = stream_seeds([0, problem.name], 0, 1)
     driver = optimizer.driver(problem, seeds, budget_per_dim * problem.dim, checkpoints)
-    return task.share(driver.begin(Stopping, optimizer.checked).finish().recorder.trace()[0])
+    driver.begin(Stopping, optimizer.checked).finish()
+    trace = driver.recorder.trace()[0]
+    return Run(trace - problem.f_opt, task.share(trace), driver.searches.schedule)

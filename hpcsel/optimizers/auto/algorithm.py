@@ -30,7 +30,7 @@ class Auto(Searches):
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         self.course = Course(problem, seeds, left, parameters.workers)
-        self._schedule, self._has_ended = self.schedule_type(self.course), False
+        self.schedule, self._has_ended = self.schedule_type(self.course), False
 
     @classmethod
     def numbers_per_run(cls, parameters: Any, dim: int) -> int:
@@ -38,9 +38,9 @@ class Auto(Searches):
 
     def start(self, runs: Ints, restarts: Ints, start: Start) -> None:
         self.offer(start)
-        self._steps = self._schedule.next_move() if restarts[0] else self._schedule.opening(start)
+        self._steps = self.schedule.next_move() if restarts[0] else self.schedule.opening(start)
         self._has_ended = False
-        self._go_on()
+        self.go_on()
 
     def offer(self, known: Start) -> None:
         """Take in points of the unit box that were evaluated elsewhere."""
@@ -48,13 +48,13 @@ class Auto(Searches):
         if (valid := np.flatnonzero(values < np.inf)[::-1]).size:  # the best are the last to leave
             add_points(self.course.log, points[valid], values[valid])
 
-    def _go_on(self) -> bool:
+    def go_on(self) -> bool:
         self._has_ended = not self.left[0] or next(self._steps, True) is not None
         return not self._has_ended
 
     def ask(self) -> Batch | None:
         while not (batch := self.course.member.ask()):
-            if not self._go_on():
+            if not self.go_on():
                 return None
         return batch
 
@@ -63,7 +63,7 @@ class Auto(Searches):
 
     def advance(self, recorder: Any) -> None:
         self.course.member.advance(recorder)
-        while self._go_on():
+        while self.go_on():
             self.course.member.advance(recorder)
 
     def ended(self) -> Bools:

@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Iterator
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import kernel
+from hpcsel.optimizers.auto.dilation import Dilation
 from hpcsel.optimizers.auto.log import HELD, PAUSE_AT, PHASE, RUN, SEEN, latest, new_log, watched
 from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.parameters import Parameters
@@ -16,7 +17,7 @@ from hpcsel.optimizers.registry import COMPILED
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.loops import LoopSearches
 
-SAMPLE = "sample"
+SAMPLE, R_ALGORITHM = "sample", "r-algorithm"
 _ONLY_RUN = np.zeros(1, dtype=np.int64)
 _MOST_LOGGED = 2048
 
@@ -42,8 +43,19 @@ def _end(asked: Ints) -> None:
 
 @functools.cache
 def _algorithm(name: str, diagonal: bool) -> tuple[Any, Parameters]:
-    kind: Any = Sample if name == SAMPLE else resolve_name(f"hpcsel.optimizers.{COMPILED[name]}")
+    own: dict[str, Any] = {SAMPLE: Sample, R_ALGORITHM: Dilation}
+    kind = own.get(name) or resolve_name(f"hpcsel.optimizers.{COMPILED[name]}")
     return kind, kind.model(diagonal=True) if diagonal else kind.model()
+
+
+class Pause(NamedTuple):
+    """A search that waits."""
+
+    algorithm: str
+    member: Any
+    held: int  # the size of its next request
+    value: float  # its best, at `x`
+    x: Floats
 
 
 class Course:
@@ -56,7 +68,8 @@ class Course:
         self.workers = workers  # how many points can be evaluated at once
         self.phase = 0, SAMPLE  # its number and its algorithm
         self.member: Any = None
-        self._members: dict[tuple[str, bool], Any] = {}
+        self._members: dict[tuple[str, bool], list[Any]] = {}
+        self._pauses: dict[str, Pause] = {}
         self._steps: dict[Any, tuple[Any, Any]] = {}  # each member's own, and the watched one
 
     @property
@@ -71,23 +84,26 @@ class Course:
     def phase_value(self) -> float:
         return self.log.best_values.item(PHASE)
 
+    def in_whole_rounds(self, count: int) -> int:
+        """`count`, or as many more points as keep all workers busy."""
+        return count + -count % self.workers
+
     def best_point(self, scope: int = RUN) -> Floats:
         return self.log.best_points[scope].copy()
 
-    def warm(self, scope: int, most: int, start: Start) -> Start:
-        """`start` at the best point of the run or of the phase, with the latest points."""
-        (points, values), x = latest(self.log, most), self.best_point(scope)
-        if (value := self.log.best_values[scope]) < values.min(initial=np.inf):
-            points, values = np.vstack([points, x]), np.append(values, value)
+    def warm(self, most: int, start: Start) -> Start:
+        """`start` at the best point, if there is one, and with up to `most` of the latest."""
+        if self.best_value == np.inf:
+            return start
+        (points, values), x = latest(self.log, most), self.best_point()
+        if not (points == x).all(axis=1).any():
+            points, values = np.vstack([points, x]), np.append(values, self.best_value)
         return start._replace(x=x, points=points, values=values)
 
     def begin(self, name: str, start: Start, pop_size: int = 0, diagonal: bool = False) -> None:
         """Start a phase. A CMA-ES needs a `pop_size`."""
-        if not (member := self._members.get((name, diagonal))):
-            kind, parameters = _algorithm(name, diagonal)
-            seeds = self.generator.bit_generator.random_raw(1)
-            member = kind(self._problem, seeds, self._left, parameters)
-            self._members[name, diagonal] = member
+        member = self._free_member(name, diagonal)
+        self._tell_workers(member)
         own, with_log = self._steps.get(member, (None, None))
         if own:
             member.step = own  # a start may take a step that evaluates nothing
@@ -98,24 +114,49 @@ class Course:
         if member.step is not own:
             own, with_log = member.step, watched(member.step, member.requests, self.log)
             self._steps[member] = own, with_log
-        self.member, self.phase, member.step = member, (self.phase[0] + 1, name), with_log
-        self.log.counts[HELD], member.requests.asked[0] = member.requests.asked[0], 0
-        self.log.best_values[PHASE] = np.inf
-        if start.x is not None and start.points is not None and start.values is not None:
-            known = start.values[(start.points == start.x).all(axis=1)]
-            self.log.best_points[PHASE] = start.x
-            self.log.best_values[PHASE] = known.min(initial=np.inf)
+        held, member.requests.asked[0], member.step = member.requests.asked[0], 0, with_log
+        holds_best = start.values is not None and not pop_size  # as a local search does
+        value = self.best_value if holds_best else np.inf
+        self._enter(Pause(name, member, held, value, self.best_point()))
+
+    def _free_member(self, name: str, diagonal: bool) -> Any:
+        members = self._members.setdefault((name, diagonal), [])
+        for member in members:
+            if all(member is not pause.member for pause in self._pauses.values()):
+                return member
+        kind, parameters = _algorithm(name, diagonal)
+        seeds = self.generator.bit_generator.random_raw(1)
+        members.append(kind(self._problem, seeds, self._left, parameters))
+        return members[-1]
+
+    def set_aside(self, place: str) -> None:
+        """Keep the current search, instead of the one that was in that place."""
+        held, x = self.log.counts.item(HELD), self.best_point(PHASE)
+        self._pauses[place] = Pause(self.phase[1], self.member, held, self.phase_value, x)
+
+    def resume(self, place: str) -> None:
+        self._enter(self._pauses.pop(place))
+
+    def _enter(self, pause: Pause) -> None:
+        self.member, self.phase = pause.member, (self.phase[0] + 1, pause.algorithm)
+        self.log.counts[HELD] = pause.held
+        self.log.best_points[PHASE], self.log.best_values[PHASE] = pause.x, pause.value
 
     @property
     def goes_on(self) -> bool:
         """Whether the member has paused, rather than ended."""
         return self.log.counts.item(HELD) > 0
 
-    def allow(self, evaluations: int) -> None:
+    def allow(self, evaluations: float) -> None:
         """Let the member go on, until the first round that reaches so many more evaluations."""
+        self._tell_workers(self.member)
         counts = self.log.counts
         self.member.requests.asked[0], counts[HELD] = counts[HELD], 0
         counts[PAUSE_AT] = counts[SEEN] + evaluations
+
+    def _tell_workers(self, member: Any) -> None:
+        if hasattr(member, "workers"):
+            member.workers[0] = self.workers
 
     def sample(self, points: Floats) -> Steps:
         self.begin(SAMPLE, Start(points=points))

@@ -36,6 +36,13 @@ def latest(log: Log, most: int) -> tuple[Floats, Floats]:
     return log.points[rows], log.values[rows]
 
 
+def recent_median(log: Log, most: int) -> float:
+    end = (log.counts.item(VALID) - 1) % len(log.values) + 1
+    count = min(log.counts.item(VALID), most, len(log.values))
+    values = np.sort(log.values.take(np.arange(end - count, end)))
+    return values.item(count // 2) if count else math.inf
+
+
 def watched(step: Callable[[], object], requests: Requests, log: Log) -> Callable[[], object]:
     """A step that also logs the values, and holds its next request back from PAUSE_AT on."""
     note, hold = bound(_note, requests, log), bound(_hold, requests.asked, log.counts)
