@@ -136,7 +136,7 @@ def pays() -> None:
         shares = [f"{t[side].mean():.0%}" for side in ("better", "worse")]
         return [rival, f"{spend}·D", *shares, share(t, t["better"] - t["worse"])]
 
-    rivals = dict.fromkeys(ALGORITHMS[ranks.argmin()] for ranks in (known, by_value))
+    rivals = dict.fromkeys(ALGORITHMS[ranks.argmin()] for ranks in (known, by_speed, by_value))
     show(
         ["Against", "Probes", "Better", "Worse", "Net"],
         (row(rival, spend) for rival in rivals for spend in (200, 500, 1000)),

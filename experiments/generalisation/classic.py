@@ -201,7 +201,7 @@ FUNCTIONS: dict[str, tuple[Formula, float, float]] = {
         3,
     ),
 }
-CASES = [(name, dim) for dim in (5, 2) for name in FUNCTIONS]
+CASES = [(name, dim) for dim in (5, 2, 10) for name in FUNCTIONS]
 
 
 def classic(name: str, dim: int) -> Problem:

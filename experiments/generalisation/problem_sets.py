@@ -92,5 +92,5 @@ SETS = {
     "test": ProblemSet(_mixtures("test", range(6, 11), MIDDLE), 1500, PAPER, 30),
     "test-outer": ProblemSet(_mixtures("outer", range(6, 11), OUTER), 1200, PAPER, 30),
     "varied": ProblemSet(_varied, 1500, DEFAULTS, 1),
-    "classic": ProblemSet(_classic, 100, DEFAULTS, 2),
+    "classic": ProblemSet(_classic, 150, DEFAULTS, 2),
 }
