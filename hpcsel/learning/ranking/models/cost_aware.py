@@ -25,7 +25,7 @@ class CostAware(Model):
     """It takes the number of its `trees`."""
 
     about = "trees that minimise the expected cost, or the single best if they cannot beat it"
-    revision = 2
+    revision = 4
     frugal = True
     in_threads = False  # small trees hold the GIL most of the time
     wants = (COSTS, CHARGED_COSTS, GROUPS)
@@ -88,6 +88,8 @@ class CostAware(Model):
         if self.stake > 1:  # the held-out groups are too few to choose a weight
             scores = np.expm1((logs + np.log1p(means)) / 2)
         else:
+            # A few leaves may hold none of the rare failures, which the overall mean counts.
+            means = (1 - self.stake) * means + self.stake * self.means / self.scale
             scores = (np.expm1(logs) + weight * means) / (1 + weight)
         scores[:, self.best] -= _HEAD_START * (1 + scores[:, self.best])
         return scores
