@@ -61,6 +61,10 @@ def _print_tables(suites: list[Case], shares: dict[str, Floats]) -> None:
             f"| {GRID[mark]:.0f}·D | {peer} | {leads.mean():+.3f} ({low:+.3f} to {high:+.3f}) "
             f"| {_saving(ours, theirs, mark):.1f} ({least:.1f} to {most:.1f}) |"
         )
+    for name in PEERS:
+        if not (done := np.isfinite(shares[name][:, -1])).all():
+            both = f"{shares[name][done, -1].mean():.3f}, and minimize {ours[done, -1].mean():.3f}"
+            print(f"{name} has the last budget for {done.sum()} problems only: {both}")
     for suite in dict.fromkeys(case.suite for case in suites):
         own = np.array([case.suite == suite for case in suites])
         cells = []

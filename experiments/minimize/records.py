@@ -2,10 +2,12 @@
 
 python -m experiments.minimize.records competition FOLDER   # with weights.csv and the others
 python -m experiments.minimize.records bbob 5 --instances 5
+    python -m experiments.minimize.records workers 8
 """
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -51,13 +53,35 @@ def bbob(dim: int, instances: int) -> None:
     print("at the last:", *(f"f{f + 1} {s:.2f}" for f, s in enumerate(shares[..., -1].mean(0))))
 
 
+def _rounds(problem: Any, count: int, seed: int) -> float:
+    box = np.column_stack([problem.lower, problem.upper])
+    search = hpcsel.Search(box, 1000 * problem.dim, seed=seed, target=problem.f_opt + 0.01)
+    while not search.done:
+        search.tell(points := search.ask(count if count > 1 else None), problem(points))
+    return -(-search.evaluations // count) if search.result.success else np.inf
+
+
+def workers(count: int) -> None:
+    """How many times sooner so many workers get within 0.01 of BBOB's optima than one."""
+    for dim in 2, 5, 10:
+        problems = [hpcsel.bbob(function, 101, dim) for function in range(1, 25)]
+        rounds = [[[_rounds(f, n, s) for s in range(3)] for n in (1, count)] for f in problems]
+        medians = np.median(rounds, axis=2)
+        logs = -np.diff(np.log(medians[np.isfinite(medians).all(axis=1)]))
+        error = 1.96 * logs.std(ddof=1) / len(logs) ** 0.5
+        mean, low, high = np.exp(logs.mean() + np.array([0, -error, error]))
+        print(f"D = {dim}, {len(logs)} functions: {mean:.1f} ({low:.1f} to {high:.1f})")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["competition", "bbob"])
-    parser.add_argument("folder_or_dim")
+    parser.add_argument("what", choices=["competition", "bbob", "workers"])
+    parser.add_argument("of", help="the folder, the dimension, or the number of workers")
     parser.add_argument("--instances", type=int, default=5)
     given = parser.parse_args()
     if given.what == "bbob":
-        bbob(int(given.folder_or_dim), given.instances)
+        bbob(int(given.of), given.instances)
+    elif given.what == "workers":
+        workers(int(given.of))
     else:
-        competition(Path(given.folder_or_dim))
+        competition(Path(given.of))
