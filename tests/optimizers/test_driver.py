@@ -24,6 +24,7 @@ MARKS = np.array([7, 100, 500])
 
 
 def begun(optimizer, problem, start=COLD, seeds=SEEDS, budget=500):
+    seeds = seeds[: optimizer.runs_at_once(problem.dim)]  # `auto` takes one per driver
     driver = optimizer.driver(problem, seeds, budget, MARKS)
     return driver.begin(optimizer.algorithm, optimizer.checked, start)
 
@@ -38,7 +39,7 @@ def test_asking_and_telling_by_hand_is_the_same_run(name):
         batch.values[..., : batch.count] = np.hstack(found).T if name in MULTI else found
         driver.tell()
     assert driver.ask() is None
-    for field, value in vars(optimizer.run(problem, SEEDS, 500, MARKS)).items():
+    for field, value in vars(optimizer.run(problem, driver.seeds, 500, MARKS)).items():
         assert_array_equal(getattr(driver.recorder.result(), field), value)
 
 
@@ -47,7 +48,8 @@ def test_a_search_starts_at_a_point_with_a_step(name):
     problem, x = Spy(lower=(-1, 5, -1), upper=(2, 5, 2)), np.array([1.25, 5, -0.25])
     begun(make_optimizer(name, {}, ROOT), problem, Start(x, 1e-3), SEEDS[:1], 20).finish()
     assert_array_equal(problem.points[0], x)
-    assert 1e-4 < np.abs(problem.points[:5] - x).max() < 0.02
+    if name != "auto":  # it opens with a sample of the whole box, and chooses its own steps
+        assert 1e-4 < np.abs(problem.points[:5] - x).max() < 0.02
 
 
 @pytest.mark.parametrize("name", SINGLE)
