@@ -39,7 +39,7 @@ def prepare(job: Job | Examination, first: int, count: int) -> Callable[[], Any]
     if task is None:
         raise HpcselError(_EDITED)
     if job.front is not None:
-        from hpcsel.study.constrained_tasks import front_from_row
+        from hpcsel.study.kinds.constrained_tasks import front_from_row
 
         problem.front = front_from_row(job.front)
     if job.fingerprint is not None:

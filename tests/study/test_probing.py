@@ -6,8 +6,8 @@ import pytest
 import hpcsel
 from hpcsel.core.errors import InputError
 from hpcsel.study import probing
+from hpcsel.study.kinds.single_tasks import single_tasks
 from hpcsel.study.probing import probe
-from hpcsel.study.single_tasks import single_tasks
 from hpcsel.study.spec import Study
 from tests.support import SMALL
 

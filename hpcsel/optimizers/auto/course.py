@@ -24,7 +24,7 @@ _MOST_LOGGED = 2048
 Steps = Iterator[None]  # each time it yields, the member runs until it pauses or ends
 
 
-class Sample(LoopSearches):
+class GivenPoints(LoopSearches):
     """Asks for the `points` of its start, and ends."""
 
     model = Parameters
@@ -43,7 +43,7 @@ def _end(asked: Ints) -> None:
 
 @functools.cache
 def _algorithm(name: str, diagonal: bool) -> tuple[Any, Parameters]:
-    own: dict[str, Any] = {SAMPLE: Sample, R_ALGORITHM: Dilation}
+    own: dict[str, Any] = {SAMPLE: GivenPoints, R_ALGORITHM: Dilation}
     kind = own.get(name) or resolve_name(f"hpcsel.optimizers.{COMPILED[name]}")
     return kind, kind.model(diagonal=True) if diagonal else kind.model()
 

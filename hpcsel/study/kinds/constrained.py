@@ -17,7 +17,7 @@ class ConstrainedKind(StudyKind):
     run_columns = ("violation_scale", "distance_scale")
 
     def tasks(self, study: Study, dim: int) -> "list[Task]":
-        from hpcsel.study.constrained_tasks import constrained_tasks
+        from hpcsel.study.kinds.constrained_tasks import constrained_tasks
 
         return constrained_tasks(study, dim)
 

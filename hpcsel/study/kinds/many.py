@@ -21,7 +21,7 @@ class ManyKind(StudyKind):
         self._objectives = objectives
 
     def tasks(self, study: Study, dim: int) -> "list[Task]":
-        from hpcsel.study.many_tasks import many_tasks
+        from hpcsel.study.kinds.many_tasks import many_tasks
 
         return many_tasks(self._objectives, study, dim)
 

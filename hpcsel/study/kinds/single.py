@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hpcsel.learning.dataset import Columns
+from hpcsel.learning.dataset import PROBES, Columns
 from hpcsel.study.kinds.base import StudyKind
 from hpcsel.study.spec import Study
 
@@ -17,19 +17,18 @@ class SingleKind(StudyKind):
     run_columns = ("x", "found_at")
 
     def tasks(self, study: Study, dim: int) -> "list[Task]":
-        from hpcsel.study.single_tasks import single_tasks
+        from hpcsel.study.kinds.single_tasks import single_tasks
 
         return single_tasks(study, dim)
 
     def check_evaluation(self, study: Study, problems: Columns) -> None:
-        from hpcsel.features.groups import DEFAULT_GROUPS
+        from hpcsel.features.ela.groups import DEFAULT_GROUPS
         from hpcsel.learning.planning import check_ranking
 
         groups = study.features.groups or DEFAULT_GROUPS
         check_ranking(study.evaluation, problems, study.base, study.seed, groups)
 
     def uses_probes(self, study: Study, problems: Columns) -> bool:
-        from hpcsel.learning.dataset import PROBES
         from hpcsel.learning.planning import ranking_feature_sets
 
         algorithms = len(study.algorithms)

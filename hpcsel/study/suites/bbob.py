@@ -56,7 +56,9 @@ class NoisyBbobSuite(BbobSuite):
         plain = super().member(base, *choice[:3])
         name = noisy.noisy_name(plain.name, *choice[3:])
         identity = {"bbob-noisy": name, "revision": [noisy.REVISION, bbob.REVISION]}
-        return plain._replace(name=name, identity=identity)
+        # A suite per kind of noise, so that pooling a function's instances keeps the kinds apart.
+        suite = "-".join([self.suite, *choice[3:]])
+        return plain._replace(name=name, identity=identity, suite=suite)
 
     def build(self, base: Path, /, *choice: Any) -> BoxProblem:
         dim, function, instance, model, strength = choice

@@ -7,7 +7,7 @@ import numpy as np
 from hpcsel.features.ela import FEATURE_NAMES
 from hpcsel.learning.dataset import LANDSCAPE, Dataset, FeatureSet
 from hpcsel.problems.bbob import MAX_INSTANCE, bbob
-from hpcsel.study.single_tasks import Features
+from hpcsel.study.kinds.single_tasks import Features
 from hpcsel.study.spec import Study
 from hpcsel.workflow.observer import Observer
 

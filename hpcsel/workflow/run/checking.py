@@ -30,9 +30,9 @@ from hpcsel.workflow.ledger import Ledger
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.run.computing import Checked, job_of
 from hpcsel.workflow.run.versions import (
+    CheckRecord,
     History,
     StoredPoints,
-    Verdict,
     as_document,
     as_table,
     read_histories,
@@ -178,7 +178,7 @@ class Checker:
                     raise outcome.value
                 yield problems[unit.span], outcome
 
-    def _studies_apart(self, verdict: Verdict, candidates: list[_Candidate]) -> Json:
+    def _studies_apart(self, verdict: CheckRecord, candidates: list[_Candidate]) -> Json:
         """Results are loaded through a recorded study, and no merge has recorded one for these."""
         keys = {c.key for c in candidates if c.unmerged and c.key in verdict.apart}
         plans = [_with_versions(self.plan, {verdict.problem: [key]}) for key in keys]
@@ -210,7 +210,7 @@ def _candidates(history: History, stores: list[StoredPoints]) -> Iterator[_Candi
 
 def _verdict(
     name: str, history: History, candidates: list[_Candidate], findings: Findings
-) -> Verdict:
+) -> CheckRecord:
     judged = list(zip(candidates, findings.agrees, findings.mismatches, strict=True))
     agreeing = list(dict.fromkeys(candidate.key for candidate, agrees, _ in judged if agrees))
     apart = sorted({candidate.key for candidate, agrees, _ in judged if not agrees})
@@ -231,7 +231,7 @@ def _verdict(
     )
     # Later than every known verdict, whatever the clocks of other machines said.
     now = max([time.time_ns(), *(verdict.time + 1 for verdict in history.verdicts)])
-    return Verdict(history.problem, now, fingerprint, agreeing or [key], apart, points, values)
+    return CheckRecord(history.problem, now, fingerprint, agreeing or [key], apart, points, values)
 
 
 def _news(

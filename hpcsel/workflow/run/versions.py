@@ -22,7 +22,7 @@ _PREFIX = "verdicts-"
 Table = list[list[float | None]]  # JSON has no NaN
 
 
-class Verdict(NamedTuple):
+class CheckRecord(NamedTuple):
     """What one check found of one function."""
 
     problem: int
@@ -38,7 +38,7 @@ def as_table(rows: Any) -> Table:
     return [[float(value) if math.isfinite(value) else None for value in row] for row in rows]
 
 
-def as_document(verdicts: Sequence[Verdict]) -> Json:
+def as_document(verdicts: Sequence[CheckRecord]) -> Json:
     content = [verdict._asdict() for verdict in verdicts]
     return {f"{_PREFIX}{key_of(content):016x}": content}
 
@@ -48,7 +48,7 @@ class History:
     """The verdicts on one problem, oldest first."""
 
     problem: int
-    verdicts: list[Verdict] = field(default_factory=list)
+    verdicts: list[CheckRecord] = field(default_factory=list)
 
     def known(self) -> list[int]:
         """The keys of all its versions."""
@@ -80,7 +80,7 @@ class History:
             if verdict.points:
                 yield Evaluated(np.array(verdict.points, float), np.array(verdict.values, float))
 
-    def _of(self, key: int) -> Iterator[Verdict]:
+    def _of(self, key: int) -> Iterator[CheckRecord]:
         return (verdict for verdict in self.verdicts if key in verdict.versions)
 
 
@@ -91,7 +91,7 @@ def read_histories(stores: Iterable[Store], problems: Iterable[int]) -> dict[int
             if name.startswith(_PREFIX) and not documents.get(name):
                 documents[name] = file.document(name) or []
     histories = {key: History(key) for key in problems}
-    verdicts = [Verdict(**fields) for content in documents.values() for fields in content]
+    verdicts = [CheckRecord(**fields) for content in documents.values() for fields in content]
     for verdict in sorted(verdicts, key=lambda verdict: verdict.time):
         if verdict.problem in histories:
             histories[verdict.problem].verdicts.append(verdict)

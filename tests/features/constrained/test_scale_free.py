@@ -9,7 +9,7 @@ from hpcsel.features.constrained.sampled_front import SampledFront, best_points
 from hpcsel.features.constrained.scale_free import in_unit_box, scale_free_features
 from hpcsel.problems.cmop.generated import generated_cmop
 from hpcsel.problems.constrained import ConstrainedProblem
-from hpcsel.study.constrained_probing import probing_runs
+from hpcsel.study.kinds.constrained_probing import probing_runs
 
 
 def front_of(points, trimmed=False):

@@ -81,3 +81,11 @@ def test_the_noise_models(strength, level):
     is_outlier = abs(drawn("cauchy") - (10 + 1000 * level)) > 2e-8
     assert is_outlier.mean() == pytest.approx(0.2 if level == 1 else 0.05, abs=0.006)
     assert (drawn("cauchy", 9e-9) == 9e-9).all()
+
+
+def test_pooling_instances_keeps_the_kinds_of_noise_apart(tmp_path):
+    problems = [{"suite": "bbob-noisy", "dim": 2, "functions": 1, "instances": "1-2"}]
+    keys = {"runs": 1, "budget": 20, "algorithms": "DE", "features": {"repeats": 0}}
+    noisy = hpcsel.Study(name="noisy", problems=problems, **keys)
+    results = hpcsel.load(hpcsel.run(noisy, tmp_path, evaluate=False).archive)
+    assert len(results.performance("precision", pool=True)) == 3

@@ -7,12 +7,12 @@ from hpcsel.kernels.jit import helper
 from hpcsel.kernels.random import uniform
 from hpcsel.optimizers.single.local.algebra import add, copy, dot, largest, scale, squared_distance
 from hpcsel.optimizers.single.local.base import in_box
-from hpcsel.optimizers.single.local.interpolation import Model, add_curvature, to_z
+from hpcsel.optimizers.single.local.interpolation import Quadratic, add_curvature, to_z
 from hpcsel.optimizers.single.local.subproblem import Descent, descend
 
 
 @helper
-def place_design(model: Model, points: Floats) -> None:
+def place_design(model: Quadratic, points: Floats) -> None:
     """Two points along each axis: on both sides of the base, or on one where a bound is close."""
     x, dim = model.base, len(model.base)
     for i in range(dim):
@@ -27,7 +27,7 @@ def place_design(model: Model, points: Floats) -> None:
 
 
 @helper
-def add_design(model: Model, base_value: float, points: Floats, fitness: Floats) -> int:
+def add_design(model: Quadratic, base_value: float, points: Floats, fitness: Floats) -> int:
     """List the base and the design after a warm start's points. Returns the number of all."""
     first = min(model.status.count, len(model.z) - len(points))
     copy(model.base, model.points[first])
@@ -39,7 +39,7 @@ def add_design(model: Model, base_value: float, points: Floats, fitness: Floats)
 
 
 @helper
-def slot_to_repair(model: Model) -> int:
+def slot_to_repair(model: Quadratic) -> int:
     """A stand-in's, or the farthest point's if too few are near the centre for a slope; or -1."""
     status, near, farthest, most = model.status, 0, 0, 0.0
     for slot in range(status.count):
@@ -54,7 +54,13 @@ def slot_to_repair(model: Model) -> int:
 
 @helper
 def place_repair(
-    model: Model, work: Descent, slot: int, uphill: Floats, slope: Floats, spare: Floats, x: Floats
+    model: Quadratic,
+    work: Descent,
+    slot: int,
+    uphill: Floats,
+    slope: Floats,
+    spare: Floats,
+    x: Floats,
 ) -> None:
     """Set `x` where the slot's Lagrange function changes fast, and downhill if there is room."""
     status, first = model.status, len(x) + 1
@@ -70,7 +76,7 @@ def place_repair(
 
 
 @helper(inline=False)
-def place_companions(model: Model, points: Floats, z: Floats, streams: Seeds, run: int) -> None:
+def place_companions(model: Quadratic, points: Floats, z: Floats, streams: Seeds, run: int) -> None:
     """Points for idle workers, around the first: they try other lengths, and renew the model."""
     centre, dim = model.points[model.status.centre], len(z)
     to_z(model, points[0], z)

@@ -18,7 +18,7 @@ MODEL_FLOATS = "radius agreement spread "  # the radius is in z; for the others 
 MODEL_INTEGERS = "count centre "  # the number of points, and the slot of the best
 
 
-class Model(NamedTuple):
+class Quadratic(NamedTuple):
     status: Status
     points: Floats  # in the unit box; one spare row lets a design be listed with its base
     values: Floats  # +inf for a stand-in: a point that only keeps the system regular
@@ -42,13 +42,13 @@ def add_curvature(z: Floats, weights: Floats, vector: Floats, out: Floats) -> No
 
 
 @helper
-def times_hessian(model: Model, vector: Floats, out: Floats) -> None:
+def times_hessian(model: Quadratic, vector: Floats, out: Floats) -> None:
     combine(vector, model.hessian, out)
     add_curvature(model.z, model.weights[: model.status.count], vector, out)
 
 
 @helper
-def to_z(model: Model, x: Floats, out: Floats) -> None:
+def to_z(model: Quadratic, x: Floats, out: Floats) -> None:
     for i in range(len(x)):
         total = 0.0
         for d in range(i, len(x)):
@@ -57,7 +57,7 @@ def to_z(model: Model, x: Floats, out: Floats) -> None:
 
 
 @helper
-def make_explicit(model: Model, slot: int) -> None:
+def make_explicit(model: Quadratic, slot: int) -> None:
     """Move a point's part of the Hessian into the matrix, so that the point can go."""
     if model.weights[slot] != 0.0:
         z = model.z[slot]
@@ -67,7 +67,7 @@ def make_explicit(model: Model, slot: int) -> None:
 
 
 @helper
-def begin_set(model: Model, value: float) -> None:
+def begin_set(model: Quadratic, value: float) -> None:
     """A set of the base, and a stand-in one unit along each axis."""
     dim, inverse = len(model.base), model.inverse
     first = dim + 1
@@ -86,7 +86,7 @@ def begin_set(model: Model, value: float) -> None:
 
 
 @helper(inline=False)
-def solve_for(model: Model, z: Floats) -> float:
+def solve_for(model: Quadratic, z: Floats) -> float:
     """Set `solved` for a new point. Returns its novelty, Powell's beta: 0 if it adds nothing."""
     first, count = len(z) + 1, model.status.count
     column, solved = model.column[: first + count], model.solved[: first + count]
@@ -99,14 +99,14 @@ def solve_for(model: Model, z: Floats) -> float:
 
 
 @helper
-def _pivot(model: Model, slot: int, novelty: float) -> float:
+def _pivot(model: Quadratic, slot: int, novelty: float) -> float:
     """By how much the system's determinant grows if the new point takes this slot."""
     row = len(model.base) + 1 + slot
     return model.inverse[row, row] * max(novelty, 0.0) + model.solved[row] ** 2
 
 
 @helper
-def free_slot(model: Model, z: Floats, novelty: float) -> int:
+def free_slot(model: Quadratic, z: Floats, novelty: float) -> int:
     """A stand-in's slot or a new one, if the system stays regular with the point there; or -1."""
     status, square = model.status, dot(z, z)
     chosen, most = -1, 0.03 * min(square, 1.0)
@@ -118,7 +118,7 @@ def free_slot(model: Model, z: Floats, novelty: float) -> int:
 
 
 @helper
-def slot_to_evict(model: Model, centre: Floats, novelty: float) -> int:
+def slot_to_evict(model: Quadratic, centre: Floats, novelty: float) -> int:
     """That of a point far from `centre`, which the others and the new one can do without; or -1."""
     status, chosen, most = model.status, -1, 0.0
     for slot in range(status.count):
@@ -130,7 +130,7 @@ def slot_to_evict(model: Model, centre: Floats, novelty: float) -> int:
 
 
 @helper(inline=False)
-def insert(model: Model, slot: int, x: Floats, z: Floats, value: float, novelty: float) -> None:
+def insert(model: Quadratic, slot: int, x: Floats, z: Floats, value: float, novelty: float) -> None:
     """Put the point of the last `solve_for` in the set. The model stays as it is."""
     row = len(z) + 1 + slot
     if slot == model.status.count:  # as if it replaced a point that has no tie to the others
@@ -146,7 +146,7 @@ def insert(model: Model, slot: int, x: Floats, z: Floats, value: float, novelty:
 
 
 @helper
-def rate_memory(model: Model, value: float, error: float) -> None:
+def rate_memory(model: Quadratic, value: float, error: float) -> None:
     """Compare the model's `error` at the last `solve_for` with that of one without a past.
 
     That is the interpolant with the least Hessian. Over some points, `agreement / spread` is the
@@ -163,7 +163,7 @@ def rate_memory(model: Model, value: float, error: float) -> None:
 
 
 @helper
-def _exchange(model: Model, row: int, novelty: float) -> None:
+def _exchange(model: Quadratic, row: int, novelty: float) -> None:
     """Powell's rank-two update of `inverse`, for a new point in that row."""
     size = len(model.base) + 1 + model.status.count
     solved, old = model.solved[:size], model.old_row[:size]
@@ -180,7 +180,7 @@ def _exchange(model: Model, row: int, novelty: float) -> None:
 
 
 @helper
-def correct(model: Model, slot: int, error: float) -> None:
+def correct(model: Quadratic, slot: int, error: float) -> None:
     """Raise the model by `error` at one point, and keep its values at the others."""
     first = len(model.base) + 1
     lagrange = model.inverse[first + slot]

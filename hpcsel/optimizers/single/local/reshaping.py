@@ -20,7 +20,7 @@ from hpcsel.optimizers.single.local.algebra import (
     scale,
 )
 from hpcsel.optimizers.single.local.interpolation import (
-    Model,
+    Quadratic,
     begin_set,
     correct,
     free_slot,
@@ -47,7 +47,7 @@ class Room(NamedTuple):
 
 
 @helper
-def reshape(model: Model, room: Room) -> None:
+def reshape(model: Quadratic, room: Room) -> None:
     """Move the origin to the centre, and change coordinates so that the radius is 1."""
     status, dim = model.status, len(model.base)
     change, undo, spare = room.first_matrix, room.second_matrix, room.third_matrix
@@ -75,7 +75,7 @@ def reshape(model: Model, room: Room) -> None:
 
 
 @helper
-def _rounder_metric(model: Model, out: Floats, wanted: Floats) -> None:
+def _rounder_metric(model: Quadratic, out: Floats, wanted: Floats) -> None:
     """The triangle that takes z to new coordinates, whose unit ball has the region's volume."""
     dim, radius, unit = len(out), model.status.radius, 0.0
     for d in range(dim):
@@ -120,7 +120,7 @@ def _transpose(matrix: Floats, out: Floats) -> None:
 
 
 @helper
-def refill(model: Model, room: Room, best: Floats, count: int) -> None:
+def refill(model: Quadratic, room: Room, best: Floats, count: int) -> None:
     """Make a new set around `best` from the first `count` points, nearest first, and fit it."""
     status, z = model.status, room.vector
     copy(best, model.base)
@@ -147,7 +147,7 @@ def refill(model: Model, room: Room, best: Floats, count: int) -> None:
 
 
 @helper
-def _fit(model: Model, errors: Floats, image: Floats) -> None:
+def _fit(model: Quadratic, errors: Floats, image: Floats) -> None:
     status = model.status
     for slot in range(1, status.count):
         if model.values[slot] < math.inf:

@@ -7,7 +7,7 @@ from hpcsel.core.types import Bools, Floats
 from hpcsel.kernels.jit import helper
 from hpcsel.optimizers.single.local.algebra import add, combine, copy, dot, fill, largest, scale
 from hpcsel.optimizers.single.local.base import advance_to_bound
-from hpcsel.optimizers.single.local.interpolation import Model, times_hessian
+from hpcsel.optimizers.single.local.interpolation import Quadratic, times_hessian
 
 
 class Descent(NamedTuple):
@@ -24,7 +24,7 @@ class Descent(NamedTuple):
 
 @helper(inline=False)
 def descend(
-    model: Model, work: Descent, gradient: Floats, radius: float, curvature: float, x: Floats
+    model: Quadratic, work: Descent, gradient: Floats, radius: float, curvature: float, x: Floats
 ) -> float:
     """Set `x` to a low point within `radius` of the centre, and return its promised gain.
 

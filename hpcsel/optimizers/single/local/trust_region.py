@@ -38,7 +38,7 @@ from hpcsel.optimizers.single.local.geometry import (
 from hpcsel.optimizers.single.local.interpolation import (
     MODEL_FLOATS,
     MODEL_INTEGERS,
-    Model,
+    Quadratic,
     correct,
     free_slot,
     insert,
@@ -66,7 +66,7 @@ _STATUS = status_type(
 
 
 class State(NamedTuple):
-    model: Model
+    model: Quadratic
     best: Floats
     room: Room
     descent: Descent
@@ -90,7 +90,7 @@ class TrustRegion(LocalSearches):
         self.workers = np.ones(1, dtype=np.int64)  # it asks for so many points, if it has room
         dim, zeros, most = self.dim, self.zeros, _most_points(self.dim)
         size = dim + 1 + most
-        model = Model(
+        model = Quadratic(
             self.status,
             points=zeros(most + 1, dim),
             values=zeros(most + 1),
@@ -138,7 +138,7 @@ def _step(state: State, requests: Requests) -> None:
     models = state.model
     for run in range(len(requests.asked)):
         if take_in(models.status[run], state.best[run], requests, run):
-            model = Model(
+            model = Quadratic(
                 models.status[run],
                 models.points[run],
                 models.values[run],
@@ -202,7 +202,7 @@ def _advance(search: State, points: Floats, fitness: Floats) -> int:
 
 
 @helper
-def _begin(model: Model, x: Floats) -> None:
+def _begin(model: Quadratic, x: Floats) -> None:
     status = model.status
     status.radius, status.floor, status.base_value = 1.0, 1.0, status.best
     copy(x, model.base)
@@ -287,7 +287,7 @@ def _adapt_radius(status: Status, ratio: float, length: float) -> None:
 
 
 @helper
-def _is_worn(model: Model) -> bool:
+def _is_worn(model: Quadratic) -> bool:
     status, centre = model.status, model.z[model.status.centre]
     is_off_centre = dot(centre, centre) > (10.0 * status.radius) ** 2
     return is_off_centre or not 0.1 < status.radius < 10.0 or status.age > 1.5 * len(centre) + 1

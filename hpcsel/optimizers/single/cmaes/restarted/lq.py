@@ -14,7 +14,7 @@ from hpcsel.optimizers.single.cmaes.restarted.algebra import rank
 from hpcsel.optimizers.single.cmaes.restarted.optimum import optimum
 from hpcsel.optimizers.single.cmaes.restarted.state import INJECTED, PROPOSAL, REACH, SIZE
 from hpcsel.optimizers.single.cmaes.restarted.strategies import IPOP, with_rows
-from hpcsel.optimizers.single.cmaes.restarted.surrogate import ADDED, CAPACITY, Model, archived
+from hpcsel.optimizers.single.cmaes.restarted.surrogate import ADDED, CAPACITY, Surrogate, archived
 from hpcsel.optimizers.single.loops import Requests
 
 _MOST_VARIABLES = 50  # for a model with all products
@@ -47,7 +47,7 @@ class LQ(IPOP):
         runs, dim, terms = self.runs, self.dim, _most_terms(parameters, self.dim)
         width, columns = padded(dim), padded(terms) + LANES
         self._terms, self._whole = terms, self.requests._replace(asked=self.requests.asked.copy())
-        self.models = Model(
+        self.models = Surrogate(
             counts=np.zeros((runs, surrogate.COUNTS), dtype=np.int64),
             points=np.zeros((runs, 0, dim)),
             values=np.zeros((runs, 0)),
@@ -122,8 +122,8 @@ class LQ(IPOP):
 
 
 @helper
-def _model_of(models: Model, run: int) -> Model:
-    return Model(
+def _model_of(models: Surrogate, run: int) -> Surrogate:
+    return Surrogate(
         models.counts[run],
         models.points[run],
         models.values[run],
@@ -142,7 +142,7 @@ def _model_of(models: Model, run: int) -> Model:
 
 
 @helper
-def _take(requests: Requests, screening: Screening, model: Model, run: int) -> None:
+def _take(requests: Requests, screening: Screening, model: Surrogate, run: int) -> None:
     """Note the values that were asked for, and archive the valid ones."""
     counts = model.counts
     for row in range(requests.asked[run] - 1, -1, -1):
@@ -163,7 +163,7 @@ def _take(requests: Requests, screening: Screening, model: Model, run: int) -> N
 
 
 @helper
-def _ranks_well(model: Model, known: Floats, done: int, guesses: Floats) -> bool:
+def _ranks_well(model: Surrogate, known: Floats, done: int, guesses: Floats) -> bool:
     """Whether Kendall's tau is high on the latest points. No model foresees an invalid value."""
     size = archived(model.counts)
     count = min(size, int(max(_TAU_POINTS, min(1.2 * done, 0.75 * len(known)))))
@@ -186,7 +186,7 @@ def _ranks_well(model: Model, known: Floats, done: int, guesses: Floats) -> bool
 
 @helper
 def _ask_more(
-    requests: Requests, screening: Screening, model: Model, members: Floats, run: int
+    requests: Requests, screening: Screening, model: Surrogate, members: Floats, run: int
 ) -> None:
     """Ask for the most promising members not yet known: a few, and then half as many again."""
     size, done, guesses = len(members), screening.done[run], screening.guesses
@@ -218,7 +218,7 @@ def _write_values(known: Floats, guesses: Floats, unit: float, fitness: Floats) 
 
 @kernel(allocates=False)
 def _screen(
-    requests: Requests, whole: Requests, screening: Screening, models: Model, told: bool
+    requests: Requests, whole: Requests, screening: Screening, models: Surrogate, told: bool
 ) -> None:
     """Take in the values that runs were `told`, or else the new generations that `whole` asks for.
 

@@ -14,7 +14,7 @@ from hpcsel.optimizers.single.cmaes.restarted.algebra import (
     solve,
     solve_transposed,
 )
-from hpcsel.optimizers.single.cmaes.restarted.surrogate import TERMS, Model
+from hpcsel.optimizers.single.cmaes.restarted.surrogate import TERMS, Surrogate
 
 
 @helper
@@ -28,7 +28,7 @@ def _write_hessian(coefficients: Floats, terms: int, hessian: Floats) -> None:
 
 
 @helper
-def optimum(model: Model, reach: float, x: Floats) -> bool:
+def optimum(model: Surrogate, reach: float, x: Floats) -> bool:
     """Write the model's least point in the box to x. False if it has none to offer.
 
     A model that is not convex is made so, for a step that grows with `reach`. A variable that

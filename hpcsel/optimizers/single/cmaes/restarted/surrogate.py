@@ -41,7 +41,7 @@ _RENEWALS = 16  # per as many new points as the model has terms
 _RIDGE = 1e-10  # decides only what the points leave open
 
 
-class Model(NamedTuple):
+class Surrogate(NamedTuple):
     counts: Ints
     points: Floats  # the archive, in the unit box
     values: Floats
@@ -90,7 +90,7 @@ def _expand(
 
 
 @helper
-def predict(model: Model, points: Floats, first: int, count: int, out: Floats) -> None:
+def predict(model: Surrogate, points: Floats, first: int, count: int, out: Floats) -> None:
     """The model's values, in its own units, of `count` points from `first` on."""
     terms = model.counts[TERMS]
     for at in range(0, count, LANES):
@@ -100,7 +100,7 @@ def predict(model: Model, points: Floats, first: int, count: int, out: Floats) -
 
 
 @helper
-def _renew(model: Model, size: int, kept: int) -> None:
+def _renew(model: Surrogate, size: int, kept: int) -> None:
     """Start an empty fit around the best point."""
     points, values, centre, frame = model.points, model.values, model.centre, model.frame
     dim, terms, offset = len(frame), model.counts[TERMS], model.vectors[0]
@@ -133,7 +133,7 @@ def _renew(model: Model, size: int, kept: int) -> None:
 
 
 @helper
-def fit(model: Model) -> None:
+def fit(model: Surrogate) -> None:
     """Bring the fit up to date with the archive."""
     counts, ranks, rows, dim = model.counts, model.ranks, model.rows, len(model.frame)
     size, added, terms = archived(counts), counts[ADDED], dim + 1

@@ -12,7 +12,7 @@ from hpcsel.core.types import Json
 from hpcsel.features import many
 from hpcsel.optimizers.base import Optimizer
 from hpcsel.optimizers.multi import fronts
-from hpcsel.study.constrained_tasks import ConstrainedRuns, FrontEstimate
+from hpcsel.study.kinds.constrained_tasks import ConstrainedRuns, FrontEstimate
 from hpcsel.study.manifest import FEATURES
 from hpcsel.study.spec import Study
 from hpcsel.study.tasks import Computed, Task, as_rows, run_tasks, sample_seeds

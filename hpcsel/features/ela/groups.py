@@ -14,7 +14,7 @@ from hpcsel.core.errors import InputError, unknown
 from hpcsel.core.loading import code_revision, load_object
 from hpcsel.core.types import Floats, Json
 from hpcsel.features import ela
-from hpcsel.features.pflacco_groups import NAMES, PREFIX, PflaccoGroup
+from hpcsel.features.ela.pflacco_groups import NAMES, PREFIX, PflaccoGroup
 
 DEFAULT_GROUPS = tuple(ela.GROUPS)
 _RESERVED = ("problem", "repeat")  # the other columns of a feature table
@@ -104,7 +104,7 @@ def _number(label: str, name: str, value: Any) -> float:
     return float(value) if value is not None and math.isfinite(value) else math.nan
 
 
-def make_feature_set(groups: Sequence[str], scale_y: bool, base: Path) -> FeatureGroups:
+def make_feature_groups(groups: Sequence[str], scale_y: bool, base: Path) -> FeatureGroups:
     """Each group is a compiled one, `pflacco:NAME`, or `FILE.py:NAME` relative to `base`.
 
     Their order, and a repetition, change nothing.

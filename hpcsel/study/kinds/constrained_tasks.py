@@ -17,7 +17,7 @@ from hpcsel.optimizers.multi import fronts
 from hpcsel.optimizers.multi.recorder import SCALE_SAMPLE
 from hpcsel.problems.constrained import ConstrainedProblem, Front
 from hpcsel.problems.fixed import free_part
-from hpcsel.study.constrained_probing import (
+from hpcsel.study.kinds.constrained_probing import (
     PROBING_REVISION,
     PROBING_REVISION_IN_OWN_UNITS,
     probing_runs,

@@ -8,15 +8,15 @@ import pytest
 
 from hpcsel.core.errors import InputError
 from hpcsel.features.ela import ela
-from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
-from hpcsel.features.pflacco_groups import NAMES
+from hpcsel.features.ela.groups import DEFAULT_GROUPS, make_feature_groups
+from hpcsel.features.ela.pflacco_groups import NAMES
 from tests.features.samples import close, ripples, sample, undefined
 
 pytest.importorskip("pflacco")
 
 
 def through_pflacco(names, X, y, function=ripples, scale_y=False, seed=0):
-    features = make_feature_set([f"pflacco:{name}" for name in names], scale_y, Path())
+    features = make_feature_groups([f"pflacco:{name}" for name in names], scale_y, Path())
     features.check(X.shape[1], len(X))
     return features.compute(X, y, function, np.full(X.shape[1], -5), np.full(X.shape[1], 5), seed)
 

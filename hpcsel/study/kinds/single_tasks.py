@@ -9,8 +9,8 @@ from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.records import Bytes
 from hpcsel.core.types import Ints, Json
-from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
-from hpcsel.features.pflacco_groups import PREFIX
+from hpcsel.features.ela.groups import DEFAULT_GROUPS, make_feature_groups
+from hpcsel.features.ela.pflacco_groups import PREFIX
 from hpcsel.kernels.sampling import lhs
 from hpcsel.learning.planning import needs_probes
 from hpcsel.problems.fixed import free_part
@@ -46,7 +46,7 @@ class Features(Task):
         self.count, self._seed = settings.repeats, study.seed
         self._per_dim, self._points = settings.samples_per_dim, settings.samples_per_dim * dim
         groups = DEFAULT_GROUPS if settings.groups is None else settings.groups
-        self._set = make_feature_set(groups, settings.scale_y, study.base)
+        self._set = make_feature_groups(groups, settings.scale_y, study.base)
         self._set.check(dim, self._points)
         self.identity = {
             "features": self._set.identity,

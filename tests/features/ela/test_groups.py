@@ -7,7 +7,7 @@ import pytest
 
 from hpcsel.core.errors import InputError
 from hpcsel.features.ela import FEATURE_NAMES, ela
-from hpcsel.features.groups import DEFAULT_GROUPS, make_feature_set
+from hpcsel.features.ela.groups import DEFAULT_GROUPS, make_feature_groups
 from tests.features.samples import close, ripples, sample, undefined
 
 
@@ -17,12 +17,12 @@ def compute(features, X, y):
 
 def with_function(folder, body, *others):
     (folder / "mine.py").write_text(f"import numpy as np\ndef shape(X, y):\n    {body}\n")
-    return make_feature_set(["mine.py:shape", *others], False, folder)
+    return make_feature_groups(["mine.py:shape", *others], False, folder)
 
 
 @pytest.mark.parametrize("scale_y", [False, True])
 def test_the_default_set_is_ela_on_the_finite_rows(tmp_path, scale_y):
-    features, (X, y) = make_feature_set(DEFAULT_GROUPS, scale_y, tmp_path), sample()
+    features, (X, y) = make_feature_groups(DEFAULT_GROUPS, scale_y, tmp_path), sample()
     y[:2] = np.nan, np.inf
     assert features.compiled
     assert compute(features, X, y) == close(ela(X[2:], y[2:], scale_y=scale_y), rel=0)
@@ -31,7 +31,7 @@ def test_the_default_set_is_ela_on_the_finite_rows(tmp_path, scale_y):
 
 def test_identity_follows_what_determines_the_values(tmp_path):
     def identity(groups, scale_y=True):
-        return json.dumps(make_feature_set(groups, scale_y, tmp_path).identity)
+        return json.dumps(make_feature_groups(groups, scale_y, tmp_path).identity)
 
     assert identity(["ic", "pca"]) == identity(["pca", "ic", "pca"])
     assert len({identity(["ic"]), identity(["ic"], False), identity(["pca"])}) == 3
@@ -88,10 +88,10 @@ def test_an_error_in_a_users_function_is_not_hidden(tmp_path):
 def test_bad_groups_are_refused_before_any_work(tmp_path, groups, message):
     with_function(tmp_path, "pass")
     with pytest.raises(InputError, match=message):
-        make_feature_set(groups, True, tmp_path).check(2, 300_000)
+        make_feature_groups(groups, True, tmp_path).check(2, 300_000)
 
 
 @pytest.mark.skipif(find_spec("pflacco") is not None, reason="pflacco is installed")
 def test_pflacco_groups_name_their_extra(tmp_path):
     with pytest.raises(InputError, match=r"pip install '\.\[pflacco\]'"):
-        make_feature_set(["pflacco:ela_conv"], True, tmp_path)
+        make_feature_groups(["pflacco:ela_conv"], True, tmp_path)
