@@ -15,6 +15,7 @@ from hpcsel.core.paths import expanded
 from hpcsel.core.types import Floats, Json
 from hpcsel.problems.command import program_of
 from hpcsel.problems.replay import KnownCalls, call_key
+from hpcsel.problems.variables import keywords_of
 from hpcsel.study.behaviour import Tolerance, within
 
 _MARK = b'{"hpcsel journal": 1, '
@@ -124,7 +125,7 @@ def _described(problem: Any) -> Json:
         "lower": problem.lower.tolist(),
         "upper": problem.upper.tolist(),
         "maximize": problem.maximize,
-        "noisy": problem.noisy,
+        **(dict.fromkeys(("integer", "log_scale", "noisy"), False) | keywords_of(problem)),
         "command": program and program.words,
         "revision of the command's files": program and program.revision(),
     }

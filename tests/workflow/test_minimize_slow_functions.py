@@ -66,6 +66,8 @@ def test_a_torn_journal_costs_only_what_is_missing(tmp_path, kept):
         {"bounds": [(-2, 2), (-1, 4)]},
         {"bounds": [(0, 1)] * 3},
         {"maximize": True},
+        {"integer": [True, False]},
+        {"noisy": True},
     ],
 )
 def test_a_journal_of_another_problem_is_refused(tmp_path, other):
@@ -83,6 +85,17 @@ def test_a_file_that_is_no_journal_is_refused(tmp_path, content):
     with pytest.raises(hpcsel.InputError, match="not a journal"):
         hpcsel.minimize(valley, BOX, 30, journal=file)
     assert file.read_bytes() == content
+
+
+def test_a_noisy_search_resumes_with_the_same_bits(tmp_path):
+    def solved(f, **options):
+        return hpcsel.minimize(lambda x, rng: f(x) + rng.normal(), BOX, 80, noisy=True, **options)
+
+    calls = []
+    with pytest.raises(KeyboardInterrupt):
+        solved(counted(calls, 37), journal=tmp_path / "journal")
+    assert essence(solved(counted(calls), journal=tmp_path / "journal")) == essence(solved(valley))
+    assert len(calls) == 80
 
 
 def test_another_seed_is_warned_of(tmp_path):
