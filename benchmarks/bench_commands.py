@@ -33,7 +33,7 @@ def measure() -> Iterator[Sizes]:
         yield on_study("merge", store="b")
         for command in ("status", "verify", "prune", "evaluate"):
             yield on_study(command)
-        for kind in ("aslib", "ioh", "csv"):
+        for kind in ("aslib", "ioh", "coco", "csv"):
             yield on_study(f"export --format {kind}")
         yield on_study("submit --shards 4 --dry-run", store="c")
         yield timed(

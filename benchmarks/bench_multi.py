@@ -39,12 +39,12 @@ def measure() -> Iterator[Row]:
         part = f"{name} on MW3, 24,000 evaluations, with I_CMOP"
         ours = cpu_seconds(partial(hpcsel.optimize, mw3, name, BUDGET, RUNS)) / RUNS
         if name not in PEERS:
-            yield Row(part, 1e3 * ours, "ms a run")
+            yield Row(part, 1e3 * ours, "ms per run")
             continue
         algorithm, required = PEERS[name]
         _pymoo_run(algorithm, 400)
         theirs = cpu_seconds(partial(_pymoo_run, algorithm, BUDGET), 1, warm_up=False)
-        yield Row(part, 1e3 * ours, "ms a run", 1e3 * theirs, "pymoo", required)
+        yield Row(part, 1e3 * ours, "ms per run", 1e3 * theirs, "pymoo", required)
 
     problems = [hpcsel.cmop(name) for name in NAMES]
     for problem in problems:

@@ -73,18 +73,20 @@ def _pymoo_seconds(function: Callable[[Floats], Floats], dim: int) -> float:
     return cpu_seconds(work, repeats=1, warm_up=False)
 
 
-def _our_portfolio(problems: list[Any], names: Any = PORTFOLIO) -> int:
-    """`RUNS` runs of each algorithm on each problem. Returns the evaluations."""
+def _our_portfolio(problems: list[Any], names: Any = PORTFOLIO, runs: int = RUNS) -> int:
+    """`runs` runs of each algorithm on each problem. Returns the evaluations."""
     return sum(
-        hpcsel.optimize(f, name, BUDGET_PER_DIM * f.dim, RUNS, **PORTFOLIO[name]).evaluations.sum()
+        hpcsel.optimize(f, name, BUDGET_PER_DIM * f.dim, runs, **PORTFOLIO[name]).evaluations.sum()
         for f in problems
         for name in names
     )
 
 
-def _our_seconds(problems: list[Any]) -> float:
+def _our_seconds(problems: list[Any], runs: int = RUNS) -> float:
     """For one run of each algorithm on one problem."""
-    return cpu_seconds(lambda: _our_portfolio(problems), repeats=2) / RUNS / len(problems)
+    return (
+        cpu_seconds(lambda: _our_portfolio(problems, runs=runs), repeats=2) / runs / len(problems)
+    )
 
 
 def _our_mixtures(pairs: list[tuple[int, int]], dim: int) -> list[Any]:
@@ -98,9 +100,14 @@ def _against_pymoo() -> Iterator[Row]:
         peer = float(np.mean([_pymoo_seconds(_coco_mixture(pair, dim), dim) for pair in pairs]))
         part = f"five algorithms on mixtures, D = {dim}"
         targets = (300, 600) if dim == 5 else (100, 250)
-        yield Row(part, 1e3 * ours, "ms a run", 1e3 * peer, "pymoo", *targets)
+        yield Row(part, 1e3 * ours, "ms per five runs", 1e3 * peer, "pymoo", *targets)
+        if dim == 5:
+            alone = 1e3 * _our_seconds(_our_mixtures(pairs, dim), runs=1)
+            yield Row("the same, one run per call", alone, "ms per five runs", 1e3 * peer, "pymoo")
     ours = _our_seconds(_our_mixtures(PAIRS, 5))
-    yield Row("five algorithms on mixtures of all 24 functions, D = 5", 1e3 * ours, "ms a run")
+    yield Row(
+        "five algorithms on mixtures of all 24 functions, D = 5", 1e3 * ours, "ms per five runs"
+    )
 
 
 def _minion_runs(algorithm: str, dim: int) -> int:
@@ -132,7 +139,7 @@ def _against_minionpy() -> Iterator[Row]:
         ours = _nanoseconds_an_evaluation(functools.partial(_our_portfolio, problems, [name]))
         peer = _nanoseconds_an_evaluation(functools.partial(_minion_runs, peer_name, 5))
         part = f"{name} on BBOB, D = 5"
-        yield Row(part, ours, "ns an evaluation", peer, "minionpy on cocoex", 6, 12)
+        yield Row(part, ours, "ns per evaluation", peer, "minionpy on cocoex", 6, 12)
 
 
 def _rastrigin(x: Floats) -> Floats:
@@ -148,13 +155,13 @@ def _on_users_functions() -> Iterator[Row]:
     ours = _our_seconds([hpcsel.Problem(_rastrigin, *box, vectorized=True)])
     peer = _pymoo_seconds(_rastrigin, 5)
     part = "five algorithms on a vectorised NumPy function, D = 5"
-    yield Row(part, 1e3 * ours, "ms a run", 1e3 * peer, "pymoo", required=50)
+    yield Row(part, 1e3 * ours, "ms per five runs", 1e3 * peer, "pymoo", required=50)
 
     problem = hpcsel.Problem(_scalar_function, *box)
     total = _nanoseconds_an_evaluation(lambda: _our_portfolio([problem]))
     points = list(np.random.default_rng(0).random((600, 5))) * 200
     bare = _nanoseconds_an_evaluation(lambda: sum(1 for _ in map(_scalar_function, points)))
-    yield Row("added to a scalar Python function", total - bare, "ns an evaluation", required=1000)
+    yield Row("added to a scalar Python function", total - bare, "ns per evaluation", required=1000)
 
 
 def measure() -> Iterator[Row]:

@@ -121,7 +121,7 @@ def rows(name: str, dim: int) -> Iterator[Row]:
         part = f"{name}, D = {dim}, {'30 runs' if runs > 1 else 'one run'}{note}"
         targets = TARGETS.get(name, ()) if (dim, runs) == (5, 30) else ()
         ours = _our_nanoseconds(name, functions, dim, budget, runs)
-        yield Row(part, ours, "ns an evaluation", peer, peer_name, *targets)
+        yield Row(part, ours, "ns per evaluation", peer, peer_name, *targets)
 
 
 def measure() -> Iterator[Row]:

@@ -25,7 +25,7 @@ def jobs() -> Iterator[tuple[str, str, Callable[[Path], object]]]:
         yield name, same, on_study(getattr(hpcsel, name))
     yield "studies", same, lambda f: hpcsel.studies(f / "a/s.h5")
     yield "load(...).runs", same, lambda f: hpcsel.load(f / "a/s.h5").runs
-    for kind in ("aslib", "ioh", "csv"):
+    for kind in ("aslib", "ioh", "coco", "csv"):
         yield f'export(format="{kind}")', same, export(kind)
     yield "submit(dry_run=True)", same, on_study(hpcsel.submit, store="c", shards=4, dry_run=True)
     yield (

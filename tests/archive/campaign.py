@@ -89,7 +89,7 @@ class ForkedWorker:
 
 def rows_of(blocks):
     return {
-        f"{table.task} {row['problem']} {row['number']}" for table, ids, _ in blocks for row in ids
+        f"{table.task} {row['problem']} {row['number']}" for table, ids, *_ in blocks for row in ids
     }
 
 
