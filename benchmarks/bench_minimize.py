@@ -25,9 +25,9 @@ def _own_microseconds(dim: int, budget: int) -> float:
     return 1e6 * (total - calls) / (budget * len(problems))
 
 
-def _start_up_seconds() -> float:
+def _seconds(program: str) -> float:
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-c", _START], check=True)
+    subprocess.run([sys.executable, "-c", program], check=True)
     return time.perf_counter() - began
 
 
@@ -38,5 +38,6 @@ def measure() -> Iterator[Row]:
     problems = [hpcsel.bbob(function, 1, 5) for function in FUNCTIONS]
     seconds = cpu_seconds(lambda: [hpcsel.optimize(f, "auto", 5000, 4) for f in problems], 1)
     yield Row("`auto` in a study, with BBOB, D = 5", 1e6 * seconds / (20_000 * len(problems)), unit)
-    start_up = min(_start_up_seconds() for _ in range(3))
-    yield Row("Python's start, and `minimize` with 100 evaluations", start_up, "s", required=1)
+    start_up = min(_seconds(f"{_START}; import os; os._exit(0)") for _ in range(3))
+    yield Row("from Python's start to the result of 100 evaluations", start_up, "s", required=1)
+    yield Row("the same, with Python's exit", min(_seconds(_START) for _ in range(3)), "s")

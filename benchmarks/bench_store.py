@@ -32,8 +32,9 @@ def fill(study: Path, store: Store) -> None:
     suites = [plan.study.problems[table] for table in manifest.columns["table"][chosen]]
     problems = [s.build(base, *plan.choices[i]) for s, i in zip(suites, chosen, strict=True)]
     samples = []
-    for entry, task in zip(manifest.tasks, kind_of(1).tasks(plan.study, 5), strict=True):
-        computed = [task.compute(problem, 0, entry.count)[0] for problem in problems]
+    tasks = {task.key: task for task in kind_of(1).tasks(plan.study, 5)}
+    for entry in manifest.tasks:
+        computed = [tasks[entry.key].compute(problem, 0, entry.count)[0] for problem in problems]
         samples.append((entry, computed))
     for start in range(0, len(keys), PROBLEMS_A_SEGMENT):
         some, blocks = keys[start : start + PROBLEMS_A_SEGMENT], []

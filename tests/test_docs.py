@@ -30,6 +30,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @each_page
 def test_examples_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder)

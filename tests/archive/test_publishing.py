@@ -159,6 +159,7 @@ def see_instead(patch, name, substitute, until=lambda: False):
     patch.setattr(reader._PaddedFile, "__init__", lambda file, path: real_init(file, seen(path)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cached", ["absent", "older", "older with its token"])
 @pytest.mark.usefixtures("either_file_system")
 def test_a_cached_archive_is_never_published_over(tmp_path, monkeypatch, cached):

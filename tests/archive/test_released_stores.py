@@ -22,6 +22,7 @@ def but_for_outdated(columns):
     return [row for row in runs if row[:2] != [b"own.hill_d2", b"CMA-ES"]], features
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "results", "fronts", "outdated"), [("single", 44, 0, 2), ("constrained", 14, 2, 0)]
 )

@@ -36,6 +36,7 @@ def test_merge_keeps_each_result_once_and_plain_h5py_reads_it(store):
         assert len(values["best"]) == 7000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["flip", "zero", "cut"])
 def test_any_damage_is_found_and_never_read(store, harm):
     store.commit([block(1, 40), block(2, 40, "bb")], {"note": [1]})

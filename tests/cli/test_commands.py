@@ -37,6 +37,7 @@ models = ["xgboost", "mean", "random"]
 """
 
 
+@pytest.mark.slow
 def test_every_way_of_running_exports_the_same_bytes(tmp_path):
     write(tmp_path / "s.toml", MIXED)
     exports = []
@@ -53,6 +54,7 @@ def test_every_way_of_running_exports_the_same_bytes(tmp_path):
     assert runs.equals(runs.sort_values(["problem", "algorithm", "run"]))
 
 
+@pytest.mark.slow
 def test_run_ends_with_the_table_and_the_report(tmp_path):
     write(tmp_path / "s.toml", MIXED)
     ran = cli(tmp_path, "run", "s.toml", ranks=2)
@@ -71,6 +73,7 @@ def test_run_ends_with_the_table_and_the_report(tmp_path):
     assert (tmp_path / "again/metrics.csv").read_bytes() == metrics
 
 
+@pytest.mark.slow
 def test_status_merge_and_verify(tmp_path):
     write(tmp_path / "s.toml", SMALL)
     assert status_of(tmp_path).items() >= {"total": SMALL_TOTAL, "done": 0, "failed": 0}.items()
@@ -85,6 +88,7 @@ def test_status_merge_and_verify(tmp_path):
     assert "cut off" in cli(tmp_path, "verify", "s.toml", status=1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -107,6 +111,7 @@ def test_bad_input_exits_with_2(tmp_path, arguments, expected):
     assert [path.name for path in tmp_path.iterdir()] == ["s.toml"]
 
 
+@pytest.mark.slow
 def test_status_counts_a_feature_vector_once_though_its_probes_failed_too(tmp_path):
     code = """
     import argparse
@@ -119,6 +124,7 @@ def test_status_counts_a_feature_vector_once_though_its_probes_failed_too(tmp_pa
     assert status_of(tmp_path).items() >= {"total": 27, "done": 18, "failed": 9}.items()
 
 
+@pytest.mark.slow
 def test_status_counts_all_that_a_failed_front_holds_up(tmp_path):
     write(tmp_path / "own.py", "f = lambda x: 1 / 0")
     text = """
@@ -137,6 +143,7 @@ def test_status_counts_all_that_a_failed_front_holds_up(tmp_path):
     assert status_of(tmp_path).items() >= {"total": 4, "done": 0, "failed": 4}.items()
 
 
+@pytest.mark.slow
 def test_under_mpi_a_mistake_is_reported_once(tmp_path):
     write(tmp_path / "s.toml", SMALL.replace("runs", "rnus"))
     assert cli(tmp_path, "run", "s.toml", ranks=3, status=2).stderr.count("did you mean") == 1
@@ -150,6 +157,7 @@ def test_a_wrong_launcher_is_refused(tmp_path):
     assert "pip uninstall mpich" in ran.stderr
 
 
+@pytest.mark.slow
 def test_with_no_mpi_library_j_works_and_a_launcher_names_the_fix(tmp_path):
     write(tmp_path / "s.toml", SMALL)
     no_mpi = {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")}
@@ -157,6 +165,7 @@ def test_with_no_mpi_library_j_works_and_a_launcher_names_the_fix(tmp_path):
     assert "'.[mpi]'" in cli(tmp_path, "run", "s.toml", ranks=2, status=2, env=no_mpi).stderr
 
 
+@pytest.mark.slow
 def test_a_script_may_call_run_twice_under_mpi(tmp_path):
     write(tmp_path / "s.toml", SMALL)
     script = """
@@ -169,6 +178,7 @@ def test_a_script_may_call_run_twice_under_mpi(tmp_path):
     assert subprocess.run(command, cwd=tmp_path, timeout=300).returncode == 0
 
 
+@pytest.mark.slow
 def test_doctor(tmp_path):
     assert cli(tmp_path, "doctor").stdout.count("ok") >= 5
     assert "FAILED  launcher" in cli(tmp_path, "doctor", "--launcher", "true", status=1).stdout
@@ -181,6 +191,7 @@ def test_features_of_a_sample(tmp_path):
     assert found == pytest.approx(expected, rel=1e-9, abs=1e-12)
 
 
+@pytest.mark.slow
 def test_an_export_evaluates_as_a_users_tables(tmp_path):
     study = write(tmp_path / "s.toml", SMALL)
     hpcsel.run(study, tmp_path / "store", evaluate=False)

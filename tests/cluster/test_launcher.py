@@ -66,6 +66,7 @@ def test_a_stop_ends_the_wait_for_a_launcher(tmp_path):
         try_out(script(tmp_path, "sleep 1000"), stop)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [0, 1])
 def test_when_ranks_vanish_the_store_decides(tmp_path, monkeypatch, status):
     study, chosen = write(tmp_path / "s.toml", SMALL), script(tmp_path, f"{MET}; exit {status}")

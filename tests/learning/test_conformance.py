@@ -61,6 +61,7 @@ def test_it_predicts_the_tested_problems_alike_when_sent_or_stored(model, data):
     assert bool(cache) != model.baseline
 
 
+@pytest.mark.slow
 def test_only_hindsight_sees_the_tested_labels(model, data):
     before = predicted(model, data).values
     data.labels[-12:] = 4 - data.labels[-12:]

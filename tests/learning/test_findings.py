@@ -87,6 +87,7 @@ def test_relatives_stay_together_and_are_not_all_merged(name, functions, copies)
     assert (groups.groupby(truth).nunique() == 1).all() and groups.nunique() >= 0.7 * functions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "copies"), [("f{f}_i{i}", 5), ("p{n}", 5), ("p{n}", 1)])
 def test_noise_is_no_gain_and_a_real_one_is_found(name, copies):
     def helps(seed, **kind):

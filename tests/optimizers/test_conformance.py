@@ -132,6 +132,7 @@ def test_an_error_in_the_function_comes_through(name, parameters):
         run(name, problem, 1000, **parameters)
 
 
+@pytest.mark.slow
 @over(COMPILED, "converges")
 @pytest.mark.parametrize(
     ("lower", "upper"),
@@ -148,6 +149,7 @@ def test_any_box(name, parameters, lower, upper):
     assert_tells_the_truth(result, problem, 3000)
 
 
+@pytest.mark.slow
 @over(COMPILED)
 def test_a_run_does_not_depend_on_its_batch(name, parameters):
     def ridge(points):  # on the bounds and ill-conditioned, so that runs take different branches

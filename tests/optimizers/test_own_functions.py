@@ -34,6 +34,7 @@ def two_bowls(lower, upper, units=(1.0, 1.0, 1.0), ranges=1.0):
     return ConstrainedProblem(bowls, lower, upper, vectorized=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE + PYMOO)
 def test_a_run_is_the_same_in_any_units(name):
     """Powers of two change no rounding."""

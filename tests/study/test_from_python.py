@@ -44,6 +44,7 @@ def test_a_study_has_the_keys_of_the_file_that_it_gives(tmp_path):
     assert keys_of(mine) == keys_of(plain) == keys_of(write(tmp_path / "s.json", mine.text))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [

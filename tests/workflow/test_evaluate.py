@@ -36,6 +36,7 @@ def stored(tmp_path_factory):
     return study, store
 
 
+@pytest.mark.slow
 def test_a_model_in_memory_is_never_stale_and_never_stored(stored, monkeypatch):
     study, store = stored
     assert set(hpcsel.evaluate(study, store).predictions["chosen"]) == {"DE"}
@@ -45,6 +46,7 @@ def test_a_model_in_memory_is_never_stale_and_never_stored(stored, monkeypatch):
         hpcsel.evaluate(store / "s.h5")
 
 
+@pytest.mark.slow
 def test_models_and_split_override_the_study_and_the_results_display(stored):
     pipeline = make_pipeline(StandardScaler(), Ridge())
     models = [pipeline, {"name": Ridge, "alpha": 5, "label": "stiff"}, "mean", "robust"]
@@ -74,6 +76,7 @@ def test_data_frames_with_groups_and_a_split(tmp_path):
     assert performance.item() == pytest.approx(np.mean(chosen)) and np.mean(chosen) < 3.8
 
 
+@pytest.mark.slow
 def test_the_store_tells_the_features_cost_and_which_units_are_standard(tmp_path):
     def tiny(X):
         return 1e-12 * (X**2).sum(axis=1) - 1e-12

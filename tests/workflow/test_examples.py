@@ -24,6 +24,7 @@ def own(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_own_parts_resume_under_mpi_with_the_same_bits(own):
     study = own / "examples/own.toml"
     assert exported(study, own / "store") == undisturbed(study)
@@ -60,6 +61,7 @@ def test_iohinspector_agrees_with_us(own):
     np.testing.assert_allclose(within, gaps, 1e-12)
 
 
+@pytest.mark.slow
 def test_a_constrained_study_shards_reports_and_exports(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     study, store = tmp_path / "constrained.toml", tmp_path / "store"
@@ -81,6 +83,7 @@ def test_the_sample():
     assert len(cli(EXAMPLES, "features", "sample.csv").stdout.splitlines()) == 55
 
 
+@pytest.mark.slow
 def test_values_that_are_not_finite_count_as_worst_and_are_reported(tmp_path):
     code = """
     def f(X):

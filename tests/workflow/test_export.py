@@ -52,6 +52,7 @@ def test_an_export_keeps_a_file_that_it_did_not_write(store, tmp_path, form, nam
     assert content(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_exports_share_a_folder_and_replace_only_their_own_files(store, tmp_path):
     hpcsel.export(finished(store, ["ES"], "other"), tmp_path, format="ioh", store=store)
     for algorithms in ["DE", "GA", "PSO"], ["DE"]:

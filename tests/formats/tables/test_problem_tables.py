@@ -160,6 +160,7 @@ def test_notes_are_warnings_by_default(saved):
         read_problem_tables(saved("My features\n" + FEATURES), saved(PERFORMANCE, "p"))
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     st.sampled_from([FEATURES, RUNS, ",x,group,y\n0,1,2,3\n1,4,2,6\n", "1,2\n3,4\n"]),

@@ -85,6 +85,7 @@ class FromSamples:
         return np.zeros(len(X), int)
 
 
+@pytest.mark.slow
 def test_it_gets_the_samples_of_a_study_and_no_others(tmp_path):
     study = hpcsel.Study(
         name="raw",

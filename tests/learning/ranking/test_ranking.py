@@ -185,6 +185,7 @@ def test_a_partial_study_says_what_it_left_out(data):
         evaluate(replace(data, values=data.values * np.nan))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -272,6 +273,7 @@ def test_bad_settings_are_refused(settings):
         EvaluationSettings(**settings)
 
 
+@pytest.mark.slow
 def test_checking_imports_little():
     script = """
 import pathlib, sys

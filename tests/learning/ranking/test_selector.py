@@ -38,6 +38,7 @@ def selector():
     return fit_selector(*noisy(800, 0), np.arange(800), seed=0)
 
 
+@pytest.mark.slow
 def test_confidence_is_calibrated_and_sorts_the_errors(selector):
     features, truth = noisy(3000, 1)
     ranks, confidence, _ = selector.predict(features)
@@ -59,6 +60,7 @@ def test_an_unfamiliar_problem_gets_the_mean_ranks_and_little_confidence():
     assert found.confidence[0] > 0.75 > 0.6 > found.confidence[1]
 
 
+@pytest.mark.slow
 def test_features_that_only_name_the_function_earn_no_trust():
     rng, groups = np.random.default_rng(0), np.arange(600) // 10
     features, ranks = rng.normal(size=(60, 20)), rng.permuted(np.tile([1.0, 2, 3], (60, 1)), axis=1)
@@ -135,6 +137,7 @@ def test_a_pair_is_held_out_in_both_orders_and_its_parents_are_not():
         assert len(frozenset.union(*pairs[fold.train])) == 6
 
 
+@pytest.mark.slow
 def test_robust_alone_sees_the_probes_and_the_report_explains_it(tmp_path):
     data = study(plain(range(1, 25), [1, 2, 3]))
     idle = np.random.default_rng(0).normal(size=landscape(data).shape)

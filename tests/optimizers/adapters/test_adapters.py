@@ -18,6 +18,7 @@ from tests.optimizers.support import ROOT, Spy, run, sphere
 SINGLE = sorted({n for n, c in algorithms() if ".soo." in c.__module__} - {"BGA", "Optuna"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
 def test_every_pymoo_algorithm_repeats_within_the_budget(name, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

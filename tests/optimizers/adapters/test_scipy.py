@@ -13,6 +13,7 @@ from tests.optimizers.support import ROOT, Spy, run, sphere
 METHODS = [name for name in NAMES if name != "COBYQA" or hasattr(optimize, "_cobyqa_py")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_spends_the_budget_in_the_box_and_repeats(method):
     first, second = (Spy(lower=(-1, 0.3, -2), upper=(2, 0.3, 1)) for _ in range(2))

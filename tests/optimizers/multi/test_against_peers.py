@@ -37,11 +37,13 @@ def least_p_value(algorithm, **parameters):
     return min(p_values) * len(p_values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", RECORDED)
 def test_runs_are_indistinguishable(algorithm):
     assert least_p_value(algorithm) > LEVEL
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "wrong"),
     [

@@ -22,6 +22,7 @@ def square(function, dim=2):
 SCALED = list(zip([name for name in NAMES if name in SCALABLE], itertools.cycle([5, 10, 30])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "dim"), [(name, 2) for name in NAMES] + SCALED)
 def test_the_benchmarks_fronts(name, dim):
     _, ideal, nadir, volume = KNOWN[name]
@@ -54,6 +55,7 @@ def analytic_front(name):
     return theirs._calc_pareto_front(t.size if takes_count else np.column_stack([t, 1 - t]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted({*SCALABLE} - {*NAMES, "MW12"}))
 def test_the_other_benchmarks_have_their_analytic_fronts(name):
     front, known = estimate_front(hpcsel.cmop(name, 10)), analytic_front(name)
@@ -90,6 +92,7 @@ def test_a_straight_front_has_a_thousand_evenly_spaced_points():
     assert REVISION == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "arguments", "volume"),
     [("zdt4", {}, 2 / 3), ("c1dtlz3", {"n_var": 5, "n_obj": 2}, 1 - np.pi / 4)],

@@ -88,6 +88,7 @@ def test_a_run_does_not_depend_on_its_batch(algorithm):
         assert np.array_equal(alone.x[0], together.x[k])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ALL)
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 def test_values_that_are_not_finite_count_as_worst(algorithm, bad):

@@ -61,6 +61,7 @@ def disagreements(z):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", PRESET)
 def test_is_indistinguishable_from_pymoo(algorithm):
     precision, evaluations = z_scores(algorithm)
@@ -68,6 +69,7 @@ def test_is_indistinguishable_from_pymoo(algorithm):
     assert disagreements(evaluations) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "wrong"),
     [

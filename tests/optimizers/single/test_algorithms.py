@@ -37,6 +37,7 @@ def first_batches(name, count, seeds, **parameters):
     return np.array([problem.batches for problem in problems]).swapaxes(0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PRESET)
 def test_the_first_population_is_pymoos(name):
     sampling = {} if name in ("PSO", "CMA-ES") else {"sampling": "lhs"}
@@ -114,6 +115,7 @@ def test_cmaes_ends_when_noise_stalls_it():
     assert 505 <= np.median(generations) < 700  # tolstagnation; maxiter is 5,768
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [

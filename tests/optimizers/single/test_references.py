@@ -24,6 +24,7 @@ QUICK: dict[str, tuple[Case, dict]] = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUICK)
 def test_reaches_the_targets_of_its_reference_but_not_with_a_wrong_parameter(name):
     case, wrong = QUICK[name]

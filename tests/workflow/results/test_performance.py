@@ -63,6 +63,7 @@ def hill(x):
     return 4e6 - 1e3 * ((x - 0.3) ** 2).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("f_opt", [None, 4e6])
 def test_a_maximised_function_in_its_own_units(tmp_path, f_opt):
     problem = hpcsel.Problem(hill, -1, 1, dim=2, maximize=True, f_opt=f_opt, name="hill")
@@ -72,6 +73,7 @@ def test_a_maximised_function_in_its_own_units(tmp_path, f_opt):
     assert_measures(results, "hill", "DE", top - traces["DE"], [37, 0.123, 1e-3], rtol=0.0025)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("archive", ["population", "evaluated"])
 def test_two_objectives_have_the_measures_and_their_fronts(tmp_path, archive):
     problem = hpcsel.cmop("TNK")

@@ -39,6 +39,7 @@ def resume(study):
     return exported(study, study.parent / "store")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "ranks"), [(signal.SIGUSR1, 2), (signal.SIGTERM, None), (signal.SIGINT, 2)]
 )
@@ -65,6 +66,7 @@ def test_a_signal_commits_and_stops_with_75(tmp_path, number, ranks):
     assert resume(study) == undisturbed(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "evaluate"])
 def test_a_signal_inside_a_model_is_no_failure_of_the_model(tmp_path, command):
     code = """
@@ -83,12 +85,14 @@ def test_a_signal_inside_a_model_is_no_failure_of_the_model(tmp_path, command):
     assert "stopped by SIGTERM" in cli(tmp_path, command, "s.toml", status=75).stderr
 
 
+@pytest.mark.slow
 def test_max_time_stops_with_75(tmp_path):
     study = with_own_function(tmp_path, STALLING)
     ran = cli(tmp_path, "run", study, "--max-time", "2s", status=75, env={"STALL": "1"})
     assert "time limit" in ran.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [
@@ -127,6 +131,7 @@ def test_a_dead_rank_ends_the_job_and_leaves_no_worker(tmp_path):
     assert process.returncode != 0 and len(workers) == 2
 
 
+@pytest.mark.slow
 def test_a_silent_rank_ends_the_job_after_a_commit(tmp_path):
     study = with_own_function(tmp_path, STALLING)
     patch = "import hpcsel.cluster.pool as pool; pool.SILENCE_SECONDS = 5"
@@ -138,6 +143,7 @@ def test_a_silent_rank_ends_the_job_after_a_commit(tmp_path):
     assert process.returncode != 0 and "rank 1 is dead" in output
 
 
+@pytest.mark.slow
 def test_two_runs_at_once(tmp_path):
     study = write(tmp_path / "s.toml", SMALL.replace("runs = 5", "runs = 200"))
     runs = [start(tmp_path, "run", study, "--commit-every", 0) for _ in range(2)]
@@ -152,6 +158,7 @@ def test_two_runs_at_once(tmp_path):
     assert exported(study, tmp_path / "store") == undisturbed(study)
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_harms_nothing(tmp_path):
     store = tmp_path / "store"
     store.mkdir()
@@ -179,6 +186,7 @@ def campaign(tmp_path_factory):
     return study.read_text(), undisturbed(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(KILLS))
 def test_sigkill_at_any_moment(tmp_path, campaign, seed, record_property):
     """HPCSEL_TEST_KILLS=200 runs the whole campaign."""

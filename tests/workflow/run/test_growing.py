@@ -46,6 +46,7 @@ def test_a_study_gives_the_runs_of_optimize(study, store):
     assert len(results.problems) == 8
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_what_was_computed(study, store):
     outcome = hpcsel.run(study, store)
     assert f"Computed {SMALL_TOTAL} runs" in outcome._repr_html_()
@@ -67,6 +68,7 @@ def test_load_selects_rows_and_columns(study, store):
         hpcsel.load(store / "s.h5", columns=["precison"])
 
 
+@pytest.mark.slow
 def test_an_addition_costs_just_the_addition(study, store, expected):
     assert computed(study, store) == SMALL_TOTAL
     assert computed(study, store) == 0
@@ -92,6 +94,7 @@ def test_a_change_neither_reuses_nor_destroys_until_pruned(study, store, expecte
     assert hpcsel.status(store.parent / "old.toml", store).done == 8
 
 
+@pytest.mark.slow
 def test_editing_a_users_file_or_what_it_needs_recomputes_its_results(tmp_path, store):
     write(tmp_path / "shift.py", "AMOUNT = 1.0")
     write(tmp_path / "data.txt", "1")
@@ -105,6 +108,7 @@ def test_editing_a_users_file_or_what_it_needs_recomputes_its_results(tmp_path, 
     assert hpcsel.load(store / "s.h5", problems=["own.f_d2"]).runs["best"].between(5, 5.1).all()
 
 
+@pytest.mark.slow
 def test_shards_of_any_number_and_other_machines_add_up(study, store, expected, tmp_path):
     counts = [computed(study, store, shard=shard) for shard in ("3/8", "7/8", "3/8", "0/3")]
     assert 9 <= counts[0] <= 13 and counts[2] == 0
@@ -127,6 +131,7 @@ def test_shards_are_a_balanced_partition(tmp_path_factory, shards):
         assert len(sizes) == shards and np.ptp(sizes) <= 1
 
 
+@pytest.mark.slow
 def test_at_budget_ranks_as_a_shorter_study_does(study, store, tmp_path):
     computed(study, store)
     early = hpcsel.evaluate(store / "s.h5", at_budget=100)
@@ -136,6 +141,7 @@ def test_at_budget_ranks_as_a_shorter_study_does(study, store, tmp_path):
         hpcsel.evaluate(store / "s.h5", at_budget=123)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("merged", [False, True])
 @pytest.mark.parametrize("harm", ["flip", "zero", "cut", "empty"])
 def test_damage_is_found_refused_and_repaired(study, store, expected, merged, harm):
