@@ -1,6 +1,6 @@
 """A store the size of the first paper's, and one ten times that, filled with made-up results.
 
-The larger needs 25 GB in the temporary folder.
+The larger needs 30 GB in the temporary folder.
 """
 
 import os
