@@ -46,6 +46,7 @@ def values(evaluation):
     return evaluation.metrics.query("group == 'all'").set_index(["model", "metric"])["value"]
 
 
+@pytest.mark.slow
 def test_relative_ert_charges_each_model_for_its_own_features(tmp_path):
     models = [TREE, TREE | {"label": "probes", "features": "probes"}, "mean"]
     result = by_cost(two_kinds(), measure="ert", models=models)

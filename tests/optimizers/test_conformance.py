@@ -183,6 +183,7 @@ HARD_TO_FOLLOW = {
 }
 
 
+@pytest.mark.slow
 @over(RESTARTED)
 @pytest.mark.parametrize("dim", [1, 3])
 @pytest.mark.parametrize("shape", HARD_TO_FOLLOW)

@@ -80,6 +80,7 @@ def test_a_failure_is_nan_and_is_reported(tmp_path, caplog, ending, cause):
     assert all(part in caplog.text for part in (cause, "the mesh is torn", "given 0.5"))
 
 
+@pytest.mark.slow
 def test_a_time_out_ends_the_children_too(tmp_path, caplog):
     text = f"for s in '' setsid; do $s sleep 600 & echo $! >> {tmp_path}/pids; done; wait"
     assert math.isnan(script(tmp_path, text, timeout=1)([0]))

@@ -70,6 +70,7 @@ def test_a_recommended_algorithm_keeps_its_parameters():
     assert keys_of(advised) == keys_of(study(algorithms=[{"name": "DE", "CR": 0.9}]))
 
 
+@pytest.mark.slow
 def test_the_file_that_submit_writes_is_evaluated_as_a_study(tmp_path):
     file = write(tmp_path / "s.hpcsel.json", study(features={"repeats": 0}).text)
     hpcsel.run(file, tmp_path / "store", evaluate=False)

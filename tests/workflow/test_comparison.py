@@ -65,6 +65,7 @@ def test_different_instances_compare_only_when_pooled(tmp_path):
     assert performance_table(data, "ert", target=1, pool=True).to_numpy().tolist() == [[20, 10]]
 
 
+@pytest.mark.slow
 def test_two_archives_with_different_functions_of_one_name_are_refused(tmp_path):
     archives = [
         finished(tmp_path, name, [hpcsel.Problem(np.sum, -1, upper, dim=2, name="mine")])

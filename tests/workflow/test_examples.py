@@ -10,6 +10,8 @@ import hpcsel
 from tests.formats.outside_readers import best_within, read_with_asf, read_with_iohinspector
 from tests.support import ROOT, cli, exported, undisturbed, with_own_function
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "examples"
 
 
@@ -24,7 +26,6 @@ def own(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
 def test_own_parts_resume_under_mpi_with_the_same_bits(own):
     study = own / "examples/own.toml"
     assert exported(study, own / "store") == undisturbed(study)
@@ -61,7 +62,6 @@ def test_iohinspector_agrees_with_us(own):
     np.testing.assert_allclose(within, gaps, 1e-12)
 
 
-@pytest.mark.slow
 def test_a_constrained_study_shards_reports_and_exports(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     study, store = tmp_path / "constrained.toml", tmp_path / "store"
@@ -83,7 +83,6 @@ def test_the_sample():
     assert len(cli(EXAMPLES, "features", "sample.csv").stdout.splitlines()) == 55
 
 
-@pytest.mark.slow
 def test_values_that_are_not_finite_count_as_worst_and_are_reported(tmp_path):
     code = """
     def f(X):

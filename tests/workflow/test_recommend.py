@@ -175,6 +175,7 @@ def test_a_study_saves_a_model_of_its_own_algorithms(tmp_path):
     assert (report / "selector.npz").read_text() == "the user's own"
 
 
+@pytest.mark.slow
 def test_the_command_prints_only_its_result_and_names_a_failure(tmp_path):
     code = """
     import os, hpcsel

@@ -58,6 +58,7 @@ def test_one_hundred_dimensions(function):
     assert ours(ours.x_opt) == pytest.approx(ours.f_opt, abs=1e-10)
 
 
+@pytest.mark.slow
 def test_katsuura_does_not_overflow_in_many_dimensions():
     assert np.isfinite(bbob(23, 1, 300)(uniform(5, 300, 8))).all()
 

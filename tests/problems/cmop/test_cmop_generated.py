@@ -36,6 +36,7 @@ def test_values_are_finite_and_independent_of_the_batch(family):
         np.testing.assert_array_equal(np.hstack(problem(points[21])), values[21])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("instance", "dim"), [*((i, 2) for i in (1, 2, 3, 6, 9, 12)), (4, 3)])
 def test_a_shaped_front_is_the_one_that_a_search_finds(instance, dim):
     problem = generated_cmop(instance, dim, "shaped")

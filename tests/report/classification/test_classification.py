@@ -28,6 +28,7 @@ def report(folder, data, checkpoints=(200, 2000, 24000)):
     return page.read_text(), evaluation, targets.ecdf(traces, 0.5)
 
 
+@pytest.mark.slow
 def test_the_page_shows_every_part_with_the_right_numbers(tmp_path):
     data = example(6, images=True, algorithms=["A", HOSTILE])
     data.problems.loc[0, "problem"] = HOSTILE

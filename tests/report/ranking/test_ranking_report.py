@@ -26,6 +26,7 @@ def figures_in(folder, suffix):
     return [int(path.stem[-1]) for path in sorted(folder.glob(f"figure*.{suffix}"))]
 
 
+@pytest.mark.slow
 def test_a_full_report_and_its_replacement_by_a_smaller_one(tmp_path):
     data = study(plain([1, 22], [1]), mixtures([(22, 1), (7, 9)], [6], [0, 0.5, 1]))
     data = replace(data, algorithms=["<b>", r"_$\nothing^$", "=SUM(A1)"])

@@ -79,6 +79,7 @@ def test_an_addition_costs_just_the_addition(study, store, expected):
     assert exported(write(study, SMALL), store) == expected
 
 
+@pytest.mark.slow
 def test_a_change_neither_reuses_nor_destroys_until_pruned(study, store, expected):
     computed(study, store)
     write(study, SMALL.replace("budget = 300", "budget = 500"))

@@ -203,6 +203,7 @@ def test_a_function_that_is_in_no_file_is_not_submitted(tmp_path):
     assert not (tmp_path / "store").exists()
 
 
+@pytest.mark.slow
 def test_a_dry_run_prints_scripts_and_costs_and_stores_nothing(tmp_path):
     study = with_own_function(tmp_path, "def f(X):\n time.sleep(0.01)\n return X[:, 0]", runs=3)
     printed = cli(tmp_path, "submit", study, "--shards", 2, "--dry-run", "--", "-p", "x y").stdout
