@@ -2,7 +2,7 @@
 
 python -m experiments.minimize.records competition FOLDER   # with weights.csv and the others
 python -m experiments.minimize.records bbob 5 --instances 5
-    python -m experiments.minimize.records workers 8
+python -m experiments.minimize.records workers 8
 """
 
 import argparse
