@@ -167,6 +167,7 @@ class _PaddedFile(io.FileIO):
     An exception can crash HDF5, so a failed read gives it zeros, which fail their checksums.
     """
 
+    # Without its traceback, which would keep HDF5's hold on this file until it crashes the exit.
     error: OSError | None = None
 
     def __init__(self, path: Path) -> None:
@@ -196,7 +197,7 @@ class _PaddedFile(io.FileIO):
         try:
             return super().read(size)
         except OSError as error:
-            self.error = error
+            self.error = error.with_traceback(None)
             raise
 
     def readinto(self, buffer: Any) -> int:
@@ -204,7 +205,7 @@ class _PaddedFile(io.FileIO):
         try:
             count = super().readinto(view) or 0
         except OSError as error:
-            self.error = error
+            self.error = error.with_traceback(None)
         view[count:] = bytes(len(view) - count)
         return len(view)
 

@@ -34,6 +34,7 @@ def write_file(path: Path, blocks: Iterable[Block], documents: Mapping[str, Any]
 class _DeferringFile(io.FileIO):
     """Keeps errors from HDF5, which crashes the process on a full disk or a stale handle."""
 
+    # Without its traceback, which would keep HDF5's hold on this file until it crashes the exit.
     error: OSError | None = None
 
     def write(self, data: Any) -> int:
@@ -42,28 +43,28 @@ class _DeferringFile(io.FileIO):
             while rest and self.error is None:
                 rest = rest[super().write(rest) :]
         except OSError as error:
-            self.error = error
+            self.error = error.with_traceback(None)
         return len(whole)
 
     def truncate(self, size: int | None = None) -> int:
         try:
             return super().truncate(size)
         except OSError as error:
-            self.error = error
+            self.error = error.with_traceback(None)
             return 0
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         try:
             return super().seek(offset, whence)
         except OSError as error:
-            self.error = error
+            self.error = error.with_traceback(None)
             return 0
 
     def readinto(self, buffer: Any) -> int:
         try:
             return super().readinto(buffer) or 0
         except OSError as error:
-            self.error = error
+            self.error = error.with_traceback(None)
             return 0
 
     def raise_deferred(self) -> None:

@@ -1,6 +1,7 @@
 """Merges under mocks of what NFS may do, with a kill or a rival before every change in turn."""
 
 import errno
+import gc
 import io
 import itertools
 import multiprocessing
@@ -237,6 +238,9 @@ def test_a_reader_reopens_at_whichever_read_the_handle_goes_stale(tmp_path, monk
             if never():
                 break
     assert step > 40
+    gc.collect()  # a file that HDF5 still holds would crash Python's exit
+    files = [file for file in gc.get_objects() if issubclass(type(file), io.FileIO)]
+    assert not any(getattr(file, "gone", False) for file in files)
 
 
 @pytest.mark.slow
