@@ -12,10 +12,11 @@ import pandas as pd
 from experiments.generalisation import tables
 from hpcsel.core.types import Bools, Floats
 from hpcsel.learning.inputs import tame
-from hpcsel.learning.ranking.metrics import mean_ranks, ranking_errors
+from hpcsel.learning.ranking.metrics import ranking_errors
 from hpcsel.learning.ranking.models.baselines import BestConstant, Control, fingerprints
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
 from hpcsel.learning.ranking.selector.model import fit_selector
+from hpcsel.learning.ranks import mean_ranks
 from hpcsel.learning.splits import pair_codes
 
 _PAIR_FOLDS, _FUNCTION_BLOCKS = 5, 4

@@ -8,7 +8,7 @@ import hpcsel
 from experiments.generalisation import tables
 from experiments.generalisation.problem_sets import ALGORITHMS, SETS
 from hpcsel.core.types import Floats
-from hpcsel.learning.ranking.metrics import mean_ranks
+from hpcsel.learning.ranks import mean_ranks
 
 FLOOR = 1e-8
 # All in evaluations per variable. A run is looked at about four times per doubling.

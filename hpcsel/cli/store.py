@@ -8,7 +8,7 @@ import typer
 import hpcsel
 from hpcsel.cli import options
 from hpcsel.cli.output import Terminal
-from hpcsel.learning.wording import counted
+from hpcsel.core.wording import counted
 
 
 def merge(

@@ -13,7 +13,7 @@ from hpcsel.core.types import Bools, Floats
 from hpcsel.core.wording import examples
 from hpcsel.indicators import targets
 from hpcsel.learning.dataset import PROBE, SCALE_FREE, Dataset
-from hpcsel.learning.ranking.metrics import complete_runs, mean_ranks
+from hpcsel.learning.ranks import complete_runs, mean_ranks
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.learning.sizes import SIZES, Size, table_cost
 

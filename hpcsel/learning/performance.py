@@ -13,7 +13,7 @@ from hpcsel.core.types import Floats, Ints
 from hpcsel.learning import progress as anytime
 from hpcsel.learning.dataset import Dataset, NoProgressError
 from hpcsel.learning.progress import AOCC_BOUNDS, Progress
-from hpcsel.learning.ranking.metrics import mean_ranks
+from hpcsel.learning.ranks import mean_ranks
 
 NAMES = ("rank", "precision", "ert", "relative-ert", "aocc")
 TARGET = FLOOR = 1e-8

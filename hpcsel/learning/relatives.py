@@ -15,11 +15,12 @@ from scipy.spatial.distance import cdist, squareform
 from scipy.special import ndtri
 
 from hpcsel.core.types import Floats, Ints
+from hpcsel.core.wording import counted
 from hpcsel.learning.dataset import LANDSCAPE, units
 from hpcsel.learning.inputs import inputs_of
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.splits import label_codes
-from hpcsel.learning.wording import FEWEST_UNITS, counted
+from hpcsel.learning.wording import FEWEST_UNITS
 
 _PART = re.compile(r"[^\W\d_]*\d+(?:\.\d+)?|[^\W\d_]+")  # such as f3, 0.5 or sphere
 _INSTANCE = re.compile(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hpcsel.core.types import Floats
 from hpcsel.learning.dataset import Columns, units
-from hpcsel.learning.ranking.metrics import mean_ranks
+from hpcsel.learning.ranks import mean_ranks
 
 LEVEL = 0.05
 _MOST_FOR_EXACT = 50  # cases; beyond, Wilcoxon's statistic is as good as normal

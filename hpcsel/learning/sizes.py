@@ -8,7 +8,7 @@ import numpy as np
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.learning.dataset import Dataset
-from hpcsel.learning.ranking.metrics import complete_runs
+from hpcsel.learning.ranks import complete_runs
 from hpcsel.learning.settings import EvaluationSettings
 
 TIMEOUT_PENALTY = 10  # PAR10: a run that does not end in time counts as ten cutoffs

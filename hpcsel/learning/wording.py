@@ -45,7 +45,3 @@ def with_cost(conclusion: str, runs: float) -> str:
         return conclusion
     times = f"{runs:,.0f}" if runs >= 10 else f"{runs:.3g}"
     return f"{conclusion[:-1]}; its features cost {times} times the evaluations of a whole run."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hpcsel.core.wording import counted
 from hpcsel.learning.classification.scores import (
     ACCURACY,
     ALL,
@@ -17,7 +18,7 @@ from hpcsel.learning.intervals import bootstrap_mean
 from hpcsel.learning.measures import CLASSES, Measured
 from hpcsel.learning.registry import DUMMY
 from hpcsel.learning.splits import Fold
-from hpcsel.learning.wording import Verdict, counted, verdict_on, with_cost
+from hpcsel.learning.wording import Verdict, verdict_on, with_cost
 
 _CONCLUSIONS = {
     Verdict.BETTER: "{} predicts performance on unseen problems better than any fixed guess does.",

@@ -2,9 +2,10 @@
 
 import math
 
+from hpcsel.core.wording import counted
 from hpcsel.learning.ranking.gains import Gain
 from hpcsel.learning.ranking.scoreboard import UNCHARGED, Scoreboard
-from hpcsel.learning.wording import Verdict, counted, number, with_interval
+from hpcsel.learning.wording import Verdict, number, with_interval
 
 
 def cheapest(board: Scoreboard, models: list[str]) -> str:

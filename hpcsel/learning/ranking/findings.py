@@ -4,10 +4,11 @@ import math
 
 import pandas as pd
 
+from hpcsel.core.wording import counted
 from hpcsel.learning.ranking.cost_findings import cheapest, cost_conclusion, cost_numbers
 from hpcsel.learning.ranking.gains import Gain
 from hpcsel.learning.ranking.scoreboard import UNCHARGED, VIRTUAL_BEST, Scoreboard
-from hpcsel.learning.wording import FEWEST_UNITS, Verdict, counted, number, verdict_on, with_cost
+from hpcsel.learning.wording import FEWEST_UNITS, Verdict, number, verdict_on, with_cost
 
 
 def summary(board: Scoreboard) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Ranks from results, and how good a predicted order is."""
+"""How good a predicted order of the algorithms is."""
 
 import numbers
 
@@ -6,29 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcsel.core.errors import InputError
-from hpcsel.core.types import Bools, Floats
+from hpcsel.core.types import Floats
 
 _PAIRS_AT_ONCE = 2**18
-
-
-def complete_runs(values: Floats) -> Bools:
-    """(problems, runs): whether every algorithm has that run."""
-    return np.logical_not(np.isnan(values).any(axis=1))
-
-
-def mean_ranks(values: Floats) -> Floats:
-    """Rank the algorithms (axis 1) in each complete run, and average; NaN if there is none.
-
-    Equal values share their average rank. Half-ranks are summed as integers and divided once,
-    so equal means are equal to the last bit.
-    """
-    complete = complete_runs(values)
-    halves = np.empty(values.shape[:2], np.int64)
-    for index in range(values.shape[1]):
-        own = np.where(complete, values[:, index], np.nan)[:, None]
-        halves[:, index] = (values < own).sum(axis=(1, 2)) + (values <= own).sum(axis=(1, 2))
-    runs = complete.sum(axis=1, keepdims=True)
-    return np.divide(halves + runs, 2 * runs, out=np.full(halves.shape, np.nan), where=runs > 0)
 
 
 def pairwise_ranking_error(
@@ -37,7 +17,7 @@ def pairwise_ranking_error(
     """The share of pairs of algorithms that `predicted` orders otherwise than `true`.
 
     0 is the true order, 0.5 chance and 1 the reverse. A pair that is tied on one side only counts
-    `missed_tie`. Tables with one row a problem give one error a row.
+    `missed_tie`. Tables with one row per problem give one error per row.
     """
     if not isinstance(missed_tie, numbers.Real) or not 0 <= missed_tie <= 1:
         raise InputError(f"missed_tie must be a number from 0 to 1, not {missed_tie!r}")
@@ -69,12 +49,6 @@ def ranking_errors(predicted: Floats, true: Floats, missed_tie: float) -> Floats
         missed_ties += (distance & 1).sum(axis=(0, 1))
     wrong = (steps - missed_ties) // 2 + missed_tie * missed_ties
     return wrong.reshape(true.shape[:-1]) / (count * (count - 1) / 2)
-
-
-def first_places(ranks: Floats) -> Floats:
-    """1 for the best algorithm of each row, shared if several tie, and 0 for the others."""
-    best = ranks == ranks.min(axis=-1, keepdims=True)
-    return best / best.sum(axis=-1, keepdims=True)
 
 
 def _order(ranks: Floats, start: int, stop: int) -> np.ndarray:

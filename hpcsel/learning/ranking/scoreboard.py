@@ -12,8 +12,9 @@ from hpcsel.learning.dataset import units
 from hpcsel.learning.intervals import bootstrap_mean, bootstrap_ratio
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.model import Model
-from hpcsel.learning.ranking.metrics import first_places, ranking_errors
+from hpcsel.learning.ranking.metrics import ranking_errors
 from hpcsel.learning.ranking.models.baselines import BestConstant, Control, MeanRanks
+from hpcsel.learning.ranks import first_places
 from hpcsel.learning.splits import Fold, fold_numbers
 from hpcsel.learning.wording import METRIC_COLUMNS, Verdict, verdict_on
 

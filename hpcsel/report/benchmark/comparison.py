@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.core.types import Floats
+from hpcsel.core.wording import counted
 from hpcsel.learning.dataset import units
 from hpcsel.learning.intervals import bootstrap_mean
 from hpcsel.learning.measures import Measured
-from hpcsel.learning.ranking.metrics import first_places, mean_ranks
+from hpcsel.learning.ranks import first_places, mean_ranks
 from hpcsel.learning.significance import LEVEL, Comparison, case_means, compare, contributions
-from hpcsel.learning.wording import FEWEST_UNITS, counted, number
+from hpcsel.learning.wording import FEWEST_UNITS, number
 from hpcsel.report.benchmark.figures import draw_critical_difference
 from hpcsel.report.page import Chart, Note, Section, Table
 

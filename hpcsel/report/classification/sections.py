@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.core.types import Floats, Ints
+from hpcsel.core.wording import counted
 from hpcsel.indicators import targets
 from hpcsel.learning.classification.design import BY_FUNCTION, BY_SUITE, VALIDATION
 from hpcsel.learning.classification.evaluation import ClassificationEvaluation
@@ -15,7 +16,6 @@ from hpcsel.learning.classification.scores import accuracy_table
 from hpcsel.learning.dataset import IMAGES, LANDSCAPE, PROBE
 from hpcsel.learning.measures import CLASSES, Measured, indicator_traces
 from hpcsel.learning.training import supporting
-from hpcsel.learning.wording import counted
 from hpcsel.report import style
 from hpcsel.report.classification import figures, numbers
 from hpcsel.report.names import short_names

@@ -6,7 +6,7 @@ import pandas as pd
 from hpcsel.learning.dataset import Columns, units
 from hpcsel.learning.measures import Measured
 from hpcsel.learning.ranking.evaluation import RankingEvaluation
-from hpcsel.learning.ranking.metrics import first_places
+from hpcsel.learning.ranks import first_places
 from hpcsel.report.names import natural_order
 
 Pair = tuple[str, str]  # a mixture's `function` and `second`

@@ -4,13 +4,18 @@ Reading results needs a kind too, so its methods import the kernels and models t
 """
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
+from hpcsel.core.types import Floats
 from hpcsel.learning.dataset import Columns
 from hpcsel.study.spec import Study
 
 if TYPE_CHECKING:
     from hpcsel.study.tasks import Task
+
+# From a study, a problem and a repeat, to the points and values behind its landscape features.
+Sampler = Callable[[Study, Any, int], tuple[Floats, Floats]]
 
 
 class StudyKind(ABC):
@@ -30,3 +35,7 @@ class StudyKind(ABC):
     @abstractmethod
     def uses_probes(self, study: Study, problems: Columns) -> bool:
         """Whether a model could use the probes among its tasks, with these problems."""
+
+    def sampler(self) -> Sampler | None:
+        """What draws the features' samples again, if models of this kind may ask for them."""
+        return None

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from hpcsel.learning.dataset import PROBES, Columns
-from hpcsel.study.kinds.base import StudyKind
+from hpcsel.study.kinds.base import Sampler, StudyKind
 from hpcsel.study.spec import Study
 
 if TYPE_CHECKING:
@@ -33,3 +33,8 @@ class SingleKind(StudyKind):
 
         algorithms = len(study.algorithms)
         return PROBES in ranking_feature_sets(study.evaluation, problems, algorithms, study.seed)
+
+    def sampler(self) -> Sampler:
+        from hpcsel.study.kinds.single_tasks import feature_sample
+
+        return feature_sample

@@ -1,6 +1,7 @@
 """The tasks of a study with one objective: features, probes and runs."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.records import Bytes
-from hpcsel.core.types import Ints, Json
+from hpcsel.core.types import Floats, Ints, Json
 from hpcsel.features.ela.groups import DEFAULT_GROUPS, make_feature_groups
 from hpcsel.features.ela.pflacco_groups import PREFIX
 from hpcsel.kernels.sampling import lhs
@@ -64,14 +65,27 @@ class Features(Task):
         return [self._of_sample(free_part(problem, seed), seed) for seed in seeds]
 
     def _of_sample(self, problem: Any, seed: int) -> Computed:
-        def minimised(points: Any) -> Any:
-            return -problem(points) if problem.maximize else problem(points)
-
-        X = lhs(self._per_dim * problem.dim, problem.lower, problem.upper, seed)
-        found = self._set.compute(X, minimised(X), minimised, problem.lower, problem.upper, seed)
+        X, y = _sample(problem, self._per_dim, seed)
+        minimised = partial(_minimised, problem)
+        found = self._set.compute(X, y, minimised, problem.lower, problem.upper, seed)
         # HDF5 has no arrays of length 0.
         values = np.array([list(found.values()) or [math.nan]], float)
         return Computed(list(found), as_rows(values=values))
+
+
+def feature_sample(study: Study, problem: Any, repeat: int) -> tuple[Floats, Floats]:
+    """The points and the values from which `Features` computes that repeat."""
+    (seed,) = sample_seeds(study.seed, problem, repeat, 1)
+    return _sample(free_part(problem, seed), study.features.samples_per_dim, seed)
+
+
+def _sample(problem: Any, per_dim: int, seed: int) -> tuple[Floats, Floats]:
+    X = lhs(per_dim * problem.dim, problem.lower, problem.upper, seed)
+    return X, _minimised(problem, X)
+
+
+def _minimised(problem: Any, points: Floats) -> Floats:
+    return -problem(points) if problem.maximize else problem(points)
 
 
 class Probes(Task):

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from hpcsel.core.errors import InputError
+from hpcsel.core.wording import counted
 from hpcsel.learning.dataset import LANDSCAPE, Dataset
-from hpcsel.learning.wording import counted
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.results.budget import Budget
 from hpcsel.workflow.results.choices import Problems, chosen, chosen_columns, chosen_problems

@@ -12,9 +12,9 @@ import pandas as pd
 from hpcsel.core.errors import InputError
 from hpcsel.core.paths import expanded
 from hpcsel.core.types import Bools, Floats, Json, Rows
+from hpcsel.core.wording import counted
 from hpcsel.formats.bundle import is_bundle
 from hpcsel.learning.dataset import Dataset
-from hpcsel.learning.wording import counted
 from hpcsel.study.kinds import kind_of
 from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at

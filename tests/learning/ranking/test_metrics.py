@@ -6,7 +6,8 @@ from scipy.stats import rankdata
 
 from hpcsel.core.errors import InputError
 from hpcsel.learning.intervals import bootstrap_mean, bootstrap_ratio
-from hpcsel.learning.ranking.metrics import mean_ranks, pairwise_ranking_error
+from hpcsel.learning.ranking.metrics import pairwise_ranking_error
+from hpcsel.learning.ranks import mean_ranks
 
 
 def test_the_papers_worked_example():
