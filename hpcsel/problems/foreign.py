@@ -3,6 +3,7 @@
 import math
 import reprlib
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,8 @@ def coco_problem(suite: str, function: int, instance: int, dim: int) -> Problem:
     dim = whole_number("dim", dim, 1)
     if dim not in _COCO_DIMENSIONS[suite]:
         raise InputError(f"dim must be one of {_COCO_DIMENSIONS[suite]} in {suite}, not {dim}")
+    if not find_spec("cocoex"):
+        raise InputError(f"the suite {suite} needs cocoex: pip install coco-experiment")
     member = _SuiteMember(suite, function, instance, dim)
     problem = _from_coco_suite(member.problem)
     problem.function, problem.name = member, f"{suite}_f{function}_i{instance}_d{dim}"

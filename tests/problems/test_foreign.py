@@ -139,3 +139,30 @@ def test_no_foreign_library_is_imported():
         "as_problem(Problem(sum, [0], [1])); print({'cocoex', 'ioh', 'pymoo'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+WITHOUT_COCOEX = """
+import sys
+sys.modules["cocoex"] = None
+import hpcsel
+
+def run(suite):
+    problems = [{"suite": suite, "dim": 2, "functions": [1]}]
+    study = hpcsel.Study(name="s", runs=1, budget_per_dim=9, algorithms=["DE"], problems=problems)
+    hpcsel.run(study, evaluate=False)
+
+run("bbob")
+print(len(hpcsel.load("store/s.h5").runs))
+try:
+    run("bbob-boxed")
+except hpcsel.InputError as error:
+    print(error)
+"""
+
+
+@pytest.mark.slow
+def test_only_its_own_suites_need_cocoex(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_COCOEX]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
+    assert printed[0] == "1"
+    assert "pip install coco-experiment" in printed[1]

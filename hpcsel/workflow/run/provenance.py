@@ -3,12 +3,13 @@
 import platform
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from importlib.util import find_spec
 
 import hpcsel
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Json
 
-_LIBRARIES = ("numpy", "numba", "llvmlite", "scipy", "h5py", "pymoo", "coco-experiment")
+_LIBRARIES = ("numpy", "numba", "llvmlite", "scipy", "h5py", "pymoo")
 
 
 def cpu_type() -> str:
@@ -26,6 +27,7 @@ def provenance(cpus: Sequence[str], libraries: Mapping[str, str]) -> dict[str, J
             "hpcsel": hpcsel.__version__,
             "python": platform.python_version(),
             **{name: version(name) for name in _LIBRARIES},
+            **({"coco-experiment": version("coco-experiment")} if find_spec("cocoex") else {}),
             **libraries,
         },
     }
