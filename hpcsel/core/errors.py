@@ -7,23 +7,55 @@ from importlib.util import find_spec
 
 
 class HpcselError(Exception):
-    """Work failed, for a reason that the message names."""
+    """Work failed, for a reason that the message names. The other errors are kinds of this one.
+
+    Attributes:
+        exit_status: the status with which the command line ends after this error.
+
+    Example:
+        >>> try:
+        ...     hpcsel.load("missing.h5")
+        ... except hpcsel.HpcselError as error:
+        ...     print(type(error).__name__, error.exit_status)
+        InputError 2
+    """
 
     exit_status = 1
 
 
 class InputError(HpcselError, ValueError):
-    """The input is wrong; nothing was computed."""
+    """The input is wrong, and nothing was computed. It is also a `ValueError`.
+
+    Example:
+        >>> hpcsel.bbob(25)
+        Traceback (most recent call last):
+        hpcsel.core.errors.InputError: function must be ...
+    """
 
     exit_status = 2
 
 
 class StoreError(HpcselError):
-    """The store cannot be written, or is damaged."""
+    """The store cannot be written, or is damaged.
+
+    Example:
+        >>> _ = Path("cut.h5").write_bytes(Path("store/mine.h5").read_bytes()[:600])
+        >>> hpcsel.load("cut.h5")
+        Traceback (most recent call last):
+        hpcsel.core.errors.StoreError: ...
+    """
 
 
 class StoppedError(HpcselError):
-    """Work stopped early. What was finished is stored, and the same call resumes it."""
+    """Work stopped early. What was finished is stored, and the same call resumes it.
+
+    Example:
+        >>> try:
+        ...     hpcsel.run(hpcsel.init("quickstart"), max_time=0.01)
+        ... except hpcsel.StoppedError:
+        ...     print("to be continued")
+        to be continued
+    """
 
     exit_status = 75
 

@@ -49,7 +49,23 @@ def _fill_box(streams: Seeds, lower: Floats, upper: Floats, shares: Floats, out:
 def lhs(
     n: int, lower: ArrayLike, upper: ArrayLike, seed: int = 0, *, dim: int | None = None
 ) -> Floats:
-    """`n` points of shape (n, dim), with one in each of the `n` equal slices of every variable."""
+    """Draw a Latin hypercube: one point in each of `n` equal slices of every variable's range.
+
+    Args:
+        n: the number of points.
+        lower: the lower bounds: a list, or one number for all variables.
+        upper: the upper bounds, likewise.
+        seed: from 0 to 2^64 - 1. The same seed gives the same points.
+        dim: the number of variables. It is needed only if both bounds are single numbers.
+
+    Returns:
+        The points, as an array of shape (n, dim).
+
+    Example:
+        >>> X = hpcsel.lhs(4, [0, 0], [4, 100])
+        >>> np.sort(X[:, 0].astype(int))
+        array([0, 1, 2, 3])
+    """
     n = whole_number("n", n, 1)
     low, high = box(lower, upper, dim)
     if n * low.size > MAX_NUMBERS:

@@ -69,16 +69,28 @@ def optimize(
     checkpoints: ArrayLike | None = None,
     **parameters: Any,
 ) -> "Result | MultiResult":
-    """Run `algorithm` `runs` times, each time for at most `budget` evaluations.
+    """Run one algorithm several times on one problem. For one best point, use `minimize`.
 
-    `problem` is one of hpcsel's, or a cocoex, ioh or pymoo problem. `algorithm` is a name such
-    as "DE", "pymoo:NelderMead" or "FILE.py:NAME", or a function `(problem, budget, seed)`.
-    `parameters` go to the algorithm. The result has one entry per run, and its `trace` has one
-    column for each of `checkpoints`, in rising order. The same `seed` gives the same runs.
+    Args:
+        problem: one of hpcsel's problems, or one of cocoex, ioh or pymoo.
+        algorithm: a name such as "DE", "scipy:SLSQP" or "FILE.py:NAME", or your own function
+            `(problem, budget, seed)`. See docs/optimizers.md for the names.
+        budget: the most evaluations per run.
+        runs: how many independent runs to make. More runs change none of the earlier ones.
+        seed: the same seed gives the same runs.
+        checkpoints: the numbers of evaluations after which `trace` records each run's best
+            value. By default they are 1, 2, 5, 10, 20 and so on, or with several objectives
+            200, 400 and so on, and the budget.
+        **parameters: the algorithm's own, such as `CR=0.1` for "DE".
 
-    >>> import hpcsel
-    >>> hpcsel.optimize(hpcsel.bbob(1, instance=1, dim=2), "DE", budget=100, runs=3).evaluations
-    array([100, 100, 100])
+    Returns:
+        A `Result` or, for a problem with several objectives, a `MultiResult`.
+
+    Example:
+        >>> sphere = hpcsel.bbob(1, dim=2)
+        >>> result = hpcsel.optimize(sphere, "CMA-ES", budget=1000, runs=3)
+        >>> result.best - sphere.f_opt < 1e-6
+        array([ True,  True,  True])
     """
     if not isinstance(problem, BoxProblem):
         from hpcsel.problems.foreign import as_problem

@@ -16,31 +16,48 @@ _NEVER = np.array([np.iinfo(np.int64).max])
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One entry per run, in the problem's own sense: the best of a maximised f is its largest.
+    """The runs of `optimize` on one objective. Each array has one entry per run.
 
-    NaN and infinite values count as worst. Until a run has seen a finite value, its `best`,
-    `x` and `trace` are NaN, and its `found_at` is 0.
+    If the problem is maximised, the best value is the largest. NaN and infinite values count as
+    worst. Until a run has seen a finite value, its `best`, `x` and `trace` are NaN, and its
+    `found_at` is 0.
+
+    Attributes:
+        best: the best value.
+        x: its point. The shape is (runs, dim).
+        evaluations: how many the run used: the budget, or fewer if the algorithm ended.
+        found_at: the evaluation that found the best value, counted from 1.
+        trace: the best value up to each checkpoint. The shape is (runs, checkpoints).
+        invalid: how many values were NaN or infinite.
+        improvements: the packed logs that `progress` reads.
+        checkpoints: the numbers of evaluations for the columns of `trace`, in rising order.
     """
 
     best: Floats
-    x: Floats  # (runs, dim)
+    x: Floats
     evaluations: Ints
-    found_at: Ints  # the evaluation that found the best, counted from 1
-    trace: Floats  # (runs, checkpoints): the best value within that many evaluations
-    invalid: Ints  # how many values were NaN or infinite
-    improvements: RunLogs = field(repr=False)  # `progress` reads them
+    found_at: Ints
+    trace: Floats
+    invalid: Ints
+    improvements: RunLogs = field(repr=False)
     checkpoints: Ints
 
     def progress(self, run: int) -> Improvements:
-        """The `evaluations` at which a run improved, and the `values` that it found.
+        """Tell when a run improved, and to what value.
 
         Of improvements within 0.25 % of each other's evaluations, only the last may be there.
 
-        >>> import hpcsel
-        >>> result = hpcsel.optimize(hpcsel.bbob(1, instance=1, dim=2), "DE", budget=100, runs=3)
-        >>> evaluations, values = result.progress(0)
-        >>> bool(evaluations[-1] == result.found_at[0] and values[-1] == result.best[0])
-        True
+        Args:
+            run: the run's number, from 0.
+
+        Returns:
+            The arrays `evaluations` and `values`, as a named pair.
+
+        Example:
+            >>> result = hpcsel.optimize(hpcsel.bbob(1, dim=2), "DE", budget=100, runs=3)
+            >>> evaluations, values = result.progress(0)
+            >>> print(evaluations[-1] == result.found_at[0], values[-1] == result.best[0])
+            True True
         """
         return Improvements.of(self.improvements[run])
 

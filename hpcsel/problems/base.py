@@ -73,7 +73,18 @@ class BoxProblem:
 
 
 class SingleObjective(BoxProblem, ABC):
-    """A function to minimise or maximise."""
+    """A function to minimise or maximise. Every problem with one objective is of this kind.
+
+    Attributes:
+        name: its name in results, such as "f22_i1_d5".
+        lower: the lower bound of each variable.
+        upper: the upper bound of each variable.
+        dim: the number of variables.
+        maximize: whether higher values are better.
+        noisy: whether one point may give different values.
+        x_opt: the best point, or None if it is unknown.
+        f_opt: the best value, or None if it is unknown.
+    """
 
     maximize: bool = False
     x_opt: Floats | None = None
@@ -88,7 +99,19 @@ class SingleObjective(BoxProblem, ABC):
         """
 
     def __call__(self, points: ArrayLike) -> Floats:
-        """f at each row of `points`, or at one point."""
+        """Evaluate the function.
+
+        Args:
+            points: one point, or an array of shape (n, dim). They may lie outside the box.
+
+        Returns:
+            The function's own value at the point, or an array of n values.
+
+        Example:
+            >>> bowl = hpcsel.Problem(lambda x: x @ x, -5, 5, dim=2)
+            >>> bowl([[1, 2], [3, 4]])
+            array([ 5., 25.])
+        """
         batch, is_one = self._checked(points)
         if len(batch) > (size := self._block_size()):
             return np.concatenate([self(batch[i : i + size]) for i in range(0, len(batch), size)])

@@ -44,18 +44,26 @@ def command(
     *,
     folder: str | os.PathLike[str] = ".",
 ) -> "Command":
-    """A function that runs a program, in a fresh scratch folder and without a shell.
+    """Make a function that runs a program, in a fresh scratch folder and without a shell.
 
     The point's numbers are appended to the arguments, and the last line printed is the value.
     A crash, a time-out or any other last line gives NaN, which counts as worst, and is logged.
+    See docs/simulators.md for the details.
 
     Args:
         line: the program and its arguments, quoted as for a shell, or as a list.
-        timeout: the seconds after which a call is ended, with all its children.
+        timeout: the seconds after which a call is ended, with all its children. By default
+            there is no limit.
         folder: where the files lie that `line` names.
 
-    >>> command("echo", timeout=60)([2.5])
-    2.5
+    Returns:
+        A function of one point, for `minimize` or `Problem`.
+
+    Example:
+        >>> _ = Path("square.py").write_text("import sys; print(float(sys.argv[1]) ** 2)")
+        >>> square = hpcsel.command("python square.py", timeout=60)
+        >>> square([1.5])
+        2.25
     """
     if timeout is not None and not (
         isinstance(timeout, numbers.Real) and not isinstance(timeout, bool) and timeout > 0

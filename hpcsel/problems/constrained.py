@@ -26,17 +26,38 @@ _FLOATS, _SEQUENCES = frozenset({float, np.float64}), frozenset({list, tuple})
 
 @dataclass(frozen=True, eq=False)
 class Front:
-    """What the indicator and the features need to know of a constrained Pareto front."""
+    """The best trade-offs between a problem's objectives that meet its constraints.
+
+    Attributes:
+        ideal: the least value of each objective on the front.
+        nadir: the largest value of each objective on the front.
+        hypervolume: that of all points found, with the ideal scaled to 0, and the nadir, which
+            is the reference point, scaled to 1.
+        paper_hypervolume: with two objectives, that of `points` alone. As a reference it comes
+            closest to the constrained paper's classes. With more, it equals `hypervolume`.
+        points: the objectives of up to 1,000 points, spread over the front. There are none if no
+            feasible point was found.
+    """
 
     ideal: Floats
     nadir: Floats
-    hypervolume: float  # with the ideal at 0 and the nadir, the reference point, at 1
-    paper_hypervolume: float  # the same; with two objectives, of `points` alone
-    points: Floats  # (n, objectives): up to 1,000, spread over it; none if none is feasible
+    hypervolume: float
+    paper_hypervolume: float
+    points: Floats
 
 
 class Constrained(BoxProblem, ABC):
-    """Two or more `objectives` to minimise over a box, subject to `n_constraints` inequalities."""
+    """Several objectives to minimise under constraints. Every such problem is of this kind.
+
+    Attributes:
+        name: its name in results, such as "MW3".
+        lower: the lower bound of each variable.
+        upper: the upper bound of each variable.
+        dim: the number of variables.
+        objectives: how many it has.
+        n_constraints: how many constraints it has. One is met where its value is at most 0.
+        front: its `Front`, which the first run on it estimates. Until then it is None.
+    """
 
     objectives = 2
     front: Front | None = None
@@ -50,7 +71,19 @@ class Constrained(BoxProblem, ABC):
         """
 
     def __call__(self, points: ArrayLike) -> tuple[Floats, Floats]:
-        """Objectives (n, k) and constraints (n, m) at each row of `points`, or at one point."""
+        """Evaluate the objectives and the constraints.
+
+        Args:
+            points: one point, or an array of shape (n, dim).
+
+        Returns:
+            The objectives and the constraints, as two arrays. A batch gives a row per point.
+
+        Example:
+            >>> objectives, constraints = hpcsel.cmop("TNK")([[1, 1], [1, 2], [2, 2]])
+            >>> objectives.shape, constraints.shape
+            ((3, 2), (3, 2))
+        """
         batch, is_one = self._checked(points)
         size, count = self._block_size(), self.objectives
         objectives, constraints = (np.empty((len(batch), k)) for k in (count, self.n_constraints))
@@ -69,15 +102,32 @@ class Constrained(BoxProblem, ABC):
 
 
 class ConstrainedProblem(UserFunction, Constrained):
-    """A user's function of one point, or of an array (n, dim) if `vectorized`.
+    """Your own function with two to six objectives to minimise, and any constraints.
 
-    It returns `objectives`, `(objectives, inequalities)` or `(objectives, inequalities,
-    equalities)`. An equality h becomes the constraint |h| - tolerance, after the inequalities.
     A point with any value that is not finite counts as worse than all others.
-    `objectives` is their number, from 2 to 6.
 
-    >>> ConstrainedProblem(lambda x: [*x, -sum(x)], 0, 1, dim=2, objectives=3)([0.5, 1])[0].tolist()
-    [0.5, 1.0, -1.5]
+    Args:
+        function: takes one point. It returns `objectives`, `(objectives, inequalities)` or
+            `(objectives, inequalities, equalities)`. An inequality is met where it is at most 0.
+        lower: the lower bounds: a list, or one number for all variables.
+        upper: the upper bounds, likewise. Equal bounds fix a variable.
+        vectorized: whether the function takes an array of shape (n, dim). Each part that it
+            returns is then an array of shape (n, k), or a list of k columns.
+        dim: the number of variables. It is needed only if both bounds are single numbers.
+        name: its name in results. By default it is the function's.
+        tolerance: an equality h becomes the constraint `abs(h) - tolerance`, after the
+            inequalities.
+        objectives: how many the function returns, from 2 to 6.
+        integer: which variables are whole numbers: one boolean, or one per variable.
+        log_scale: which variables are searched by their logarithms, given likewise.
+
+    Example:
+        >>> def beam(x):
+        ...     width, height = x
+        ...     return [width * height, 1 / (width * height**3)], [height - 3 * width]
+        >>> problem = hpcsel.ConstrainedProblem(beam, lower=[1, 1], upper=[4, 4])
+        >>> problem([1, 2])
+        (array([2.   , 0.125]), array([-1.]))
     """
 
     def __init__(

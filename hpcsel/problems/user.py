@@ -65,16 +65,31 @@ class UserFunction(BoxProblem):
 
 
 class Problem(UserFunction, SingleObjective):
-    """A function to minimise, or to maximise, between `lower` and `upper`.
+    """Your own function with one objective, together with its bounds.
 
-    The function takes one point of shape (dim,) and returns a number or, if `vectorized`, takes
-    shape (n, dim) and returns n numbers. It gets a copy, which it may change or keep.
+    See docs/variables.md for integers, log scales and noise.
 
-    `integer` and `log_scale` are one boolean, or one per variable. A `noisy` function may give
-    different values at one point. If it has a parameter `rng`, it gets its run's NumPy generator.
+    Args:
+        function: takes one point of shape (dim,), and returns a number, or NaN where it fails.
+            It gets a copy of the point, which it may change or keep.
+        lower: the lower bounds: a list, or one number for all variables.
+        upper: the upper bounds, likewise. Equal bounds fix a variable.
+        vectorized: whether the function takes an array of shape (n, dim), and returns n numbers.
+            A batch holds points of many runs, so a row's value must depend on that row alone.
+        dim: the number of variables. It is needed only if both bounds are single numbers.
+        maximize: whether higher values are better.
+        name: its name in results. By default it is the function's.
+        f_opt: the best value, if you know it. Ranking algorithms does not need it.
+        x_opt: the best point, if you know it.
+        integer: which variables are whole numbers: one boolean, or one per variable.
+        log_scale: which variables are searched by their logarithms, given likewise.
+        noisy: whether one point may give different values. If the function has a parameter `rng`,
+            it then gets a seeded NumPy generator.
 
-    >>> Problem(lambda x: x[0] * x[1], [1, 1e-6], [9, 1], integer=[True, False])([2.8, 0.5]).item()
-    1.5
+    Example:
+        >>> problem = hpcsel.Problem(lambda x: (x[0] - 1) ** 2 + x[1] ** 2, -5, 5, dim=2)
+        >>> hpcsel.optimize(problem, "CMA-ES", budget=500, runs=2).best < 1e-4
+        array([ True,  True])
     """
 
     def __init__(

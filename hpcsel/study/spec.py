@@ -80,15 +80,36 @@ class StudyName(Section):
 
 
 class Study(StudyName):
-    """The keys of a study file as keywords, and its tables as dictionaries.
+    """An experiment: algorithms, problems, features and models. `run` carries it out.
 
-    An algorithm or a group of features may also be a function, a problem may be an object such as
-    `hpcsel.Problem`, and a model an estimator. Files that it names are relative to the working
-    folder at the time when it is made.
+    It takes the keys of a study file as keywords, and its tables as dictionaries; see
+    docs/study-file.md for the keys of those. Each keyword is also an attribute, and cannot be
+    changed. Files that it names are relative to the working folder at the time when it is made.
 
-    >>> problems = [{"suite": "bbob", "dim": 5, "instances": "1-5"}]
-    >>> Study(name="mine", budget=1000, algorithms=["GA", "DE"], problems=problems).runs
-    30
+    Args:
+        name: names its files in the store. Studies with one name share their results.
+        algorithms: a list of names, of your own functions `(problem, budget, seed)`, or of
+            dictionaries with a `name`, parameters and perhaps a `label`.
+        problems: a list of problems such as a `Problem`, or of dictionaries with a `suite`.
+        budget: the evaluations per run. Give either this or `budget_per_dim`.
+        budget_per_dim: the evaluations per run and variable.
+        runs: how many runs each algorithm makes on each problem.
+        seed: the same seed gives the same results.
+        checkpoints: the numbers of evaluations after which a run's best value is recorded.
+        checkpoints_per_dim: further ones, per variable.
+        front_evaluations: with several objectives, the evaluations to estimate each front.
+        features: how the features are computed, as in the table `[features]`.
+        evaluation: the measure, the models and the split, as in the table `[evaluation]`.
+
+    Example:
+        >>> study = hpcsel.Study(
+        ...     name="mine",
+        ...     budget_per_dim=1000,
+        ...     algorithms=["GA", {"name": "DE", "CR": 0.9}],
+        ...     problems=[{"suite": "bbob", "dim": 5, "instances": "1-5"}],
+        ... )
+        >>> study.runs
+        30
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -183,7 +204,21 @@ class Study(StudyName):
         return json.dumps(self.model_dump(exclude_unset=True), default=_refuse_object)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """A study with the keys in `update` replaced, and checked like any other."""
+        """Make a study that differs from this one in some keys.
+
+        Args:
+            update: the keys to replace, with their new values. They are checked as usual.
+            deep: has no effect, since a study cannot be changed.
+
+        Returns:
+            The new `Study`.
+
+        Example:
+            >>> problems = [{"suite": "bbob", "dim": 5}]
+            >>> study = hpcsel.Study(name="mine", budget=1000, algorithms=["DE"], problems=problems)
+            >>> study.model_copy(update={"runs": 10}).runs
+            10
+        """
         given = {key: getattr(self, key) for key in self.model_fields_set}
         return self.from_keys(given | dict(update or {}), self.base)
 

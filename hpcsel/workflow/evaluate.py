@@ -47,36 +47,36 @@ def evaluate(
     out: PathLike | None = None,
     observer: Observer | None = None,
 ) -> Evaluation:
-    """Train, evaluate and report on stored results or on other people's. Nothing is run.
+    """Train models on stored results or on other people's, and write a report. Nothing is run.
 
-    The arguments from `models` to `pool` take the place of a study's own.
+    The arguments from `models` to `pool` take the place of a study's own. See
+    docs/evaluation.md for their values and defaults.
 
     Args:
         study: a `Study`, a study file, an archive, or logs of COCO or IOHprofiler; a list of these,
             for one report on all; or an ASlib scenario.
-        store: the store's folder.
-        models: names, tables of a name and parameters, or scikit-learn estimators, their classes,
-            or functions that return one.
-        split: such as "leave-function-out".
+        store: the folder where results are kept.
+        models: a list of names, of dictionaries with a `name` and parameters, or of scikit-learn
+            estimators, their classes, or functions that return one.
+        split: how the problems are divided into folds, such as "leave-function-out".
         measure: "rank", "precision", "ert" or "aocc".
         target: the precision that ERT is to reach. Given alone, it chooses that measure.
-        feature_cost: whether what the features spent is charged.
+        feature_cost: whether a model is charged the evaluations that its features took.
         pool: whether the instances of a function share one result, as in COCO.
-        partial: use what is there, if the study is incomplete.
+        partial: whether to use what is there if the study is incomplete, which is otherwise an
+            error.
         at_budget: judge the runs after this many evaluations, and not at their end.
         at_budget_per_dim: the same, per variable.
-        out: the report's folder; for one study, by default in the store.
-        observer: what is told of the progress.
+        out: the report's folder. For one study, it is by default in the store.
+        observer: an `Observer`, which is told what is happening. By default that is logged.
+
+    Returns:
+        An `Evaluation`.
 
     Example:
-        >>> import hpcsel
-        >>> problems = [{"suite": "bbob", "dim": 2, "functions": "1-3", "instances": 1}]
-        >>> study = hpcsel.Study(
-        ...     name="few", runs=2, budget=200, algorithms=["DE", "GA"], problems=problems
-        ... )
-        >>> _ = hpcsel.run(study, evaluate=False)
-        >>> len(hpcsel.evaluate(study, models=["xgboost", "mean"]).predictions)
-        6
+        >>> evaluation = hpcsel.evaluate("store/mine.h5", models=["mean"], measure="aocc")
+        >>> evaluation.predictions.columns.tolist()
+        ['split', 'fold', 'model', 'problem', 'chosen', 'DE', 'PSO']
     """
     given = [study] if isinstance(study, Study | str | os.PathLike) else list(study)
     budget, observer = (
@@ -162,26 +162,35 @@ def evaluate_tables(
     seed: int = 0,
     observer: Observer | None = None,
 ) -> Evaluation:
-    """Train, evaluate and report on your own tables.
+    """Train models on your own tables of features and performance, and write a report.
+
+    See docs/formats.md for the layouts that the tables may have.
 
     Args:
         features: a CSV file whose first column names the problems, or a DataFrame indexed by them.
         performance: likewise, with a column per algorithm.
         out: the report's folder.
-        maximize: higher performance is better.
-        groups: they stay in one fold each: a column's title, or a Series or mapping by problem.
-        models: as in `evaluate`.
+        maximize: whether higher performance is better.
+        groups: which problems must stay in one fold: the title of a column, or a Series or
+            dictionary from each problem to its group.
+        models: as for `evaluate`.
         split: such as "10-fold". By default, groups or close relatives are left out together.
-        measure: "rank" judges by ranks; by default the table's own values are the measure.
-        seed: for the folds, the models and the intervals.
-        observer: what is told of the progress.
+        measure: "rank" judges by ranks. By default the table's own values are the measure.
+        seed: decides the folds, the models' random numbers and the intervals.
+        observer: an `Observer`, which is told what is happening. By default that is logged.
+
+    Returns:
+        An `Evaluation`.
 
     Example:
-        >>> import hpcsel, pandas as pd
-        >>> features = pd.DataFrame({"size": [1, 2, 8, 9]}, index=list("abcd"))
-        >>> costs = pd.DataFrame({"A": [1, 2, 8, 9], "B": [4, 4, 4, 4]}, index=list("abcd"))
-        >>> len(hpcsel.evaluate_tables(features, costs, "report", models=["mean"]).predictions)
-        4
+        Algorithm A is the cheaper one on small problems, and a linear model learns that:
+
+        >>> from sklearn.linear_model import Ridge
+        >>> features = pd.DataFrame({"size": [1, 2, 3, 7, 8, 9]}, index=list("abcdef"))
+        >>> costs = pd.DataFrame({"A": features["size"], "B": 5})
+        >>> evaluation = hpcsel.evaluate_tables(features, costs, "report", models=[Ridge()])
+        >>> evaluation.predictions.sort_values("problem")["chosen"].tolist()
+        ['A', 'A', 'A', 'B', 'B', 'B']
     """
     from hpcsel.formats.tables.problem_tables import read_problem_tables
     from hpcsel.learning.tables import dataset_of_tables

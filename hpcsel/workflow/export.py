@@ -33,23 +33,24 @@ def export(
     partial: bool = False,
     observer: Observer | None = None,
 ) -> Path:
-    """Write a study's results in another format, and give the folder's path.
+    """Write a study's results in another format. See docs/formats.md for the formats.
 
     Args:
-        study: a `Study`, a study file or an archive.
+        study: a `Study`, or the path of a study file or of an archive.
         out: the folder to write.
         format: "csv", "aslib", "coco" or "ioh".
-        store: the store's folder.
-        partial: use what is there, if the study is incomplete.
-        observer: what is told of anything that had to be left out.
+        store: the folder where results are kept.
+        partial: whether to use what is there if the study is incomplete, which is otherwise an
+            error.
+        observer: an `Observer`, which is told of anything that had to be left out.
+
+    Returns:
+        The folder's path.
 
     Example:
-        >>> import hpcsel
-        >>> problems = [{"suite": "bbob", "dim": 2, "functions": 1}]
-        >>> study = hpcsel.Study(name="one", runs=2, budget=200, algorithms="DE", problems=problems)
-        >>> _ = hpcsel.run(study, evaluate=False)
-        >>> len(hpcsel.load(hpcsel.export(study, "logs", format="coco")).runs)
-        2
+        >>> folder = hpcsel.export("store/mine.h5", "tables")
+        >>> sorted(file.name for file in folder.glob("*.csv"))
+        ['features.csv', 'runs.csv']
     """
     writers = {"csv": _csv, "aslib": _aslib, "coco": _coco, "ioh": _ioh}
     if format not in writers:

@@ -24,7 +24,14 @@ from hpcsel.workflow.stored_study import PathLike, StoredStudy, open_store, open
 
 @dataclass(frozen=True)
 class Verified:
-    rows: int  # intact results, of any study
+    """What `verify` found.
+
+    Attributes:
+        rows: the number of intact results, of any study with this name.
+        damage: what is wrong with each damaged file, by its path. It is empty if all is well.
+    """
+
+    rows: int
     damage: dict[Path, list[str]]
 
 
@@ -35,7 +42,23 @@ def merge(
     sources: Sequence[PathLike] = (),
     observer: Observer | None = None,
 ) -> Merged:
-    """Fold the segments into the archive, with those of other stores, folders or archives."""
+    """Fold a study's segments, its files of new results, into its archive.
+
+    `run` does this by itself. Call it after computing shards, or to take in another store.
+
+    Args:
+        study: a `Study`, or the path of a study file or of an archive.
+        store: the folder where results are kept.
+        sources: other stores or archives, whose results are copied in.
+        observer: an `Observer`, which is told what is happening. By default that is logged.
+
+    Returns:
+        A `Merged`, which counts what was done.
+
+    Example:
+        >>> hpcsel.merge("store/mine.h5").segments  # `run` has left none
+        0
+    """
     others = [_source(expanded(source), open_store(study, store).name) for source in sources]
     opened = open_study(
         study, store, check=functools.partial(checked, observer=observer, sources=others)
@@ -55,11 +78,26 @@ def prune(
     everything: bool = False,
     observer: Observer | None = None,
 ) -> int:
-    """Remove the results that edits of the study's file have outdated, and give their number.
+    """Remove the results that edits of a study's file have outdated.
 
-    Results of other study files of the same name stay, and so do those whose file is not known,
-    such as those of a Study made in Python. `everything` removes these too. Unless `partial`,
-    the study must be complete: after a slip in an edit, all could be lost. `dry_run` only counts.
+    Results of other study files with the same name stay. So do those whose file is not known,
+    such as those of a `Study` that was made in Python.
+
+    Args:
+        study: a `Study`, or the path of a study file or of an archive.
+        store: the folder where results are kept.
+        dry_run: whether only to count, and remove nothing.
+        partial: whether to go on if the study is incomplete. That is otherwise an error, because
+            after a slip in an edit all results could be lost.
+        everything: whether to remove all that this study does not use, whatever it came from.
+        observer: an `Observer`, which is told what is happening. By default that is logged.
+
+    Returns:
+        The number of results that were removed, or would be.
+
+    Example:
+        >>> hpcsel.prune("store/mine.h5", dry_run=True)
+        0
     """
     opened, observer = open_study(study, store), observer or Observer()
     _require_content(opened.store)
@@ -97,7 +135,19 @@ def prune(
 
 
 def verify(study: StudyLike, store: PathLike = "store") -> Verified:
-    """Check every byte of the archive and the segments. Nothing is changed."""
+    """Check every byte of a study's archive and segments. Nothing is changed.
+
+    Args:
+        study: a `Study`, or the path of a study file or of an archive.
+        store: the folder where results are kept.
+
+    Returns:
+        A `Verified`. Damage raises no error, and the next `run` computes what was lost.
+
+    Example:
+        >>> hpcsel.verify("store/mine.h5")
+        Verified(rows=42, damage={})
+    """
     files = open_store(study, store)
     _require_content(files)
     return Verified(files.verify(), files.damage)

@@ -48,13 +48,15 @@ def minimize(
     algorithm: str = "auto",
     **parameters: Any,
 ) -> "OptimizeResult":
-    """Search the box for the least value of `f`. An exception from `f` comes through unchanged.
+    """Search for the least value of a function. An exception from it reaches you unchanged.
 
     Args:
-        f: a function of one point, which returns NaN where it fails; or a problem of hpcsel,
-            cocoex, ioh or pymoo, which brings its own bounds and sense.
-        bounds: a pair (lower, upper) per variable, or SciPy's `Bounds`.
-        budget: the most evaluations; by default 1000 per variable.
+        f: a function of one point, which returns a number, or NaN where it fails. It may also be
+            a problem of hpcsel, cocoex, ioh or pymoo, which needs no `bounds` or `maximize`.
+        bounds: a finite pair (lower, upper) per variable, or SciPy's `Bounds`. Equal bounds fix
+            a variable.
+        budget: the most evaluations. By default it is 1000 per variable. All of it is spent,
+            unless the search is stopped.
         x0: the first point.
         seed: the same seed gives the same run. None draws a new seed.
         target: stop at a value this good.
@@ -62,24 +64,38 @@ def minimize(
             returning True or raising StopIteration.
         vectorized: whether `f` takes points as rows, and returns a value for each.
         maximize: whether higher values are better.
-        integer, log_scale: which variables are whole numbers, and which are searched by their
-            logarithms: one boolean, or one per variable.
-        noisy: whether one point may give different values. `fun` is then the mean of fresh values
-            at `x`, with the standard error `fun_error`. An `f(x, rng)` gets a seeded generator.
+        integer: which variables are whole numbers: one boolean, or one per variable.
+        log_scale: which variables are searched by their logarithms, given likewise.
+        noisy: whether one point may give different values. An `f(x, rng)` then gets a seeded
+            NumPy generator. See docs/variables.md.
         workers: how many points are evaluated at once, each in a process of its own. The result
-            depends on it. By default one, or under `mpirun` one per rank: every rank must then
-            make this call, and all but rank 0 get None.
+            depends on it. By default it is one, or under `mpirun` one per MPI rank. Every rank
+            must then make this call, and all but rank 0 get None.
         journal: a file that keeps every evaluation. The same call then resumes, and so does one
-            with a larger budget.
-        progress: whether to write lines on standard error; by default only on a terminal.
-        algorithm: any compiled algorithm, with its `parameters`.
+            with a larger budget. See docs/simulators.md.
+        progress: whether to write lines on standard error. By default it does so on a terminal.
+        algorithm: "auto", which switches between algorithms, or any compiled algorithm for one
+            objective. See docs/optimizers.md.
+        **parameters: those of that algorithm.
 
     Returns:
-        SciPy's `OptimizeResult`, with `x`, `fun`, `nfev` and `phases` among its fields.
+        SciPy's `OptimizeResult`, with these fields.
 
-    >>> result = minimize(lambda x: (x[0] - 0.5) ** 2 + abs(x[1] - 2), [(-1, 1), (0, 5)], 1000)
-    >>> result.x.round(3), result.nfev
-    (array([0.5, 2. ]), 1000)
+        - `x`, `fun`: the best point and its value. They are NaN if no value was finite.
+        - `nfev`, `invalid`: the evaluations, and how many of them were NaN or infinite.
+        - `status`, `message`: 0 if the search ran to its end or reached the target, 1 if it was
+          stopped early, 2 if no value was finite, and 3 if it missed the target.
+        - `success`: whether `status` is 0. That does not prove that `x` is the global optimum.
+        - `phases`, `nit`: a `PhaseSummary` for each search that ran, and their number.
+        - `fun_error`, `fun_samples`: only if `noisy`. Then `fun` is the mean of fresh values at
+          `x`, and these are its standard error and the number of those values.
+
+    Example:
+        >>> def f(x):
+        ...     return (x[0] - 0.5) ** 2 + (x[1] - 2) ** 2
+        >>> result = hpcsel.minimize(f, [(-1, 1), (0, 5)], budget=200)
+        >>> result.x.round(3), result.nfev
+        (array([0.5, 2. ]), 200)
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, not {callback!r}")

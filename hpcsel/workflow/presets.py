@@ -11,7 +11,20 @@ PRESETS = sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
 def init(preset: str, file: Path | str | None = None, *, force: bool = False) -> Path:
-    """Write a commented study file, by default PRESET.toml. An edited file is not overwritten."""
+    """Write a commented study file to start from.
+
+    Args:
+        preset: such as "quickstart". See docs/study-file.md for the list.
+        file: the file to write, or its folder. By default it is PRESET.toml.
+        force: whether to overwrite a file with other content, which is otherwise an error.
+
+    Returns:
+        The file's path.
+
+    Example:
+        >>> print(hpcsel.init("quickstart", "first.toml"))
+        first.toml
+    """
     if preset not in PRESETS:
         raise InputError(unknown("preset", preset, PRESETS))
     path = expanded(file or f"{preset}.toml")

@@ -31,17 +31,31 @@ _NOISE_IS_UNKNOWN = (
 
 @dataclass(frozen=True, eq=False)
 class Recommendation:
-    """What `hpcsel.recommend` found."""
+    """What `recommend` found.
 
-    ranking: list[LabelledAlgorithm]  # best first; `optimize` runs each with its parameters
-    confidence: float  # the expected share of pairs in the right order: 0.5 is a guess
-    evaluations: int  # that the recommendation spent
-    best_x: Floats  # the best point seen, and its value
+    Attributes:
+        ranking: the algorithms' labels, best first. `optimize` runs each with its parameters,
+            which are the label's attributes `name` and `parameters`.
+        confidence: the expected share of pairs of algorithms in the right order. 0.5 is a guess,
+            and 1 is certain.
+        evaluations: how many the recommendation spent.
+        best_x: the best point that it saw.
+        best_value: the value there. Keep it if your run finds nothing better.
+        reason: a sentence on what the probes saw. The model weighs many more features.
+        expected_ranks: each algorithm's expected mean rank over runs, where 1 is best.
+        budget: the length of the run that the ranking is for.
+        warnings: reasons to trust the ranking less, such as noise or an unusual dimension.
+    """
+
+    ranking: list[LabelledAlgorithm]
+    confidence: float
+    evaluations: int
+    best_x: Floats
     best_value: float
     reason: str
-    expected_ranks: dict[str, float]  # each algorithm's mean rank over runs; 1 is best
-    budget: int  # the length of the run that the ranking is for
-    warnings: list[str]  # why the ranking deserves less trust
+    expected_ranks: dict[str, float]
+    budget: int
+    warnings: list[str]
 
     def summary(self) -> list[str]:
         """The lines that follow the table of ranks."""
@@ -69,21 +83,29 @@ def recommend(
     model: str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Recommendation:
-    """Probe a function, and rank the algorithms for it. To find its best point, use `minimize`.
+    """Probe a function with short runs, and rank the algorithms for it.
+
+    If you only want its best point, use `minimize`. See docs/recommend.md for the limits.
 
     Args:
-        problem: one of hpcsel's, or a cocoex, ioh or pymoo problem.
+        problem: one of hpcsel's problems with one objective, or one of cocoex, ioh or pymoo.
         budget: all the evaluations that you intend to use. The ranking is for a run on what the
-            probes leave; with no budget, for the longest run that the model knows.
-        spend: the most evaluations for the probes. By default a quarter of the budget, and at
-            most 1000 per variable.
-        model: the report folder of your own study, or the file selector.npz in it.
-        seed: of the probes.
+            probes leave. Without a budget, it is for the longest run that the model knows.
+        spend: the most evaluations for the probes, from 20. By default it is a quarter of the
+            budget, and at most 1000 per variable.
+        model: the report folder of your own study, or the file selector.npz in it. By default
+            the model that comes with hpcsel is used.
+        seed: the same seed gives the same probes.
+
+    Returns:
+        A `Recommendation`.
 
     Example:
-        problem = hpcsel.Problem(lambda x: x @ x, -5, 5, dim=3)
-        advice = hpcsel.recommend(problem, budget=4000)
-        result = hpcsel.optimize(problem, advice.ranking[0], advice.budget, runs=1)
+        >>> problem = hpcsel.Problem(lambda x: x @ x, -5, 5, dim=3)
+        >>> advice = hpcsel.recommend(problem, budget=1000)
+        >>> result = hpcsel.optimize(problem, advice.ranking[0], advice.budget, runs=1)
+        >>> print(result.best[0] < 1e-8)
+        True
     """
     whole = as_problem(problem)
     if not isinstance(whole, SingleObjective):

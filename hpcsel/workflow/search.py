@@ -33,13 +33,21 @@ Ticket = tuple[
 
 @dataclass(frozen=True)
 class PhaseSummary:
-    """One search by one algorithm. Values are in the function's own sense."""
+    """One search by one algorithm, within a call of `minimize` or a `Search`.
+
+    Attributes:
+        algorithm: its name, or "told" for points that were told without being asked for.
+        start: the number of its first evaluation, counted from 1.
+        evaluations: how many it used.
+        best: the best value of this phase and all before it. It is NaN for a noisy function.
+        gain: how much better that is than before. It is 0 for the first phase with a value.
+    """
 
     algorithm: str
-    start: int  # the number of its first evaluation, counted from 1
+    start: int
     evaluations: int
-    best: float  # of this phase and all before it
-    gain: float  # how much better that is than before; 0 for the first phase with a value
+    best: float
+    gain: float
 
 
 def corners(bounds: Any) -> tuple[Floats, Floats]:
@@ -56,28 +64,37 @@ def corners(bounds: Any) -> tuple[Floats, Floats]:
 
 
 class Search:
-    """Ask for points, evaluate them wherever you like, and tell their values.
+    """The search of `minimize`, for when you evaluate the points yourself.
+
+    Ask for points, evaluate them wherever you like, and tell their values.
 
     Args:
-        bounds: a pair (lower, upper) per variable, or SciPy's `Bounds`.
+        bounds: a finite pair (lower, upper) per variable, or SciPy's `Bounds`. Equal bounds fix
+            a variable.
         budget: the search is `done` once it has been told this many values.
         algorithm: "auto", or any compiled algorithm for one objective.
         x0: the first point.
         seed: the same seed and values give the same points. None draws a new seed.
         target: the search is also `done` at a value this good.
         maximize: whether higher values are better.
-        integer, log_scale: which variables are whole numbers, and which are searched by their
-            logarithms: one boolean, or one per variable. No point with integers is asked twice.
+        integer: which variables are whole numbers: one boolean, or one per variable.
+        log_scale: which variables are searched by their logarithms, given likewise.
         noisy: whether one point may give different values. The last points of the budget then
             repeat the answer, and the result has their mean and its standard error.
-        parameters: those of the algorithm.
+        **parameters: those of the algorithm.
 
-    >>> search = Search([(-1, 1), (0, 5)], budget=200)
-    >>> while not search.done:
-    ...     X = search.ask()
-    ...     search.tell(X, [(x[0] - 0.5) ** 2 + (x[1] - 2) ** 2 for x in X])
-    >>> search.result.x.round(3)
-    array([0.5, 2. ])
+    Attributes:
+        budget: as given.
+        seed: as given, or the one that was drawn.
+        evaluations: how many values it has been told.
+
+    Example:
+        >>> search = hpcsel.Search([(-1, 1), (0, 5)], budget=200)
+        >>> while not search.done:
+        ...     X = search.ask()
+        ...     search.tell(X, [(x[0] - 0.5) ** 2 + (x[1] - 2) ** 2 for x in X])
+        >>> search.result.x.round(3)
+        array([0.5, 2. ])
     """
 
     def __init__(
@@ -121,6 +138,7 @@ class Search:
 
     @property
     def done(self) -> bool:
+        """Whether the budget is spent, the target is reached, or nothing is left to try."""
         if self.evaluations >= self.budget or self._best[0] <= self._target:
             return True
         if self._estimate:
@@ -131,14 +149,26 @@ class Search:
 
     @property
     def best_value(self) -> float:
-        """`result.fun`, at no cost."""
+        """The same as `result.fun`, without the time that it takes to build a result."""
         value = self._estimate.value if self._estimate else self._best[0]
         return self._sign * value if value < math.inf else math.nan
 
     def ask(self, n: int | None = None) -> Floats:
-        """New points as rows: `n` of them if the budget allows, or as many as suit the algorithm.
+        """Ask for new points to evaluate.
 
-        Once the whole budget has been asked for, `ask()` repeats the points that lack a value.
+        Once the whole budget has been asked for, `ask()` repeats the points that still lack a
+        value, and `ask(n)` gives none.
+
+        Args:
+            n: how many, such as one per worker. You get fewer if the budget runs out. By default
+                you get as many as suit the algorithm.
+
+        Returns:
+            An array with a row per point.
+
+        Example:
+            >>> hpcsel.Search([(-1, 1), (0, 5)], budget=200).ask(8).shape
+            (8, 2)
         """
         if n is not None:
             n = whole_number("n", n, 1, _MOST_AT_ONCE)
@@ -178,9 +208,18 @@ class Search:
         return np.frombuffer(self._best[2]).copy() if named is None else named
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
-        """The values of one point or of several, asked for or not, in any order.
+        """Tell the values of points. They may come in parts, and in any order.
 
-        NaN and infinite values mark points where the function failed.
+        Args:
+            points: one point, or a row per point. A point within the bounds that was not asked
+                for may be told too, and counts towards the budget.
+            values: the function's value at each. NaN or infinity says that it failed there.
+
+        Example:
+            >>> search = hpcsel.Search([(-1, 1), (0, 5)], budget=200)
+            >>> search.tell([0.4, 2.0], 0.01)  # a point that you had already
+            >>> search.evaluations, search.best_value
+            (1, 0.01)
         """
         rows, numbers = told_points.checked(self._box, points, values)
         keys = [x.tobytes() for x in rows]
@@ -210,7 +249,7 @@ class Search:
 
     @property
     def result(self) -> "OptimizeResult":
-        """The best point so far, as SciPy's `OptimizeResult`."""
+        """The best point so far, with the fields that `minimize` returns."""
         from scipy.optimize import OptimizeResult  # slow to import
 
         return OptimizeResult(self.summary())

@@ -16,31 +16,67 @@ from hpcsel.workflow.stored_study import PathLike, open_study
 
 
 class FailedRun(NamedTuple):
+    """A run or feature vector that failed. The next `run` tries it again.
+
+    Attributes:
+        problem: the problem's name.
+        task: an algorithm's label, "features", "probes" or "front".
+        number: the number of the run or of the repeat, from 0.
+        error: what went wrong.
+    """
+
     problem: str
-    task: str  # an algorithm, "features", "probes" or "front"
+    task: str
     number: int
     error: str
 
 
 @dataclass(frozen=True)
 class Status:
-    """Counted in runs and feature vectors."""
+    """How far a study has come, counted in runs and feature vectors.
+
+    Attributes:
+        name: the study's.
+        total: how many the study has.
+        done: how many of them are stored.
+        failed: how many of them failed when they were last tried.
+        core_hours_left: an estimate of the computing that remains. It is None until something
+            is done.
+        by_task: the pair (done, total) for each algorithm, and for the features.
+        failures: a `FailedRun` for each failure.
+        damaged_files: the paths of files in which damage was found.
+        values_checked: whether the results' values were checked. If not, `done` may count damaged
+            results, which `verify` finds.
+    """
 
     name: str
     total: int
     done: int
     failed: int
-    core_hours_left: float | None  # None while nothing is done
-    by_task: dict[str, tuple[int, int]]  # done and total
+    core_hours_left: float | None
+    by_task: dict[str, tuple[int, int]]
     failures: list[FailedRun]
     damaged_files: list[str]
-    values_checked: bool  # if not, `done` may count damaged results, which `verify` finds
+    values_checked: bool
 
 
 def status(study: StudyLike, store: PathLike = "store") -> Status:
-    """Safe during a run. Damaged results count as not done.
+    """Tell how far a study has come. That is safe during a run.
 
-    Of a large store it checks only the list of results, and leaves their values to `verify`.
+    Damaged results count as not done. Of a large store it checks only the list of results, and
+    leaves their values to `verify`.
+
+    Args:
+        study: a `Study`, or the path of a study file or of an archive.
+        store: the folder where results are kept.
+
+    Returns:
+        A `Status`.
+
+    Example:
+        >>> status = hpcsel.status("store/mine.h5")
+        >>> status.done, status.total, status.by_task["DE"]
+        (42, 42, (18, 18))
     """
     opened = open_study(study, store, check=as_last_checked)
     manifest, ledger = opened.manifest, Ledger.of(opened.manifest, opened.store, skim=True)

@@ -51,9 +51,25 @@ def constrained_features(
     samples_per_dim: int = 1000,
     nadir: ArrayLike | None = None,
 ) -> dict[str, float]:
-    """The features `FEATURE_NAMES`, from a Latin hypercube and a random walk. Undefined is NaN.
+    """Compute the 80 landscape features of a constrained problem with two objectives.
 
-    Hypervolumes are scaled by `nadir`, that of the true front, or else by the sample's range.
+    They come from a Latin hypercube and a random walk. See docs/prediction.md for their meanings.
+
+    Args:
+        problem: a `ConstrainedProblem`, or a problem from `cmop` or `generated_cmop`.
+        seed: decides the sample and the walk.
+        samples_per_dim: the size of the Latin hypercube, per variable. The walk takes a little
+            more than as many evaluations again.
+        nadir: the worst value of each objective on the true front, which then scales the
+            hypervolumes. By default the sample's range scales them.
+
+    Returns:
+        The features by name. An undefined one is NaN.
+
+    Example:
+        >>> features = hpcsel.constrained_features(hpcsel.cmop("ZDT1"), samples_per_dim=100)
+        >>> len(features), features["fsr"]  # the share of feasible points
+        (80, 1.0)
     """
     known_nadir = None if nadir is None else corner("nadir", nadir)
     problem = landscape_of(problem)

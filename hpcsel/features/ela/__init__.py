@@ -50,17 +50,28 @@ def ela(
     scale_y: bool = False,
     drop_nonfinite: bool = False,
 ) -> dict[str, float]:
-    """The features of points `X`, of shape (n, dim), with values `y` to be minimised.
+    """Compute the 55 landscape features of a sample. See docs/features.md for their meanings.
 
-    `groups` picks among disp, ela_distr, ela_level, ela_meta, ic, nbc and pca. `scale_y` maps y
-    to [0, 1] first. A row with NaN or infinity is an error, unless `drop_nonfinite` is set.
-    A constant column of `X` is a fixed variable, and is left out. An undefined feature is NaN;
-    `ela_with_reasons` says why.
+    Args:
+        X: the points, of shape (n, dim). A constant column is a fixed variable, and is left out.
+        y: their n values. Lower is better, so negate them if you maximise.
+        groups: which of "disp", "ela_distr", "ela_level", "ela_meta", "ic", "nbc" and "pca" to
+            compute. By default all are computed.
+        scale_y: whether to map `y` to [0, 1] first, as studies do by default.
+        drop_nonfinite: whether to leave out rows with NaN or infinity, which are otherwise an
+            error.
 
-    >>> import hpcsel
-    >>> X = hpcsel.lhs(200, -5, 5, dim=2)
-    >>> round(hpcsel.ela(X, (X**2).sum(axis=1))["ela_meta.quad_simple.adj_r2"], 6)
-    1.0
+    Returns:
+        The features by name. An undefined one is NaN, and `ela_with_reasons` in
+        `hpcsel.features.ela` says why.
+
+    Example:
+        A quadratic model fits a bowl exactly:
+
+        >>> X = hpcsel.lhs(200, -5, 5, dim=2)
+        >>> features = hpcsel.ela(X, (X**2).sum(axis=1))
+        >>> round(features["ela_meta.quad_simple.adj_r2"], 6)
+        1.0
     """
     return ela_with_reasons(X, y, groups=groups, scale_y=scale_y, drop_nonfinite=drop_nonfinite)[0]
 

@@ -14,10 +14,20 @@ _PAIRS_AT_ONCE = 2**18
 def pairwise_ranking_error(
     predicted: ArrayLike, true: ArrayLike, missed_tie: float = 0.5
 ) -> float | Floats:
-    """The share of pairs of algorithms that `predicted` orders otherwise than `true`.
+    """Give the share of pairs of algorithms that a prediction puts in the wrong order.
 
-    0 is the true order, 0.5 chance and 1 the reverse. A pair that is tied on one side only counts
-    `missed_tie`. Tables with one row per problem give one error per row.
+    Args:
+        predicted: a rank or score per algorithm, or a table of them with a row per problem.
+            Only their order counts.
+        true: the true ranks, in the same shape.
+        missed_tie: what a pair counts, from 0 to 1, if it is tied in only one of the two.
+
+    Returns:
+        0 for the true order, 0.5 for chance and 1 for the reverse. A table gives one per row.
+
+    Example:
+        >>> print(hpcsel.pairwise_ranking_error([2, 1, 3, 4, 5], [1, 2, 3, 4, 5]))  # 1 of 10 pairs
+        0.1
     """
     if not isinstance(missed_tie, numbers.Real) or not 0 <= missed_tie <= 1:
         raise InputError(f"missed_tie must be a number from 0 to 1, not {missed_tie!r}")

@@ -22,31 +22,75 @@ SCALE_SAMPLE = 100  # uniform points per run, outside the budget
 
 @dataclass(frozen=True, eq=False)
 class MultiResult:
-    """One entry per run. I_CMOP is infinite until a run has seen a point with finite values."""
+    """The runs of `optimize` on several objectives. Each array has one entry per run.
 
-    indicator: Floats  # the final I_CMOP
+    A run is judged by I_CMOP, where lower is better; see docs/constrained.md. It is infinite
+    until the run has seen a point with finite values.
+
+    Attributes:
+        indicator: the final I_CMOP.
+        evaluations: how many the run used.
+        trace: I_CMOP at each checkpoint. The shape is (runs, checkpoints).
+        invalid: how many points had a value that was NaN or infinite.
+        violation_scale: by what I_CMOP divides the violation.
+        distance_scale: by what I_CMOP divides the distance to the front's region.
+        x: the final population or, for C-TAEA, its convergence archive. The shape is
+            (runs, members, dim).
+        objectives: their values, which are NaN for an invalid point. The shape is
+            (runs, members, objectives).
+        violation: by how much each misses the constraints. The shape is (runs, members).
+        improvements: the packed logs that `progress` reads.
+        checkpoints: the numbers of evaluations for the columns of `trace`, in rising order.
+    """
+
+    indicator: Floats
     evaluations: Ints
-    trace: Floats  # (runs, checkpoints): I_CMOP within that many evaluations
-    invalid: Ints  # how many points had a value that was NaN or infinite
+    trace: Floats
+    invalid: Ints
     violation_scale: Floats
     distance_scale: Floats
-    # The final population; NaN for the objectives of an invalid point.
-    x: Floats  # (runs, members, dim)
-    objectives: Floats  # (runs, members, objectives)
-    violation: Floats  # (runs, members)
-    improvements: RunLogs = field(repr=False)  # `progress` reads them
+    x: Floats
+    objectives: Floats
+    violation: Floats
+    improvements: RunLogs = field(repr=False)
     checkpoints: Ints
 
     @property
     def best(self) -> Floats:
+        """The same as `indicator`, under the name that it has for one objective."""
         return self.indicator
 
     def progress(self, run: int) -> Improvements:
-        """The `evaluations` at which a run's I_CMOP fell, and its `values`, as in `Result`."""
+        """Tell when a run's I_CMOP fell, and to what value.
+
+        Args:
+            run: the run's number, from 0.
+
+        Returns:
+            The arrays `evaluations` and `values`, as a named pair.
+
+        Example:
+            >>> result = hpcsel.optimize(hpcsel.cmop("TNK"), "NSGA-II", budget=1000, runs=1)
+            >>> print(result.progress(0).values[-1] == result.indicator[0])
+            True
+        """
         return Improvements.of(self.improvements[run])
 
     def front(self, run: int) -> Floats:
-        """The objectives of the final population's feasible, non-dominated points, in order."""
+        """Give the feasible points of a run's final population that no other one dominates.
+
+        Args:
+            run: the run's number, from 0.
+
+        Returns:
+            Their objectives, with a row per point, sorted by the first objective.
+
+        Example:
+            >>> result = hpcsel.optimize(hpcsel.cmop("TNK"), "NSGA-II", budget=1000, runs=1)
+            >>> first, second = result.front(0).T
+            >>> print(first[0] < first[-1], second[0] > second[-1])
+            True True
+        """
         feasible = self.objectives[run, self.violation[run] <= 0]
         if feasible.shape[1] > 2:
             return np.unique(feasible[distinct_nondominated(feasible)], axis=0)

@@ -34,7 +34,22 @@ class Bbob(ProgramProblem):
 
 
 def bbob(function: int, instance: int = 1, dim: int = 5) -> Bbob:
-    """BBOB function 1 to 24 on [-5, 5]. `instance` is the true id, as in `cocoex.BareProblem`."""
+    """Make one of the 24 BBOB test functions, on [-5, 5]. Its values are those of cocoex.
+
+    Args:
+        function: its number, from 1 to 24.
+        instance: the number of its shifted and rotated copy, from 1. It is the true id, as in
+            `cocoex.BareProblem`, and not the position in a `cocoex.Suite`.
+        dim: the number of variables, from 2 to 1,000.
+
+    Returns:
+        A compiled problem with a known optimum.
+
+    Example:
+        >>> f = hpcsel.bbob(1, instance=1, dim=5)
+        >>> print(f.name, f(f.x_opt))
+        f1_i1_d5 79.48
+    """
     return Bbob(
         whole_number("function", function, 1, FUNCTION_COUNT),
         whole_number("instance", instance, 1, MAX_INSTANCE),

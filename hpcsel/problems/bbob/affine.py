@@ -46,9 +46,23 @@ def affine(
     alpha: float,
     clip: tuple[float, float] = DEFAULT_CLIP,
 ) -> SingleObjective:
-    """exp(alpha log g1(x) + (1 - alpha) log g2(x - x_opt1 + x_opt2)), with g = f - f_opt clipped.
+    """Mix two problems, as a weighted geometric mean of their distances from their best values.
 
-    The mixture has the box and the optimal point of `first`, and its `f_opt` is 0.
+    The second problem's optimum is moved onto the first's. See docs/problems.md for the formula.
+
+    Args:
+        first: a problem with a known `x_opt` and `f_opt`.
+        second: another, with as many variables.
+        alpha: the weight of `first`, from 0 to 1.
+        clip: the least and the largest distance from the best value that a part may have.
+
+    Returns:
+        A problem with the box and the `x_opt` of `first`. Its `f_opt` is 0.
+
+    Example:
+        >>> mixture = hpcsel.affine(hpcsel.bbob(22), hpcsel.bbob(1), alpha=0.5)
+        >>> print(mixture.name, mixture(mixture.x_opt) < 1e-8)
+        f22_f1_i1_d5_a0.5 True
     """
     (x_first, _), (x_second, _) = _optimum(first), _optimum(second)
     if first.dim != second.dim:

@@ -40,10 +40,22 @@ def many_affine(
     instances: ArrayLike | None = None,
     x_opt: ArrayLike | None = None,
 ) -> ProgramProblem:
-    """An MA-BBOB problem on [-5, 5]. `instance` draws whatever the keywords leave out.
+    """Make an MA-BBOB problem, which mixes several BBOB functions, on [-5, 5], as ioh does.
 
-    `weights` and `instances` have one entry for each of the 24 functions. As in ioh, weights
-    are used as given, and `f_opt` is the small positive value at `x_opt`.
+    Args:
+        instance: from 0 to 200,000. It decides whatever the keywords below leave out.
+        dim: the number of variables, from 2 to 1,000.
+        weights: one for each of the 24 functions. They are used as given.
+        instances: the instance of each of the 24 functions.
+        x_opt: where the optimum lies.
+
+    Returns:
+        A compiled problem. Its `f_opt` is the small positive value at `x_opt`.
+
+    Example:
+        >>> problem = hpcsel.many_affine(dim=2, weights=[0.5, 0.5] + [0] * 22, x_opt=[1, -2])
+        >>> print(problem([1, -2]) == problem.f_opt)
+        True
     """
     instance = whole_number("instance", instance, 0, MAX_INSTANCE)
     dim = whole_number("dim", dim, 2, MAX_DIM)

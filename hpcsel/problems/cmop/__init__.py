@@ -130,12 +130,19 @@ class _PositionAndDistance(Constrained):
 
 
 def cmop(name: str, dim: int = 2, *, difficulty: Sequence[float] | None = None) -> Benchmark:
-    """A benchmark by name: `c(X)` gives objectives (n, 2) and constraints (n, m), met where <= 0.
+    """Make a constrained benchmark with two objectives. See docs/constrained.md for the list.
 
-    `dim` is from 2 to 1,000; BNH, SRN and TNK have 2 only. `difficulty` is DAS-CMOP's
-    (eta, zeta, gamma), by default (0.25, 0, 0).
+    Args:
+        name: such as "MW3" or "TNK".
+        dim: the number of variables, from 2 to 1,000. BNH, SRN and TNK have only 2.
+        difficulty: for a DAS-CMOP problem, its (eta, zeta, gamma). By default (0.25, 0, 0).
 
-    >>> cmop("ZDT1", dim=3)([0.25, 0, 0])[0].tolist()
-    [0.25, 0.5]
+    Returns:
+        A compiled problem.
+
+    Example:
+        >>> objectives, constraints = hpcsel.cmop("TNK")([1.0, 0.5])
+        >>> print(objectives, (constraints <= 0).all())
+        [1.  0.5] True
     """
     return Benchmark(name, dim, difficulty)

@@ -232,7 +232,23 @@ def generated_name(instance: int, dim: int, family: str) -> str:
 
 
 def generated_cmop(instance: int, dim: int = 2, family: str | None = None) -> Shaped | Pair:
-    """The generated problem of this number, from 1, with 2 to 10 variables."""
+    """Generate a constrained problem with two objectives. See docs/prediction.md for its parts.
+
+    Args:
+        instance: a number from 1, which decides the problem.
+        dim: the number of variables, from 2 to 10.
+        family: "shaped", whose front is known exactly, or "pair", whose objectives are two BBOB
+            functions. By default every fifth instance is a pair.
+
+    Returns:
+        A compiled problem that has feasible points.
+
+    Example:
+        >>> problem = hpcsel.generated_cmop(7, dim=3)
+        >>> objectives, constraints = problem(hpcsel.lhs(10, problem.lower, problem.upper))
+        >>> objectives.shape
+        (10, 2)
+    """
     instance = whole_number("instance", instance, 1, MAX_INSTANCE)
     dim = whole_number("dim", dim, MIN_DIM, MAX_DIM)
     family = family_of(instance, family)

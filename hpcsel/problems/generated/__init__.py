@@ -36,9 +36,20 @@ class Generated(Interpreted):
 
 
 def generated(function: int, instance: int = 1, dim: int = 5) -> Generated:
-    """Generated function number `function` on [-5, 5], with a known optimum.
+    """Generate a function from random parts, on [-5, 5], to train models on.
 
-    The number decides its structure. The instance decides its optimum, rotations and phases.
+    Args:
+        function: a number from 1, which decides its structure.
+        instance: a number from 1, which decides its optimum, rotations and phases.
+        dim: the number of variables, from 1 to 100.
+
+    Returns:
+        A compiled problem with a known optimum. Its `traits` name the parts that were drawn.
+
+    Example:
+        >>> problem = hpcsel.generated(12, dim=3)
+        >>> print(problem(problem.lower) > problem.f_opt)
+        True
     """
     return Generated(
         whole_number("function", function, 1, MAX_NUMBER),

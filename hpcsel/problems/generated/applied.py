@@ -29,13 +29,20 @@ class Applied(Interpreted):
 
 
 def applied(function: int, instance: int = 1, dim: int = 5) -> Applied:
-    """Applied problem number `function` on [-5, 5], with a known optimum.
+    """Generate a curve fit, or a design whose constraints are penalties, on [-5, 5].
 
-    The number decides its family and traits. The instance decides its data and its optimum.
+    Args:
+        function: a number from 1, which decides its family and traits.
+        instance: a number from 1, which decides its data and its optimum.
+        dim: the number of variables, from 1 to 100.
 
-    >>> problem = applied(1, dim=3)
-    >>> bool(problem(problem.x_opt) == problem.f_opt)
-    True
+    Returns:
+        A compiled problem with a known optimum. Its `family` and `traits` say what was drawn.
+
+    Example:
+        >>> problem = hpcsel.applied(1, dim=3)
+        >>> print(problem(problem.x_opt) == problem.f_opt)
+        True
     """
     return Applied(
         whole_number("function", function, 1, MAX_NUMBER),

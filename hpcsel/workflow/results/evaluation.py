@@ -24,15 +24,16 @@ class ReportPath(PosixPath):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How well the models did.
+    """How well the models did. A notebook shows its finding and its summary.
 
     Attributes:
         finding: the conclusion, and on further lines the numbers that it rests on.
-        summary: the result table, as text.
-        metrics: the rows of metrics.csv.
-        report: the report's page.
-        predictions: a row per model and tested problem, with `split`, `fold`, `model`, `problem`,
-            `chosen` and the prediction for each algorithm. Lower is better.
+        summary: the table of results, as a DataFrame of text.
+        metrics: the rows of metrics.csv, as a DataFrame. See docs/evaluation.md for the metrics.
+        report: the path of the report's page. A notebook shows the page itself.
+        predictions: a DataFrame with a row per model and tested problem. Its columns are `split`,
+            `fold`, `model`, `problem`, the `chosen` algorithm, and the prediction for each
+            algorithm, where lower is better.
     """
 
     finding: str

@@ -20,27 +20,28 @@ class Measurable(ABC):
         budget: int | None = None,
         budget_per_dim: int | None = None,
     ) -> pd.DataFrame:
-        """A row per problem and a column per algorithm. Lower is better, except for AOCC.
+        """Turn the runs into one number per problem and algorithm. No features are charged.
 
         A precision is the distance from the optimum or, where that is unknown, from the best
-        value that any of the runs found. No features are charged.
+        value that any of the runs found. See docs/measures.md for the measures.
 
         Args:
             measure: "rank", "precision", "ert" (inf if no run reaches the target) or "aocc".
-            target: for ERT, the precision to reach; 1e-8 unless given.
-            relative: divide each ERT by the least of its row, and penalise the failures.
-            bounds: for AOCC, the precisions that score 1 and 0; (1e-8, 1e2) unless given.
-            pool: a row per function and dimension, with its instances pooled as COCO does.
-            budget: judge the runs after this many evaluations.
+            target: for ERT, the precision to reach. By default it is 1e-8.
+            relative: whether to divide each ERT by the least of its row, and penalise failures.
+            bounds: for AOCC, the precisions that score 1 and 0. By default they are (1e-8, 1e2).
+            pool: whether to join the instances of a function in one dimension, as COCO does.
+            budget: judge the runs after this many evaluations, and not at their end.
             budget_per_dim: the same, per variable.
 
+        Returns:
+            A DataFrame with a row per problem and a column per algorithm. Lower is better, except
+            for AOCC.
+
         Example:
-            >>> import hpcsel
-            >>> problems = [{"suite": "bbob", "dim": 2, "functions": "1-2", "instances": "1-3"}]
-            >>> study = hpcsel.Study(name="two", budget=200, algorithms="DE", problems=problems)
-            >>> results = hpcsel.load(hpcsel.run(study, evaluate=False).archive)
-            >>> results.performance("ert", target=1e-2, pool=True).index.tolist()
-            [(1, 2), (2, 2)]
+            >>> table = hpcsel.load("store/mine.h5").performance("ert", target=0.1)
+            >>> table.index[0], table.columns.tolist()
+            ('f1_i1_d2', ['DE', 'PSO'])
         """
         from hpcsel.learning.performance import performance_table  # it imports numba
 

@@ -21,11 +21,11 @@ from hpcsel.workflow.results.sources import Source, read_sources
 
 
 class OutsideResults(Measurable):
-    """Logs or a scenario, with the tables of a study's results.
+    """Logs of COCO or IOHprofiler, or an ASlib scenario, with the tables of a study's results.
 
     Attributes:
-        problems: a row per problem.
-        notes: what was left out or assumed.
+        problems: a DataFrame with a row per problem.
+        notes: sentences on what was left out or assumed.
     """
 
     def __init__(
@@ -76,7 +76,20 @@ class OutsideResults(Measurable):
         return pd.concat([keys, pd.DataFrame(values[where], columns=list(names))], axis=1)
 
     def performance(self, measure: str | None = None, **options: Any) -> pd.DataFrame:
-        """As for a study. A scenario's own measure, such as "PAR10", is its default."""
+        """Turn the runs into one number per problem and algorithm.
+
+        Args:
+            measure: as for a study's `Results`. A scenario's own, such as "PAR10", is its default.
+            **options: as for a study's `Results`.
+
+        Returns:
+            A DataFrame with a row per problem and a column per algorithm.
+
+        Example:
+            >>> logs = hpcsel.export("store/mine.h5", "logs", format="coco")
+            >>> hpcsel.load(logs).performance("aocc").shape
+            (6, 2)
+        """
         own = self._source.measure
         if own and str(measure or own).casefold() == own.casefold() != "rank":
             measure = "precision"  # which takes a table as it is

@@ -37,27 +37,29 @@ _ROWS_AT_ONCE = 1 << 18
 
 
 class Results(Measurable):
-    """Each table is read from the store when it is first used."""
+    """A study's results as pandas tables. Each is read from the store when it is first used."""
 
     def __init__(self, selection: ResultArrays, columns: Sequence[str] = DEFAULT_COLUMNS) -> None:
         self._selection, self._columns = selection, columns
 
     @property
     def study(self) -> Json:
-        """The study's settings, with every default filled in."""
+        """The study's settings as a dictionary, with every default filled in."""
         return self._selection.manifest.study
 
     @cached_property
     def problems(self) -> pd.DataFrame:
+        """A row per problem: its name `problem`, its `set`, `suite`, `dim`, `function` and more."""
         return problems_frame(self._selection)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """A row a run, sorted by problem, algorithm and run."""
+        """A row per run, sorted by `problem`, `algorithm` and `run`, with the chosen `columns`."""
         return pd.concat(self.run_chunks(), ignore_index=True)
 
     @cached_property
     def features(self) -> pd.DataFrame:
+        """A row per feature vector: `problem`, `repeat`, and a column per feature."""
         values, names, present = self._selection.features()
         _warn_of_gaps(present, "feature vectors")
         problems, repeats = np.nonzero(present)
@@ -66,7 +68,10 @@ class Results(Measurable):
 
     @cached_property
     def fronts(self) -> pd.DataFrame:
-        """The objectives `f1`, `f2`, ... of each run's final feasible, non-dominated points."""
+        """With several objectives, a row per feasible, non-dominated point at the end of each run.
+
+        The columns are `problem`, `algorithm`, `run`, and the objectives `f1`, `f2` and so on.
+        """
         from hpcsel.workflow.results.progress import stored_run_fronts  # it imports numba
 
         selection = self._selection
@@ -104,7 +109,15 @@ class Results(Measurable):
         return f"<p>{escape(repr(self))}</p>{self.problems.to_html(max_rows=10, na_rep='')}"
 
     def run_chunks(self) -> Iterator[pd.DataFrame]:
-        """`runs` in pieces."""
+        """Give `runs` in pieces, which takes less memory than the whole table.
+
+        Returns:
+            An iterator over DataFrames.
+
+        Example:
+            >>> sum(len(chunk) for chunk in hpcsel.load("store/mine.h5").run_chunks())
+            36
+        """
         selection = self._selection
         arrays, present = selection.runs({name: self._reader(name) for name in self._columns})
         _warn_of_gaps(present, "runs")
@@ -151,17 +164,30 @@ def load(
     algorithms: Sequence[str] | None = None,
     study: int | str = -1,
 ) -> "Results | OutsideResults":
-    """The results of the study last run into `archive`, or other people's results.
+    """Open a study's results, or other people's, as pandas tables.
 
-    Of an archive, only what is selected is held in memory.
+    Of an archive, only what you select is held in memory. Missing results are left out with a
+    warning.
 
     Args:
-        archive: the file store/NAME.h5; or logs of COCO or IOHprofiler, or an ASlib scenario, as
-            a folder or packed.
-        columns: those of `runs`.
-        problems: a list of names, or a function that gives a mask for the table of all problems.
-        algorithms: a list of labels.
-        study: a position or a name in `studies(archive)`.
+        archive: the file store/NAME.h5. It may also be logs of COCO or IOHprofiler, or an ASlib
+            scenario, as a folder or packed; see docs/formats.md.
+        columns: the columns of `runs`. For an archive, these include "x", the best point, and
+            "trace", the best value at each checkpoint. See store/README.md for the others.
+        problems: a list of names, or a function that takes the table of all problems and gives
+            True or False for each row. By default all are loaded.
+        algorithms: a list of labels. By default all are loaded.
+        study: a position or a name in `studies(archive)`. By default it is the study last run.
+
+    Returns:
+        `Results` for an archive, and otherwise `OutsideResults`.
+
+    Example:
+        >>> results = hpcsel.load("store/mine.h5", algorithms=["DE"])
+        >>> results.runs.columns.tolist()
+        ['problem', 'algorithm', 'run', 'best', 'precision', 'evaluations']
+        >>> len(results.runs)  # 3 runs on each of 6 problems
+        18
     """
     if is_bundle(expanded(archive)):
         return OutsideResults(expanded(archive), columns, problems, algorithms)
@@ -178,7 +204,18 @@ def load(
 
 
 def studies(archive: PathLike) -> dict[str, Json]:
-    """The settings of each study that was run into `archive`, by its name there, latest last."""
+    """List the studies that were run into an archive, such as the earlier forms of an edited one.
+
+    Args:
+        archive: the file store/NAME.h5.
+
+    Returns:
+        The settings of each study, by a name that `load` takes. The latest comes last.
+
+    Example:
+        >>> [study["runs"] for study in hpcsel.studies("store/mine.h5").values()]
+        [3]
+    """
     path = Path(archive)
     return {name: open_archive(path, name).manifest.study for name in recorded_studies(path)}
 

@@ -37,23 +37,39 @@ def run(
 ) -> "RunOutcome | None":
     """Compute what the store lacks of a study, then merge, train, evaluate and report.
 
-    Under `mpirun` every rank must call it, and all but rank 0 get None.
+    If it is interrupted, the same call resumes. Under `mpirun` every MPI rank must call it.
 
     Args:
-        study: the study, or its file.
+        study: a `Study`, or the path of a study file.
         store: the folder where results are kept.
         workers: how many cores of this machine compute. It needs no MPI, and changes no result.
         shard: "I/N" computes share I (from 0) of N, and neither merges nor evaluates.
-        evaluate: whether to go on after the merge.
-        commit_every: the seconds of work that a crash can cost.
-        max_time: the seconds after which it commits and raises `StoppedError`.
-        unit_timeout: the seconds after which a run or feature vector fails.
-        observer: what is told of the progress.
+        evaluate: whether to train the models and write the report after the merge.
+        commit_every: the seconds between writes to the store, which a crash can cost.
+        max_time: the seconds after which it stores its work and raises `StoppedError`.
+        unit_timeout: the seconds after which one run or feature vector counts as failed.
+        observer: an `Observer`, which is told what is happening. By default that is logged.
         exiting: promises that the program ends after this call, so that MPI can end as soon as
             the computing does.
 
+    Returns:
+        A `RunOutcome`. Under `mpirun`, all but rank 0 get None.
+
     Example:
-        outcome = hpcsel.run(hpcsel.init("quickstart"), "store", workers=4)
+        >>> study = hpcsel.Study(
+        ...     name="mine",
+        ...     runs=3,
+        ...     budget=500,
+        ...     algorithms=["DE", "PSO"],
+        ...     problems=[{"suite": "bbob", "dim": 2, "functions": "1-6"}],
+        ...     features={"samples_per_dim": 50},
+        ...     evaluation={"models": ["xgboost", "mean"]},
+        ... )
+        >>> outcome = hpcsel.run(study)
+        >>> print(outcome)
+        Computed 42 runs and feature vectors; the archive is store/mine.h5
+        >>> print(outcome.evaluation.report)
+        store/mine.report/index.html
     """
     started = time.monotonic()
     workers = whole_number("workers", workers, 1, MAX_WORKERS)

@@ -22,10 +22,16 @@ from hpcsel.workflow.stored_study import PathLike, StoredStudy
 
 @dataclass(frozen=True)
 class RunOutcome:
-    """What `hpcsel.run` did."""
+    """What `run` did.
 
-    computed: int  # runs and feature vectors, by this call
-    archive: Path | None = None  # None for a shard
+    Attributes:
+        computed: how many runs and feature vectors this call computed.
+        archive: the path of the file with all results, for `load`. It is None for a shard.
+        evaluation: the `Evaluation`. It is None for a shard, and with `evaluate=False`.
+    """
+
+    computed: int
+    archive: Path | None = None
     evaluation: Evaluation | None = None
 
     def __str__(self) -> str:

@@ -22,9 +22,17 @@ _SPANS_A_KIND = 16
 
 @dataclass(frozen=True)
 class Estimate:
+    """What the rest of a study will cost, from a short trial.
+
+    Attributes:
+        core_hours: the computing time, summed over all cores.
+        bytes: the room that the results need on disk.
+        lower_bound: whether some work was too slow for the trial, so that it will take longer.
+    """
+
     core_hours: float
     bytes: int
-    lower_bound: bool  # some kind of work was too slow for the pilot to finish any
+    lower_bound: bool
 
 
 def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) -> Estimate:
@@ -63,7 +71,7 @@ def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) 
         totals += (
             everything.size[everything.kind == kind].sum() * measured[1:] / max(measured[0], 1)
         )
-    return Estimate(totals[0] / 3600, int(totals[1]), bool(slow))
+    return Estimate(float(totals[0]) / 3600, int(totals[1]), bool(slow))
 
 
 def _one_of_each_kind_in_turn(plan: Plan, spans: Spans) -> Spans:

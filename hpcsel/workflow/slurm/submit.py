@@ -32,15 +32,32 @@ _OURS = ("--array", "-a"), ("--wrap",), ("--clusters", "-M"), ("--test-only",), 
 
 @dataclass
 class Submission:
-    shards: list[int]  # those that this call queues
+    """What `submit` queued or, in a dry run, would queue.
+
+    Attributes:
+        shards: the numbers of the shards that this call queues.
+        scripts: the text of each job script, by its file name.
+        of_shards: into how many shards the work is cut. The site's limits may make that fewer
+            than you asked for.
+        commands: in a dry run, the words of each `sbatch` command.
+        folder: where the logs and the jobs' copy of the study lie.
+        array_job: Slurm's id of the array, if one was queued.
+        finish_job: Slurm's id of the job that merges and evaluates.
+        queued_already: how many array tasks of this study were in the queue before.
+        failed: whether a job ended badly. That is known only with sbatch's `--wait`.
+        estimate: in a dry run, the `Estimate` of the cost.
+        suggested_minutes: in a dry run, a time limit to give each array task.
+    """
+
+    shards: list[int]
     scripts: dict[str, str]
-    of_shards: int  # fewer than were asked for, if the site's limits need that
+    of_shards: int
     commands: list[list[str]] = field(default_factory=list)
-    folder: Path | None = None  # of the frozen study and the logs
+    folder: Path | None = None
     array_job: str | None = None
     finish_job: str | None = None
     queued_already: int = 0
-    failed: bool = False  # whether a job ended badly; known only with sbatch's --wait
+    failed: bool = False
     estimate: Estimate | None = None
     suggested_minutes: int | None = None
 
@@ -58,22 +75,32 @@ def submit(
     dry_run: bool = False,
     observer: Observer | None = None,
 ) -> Submission:
-    """Queue the shards that have work left and are not queued already, and the finishing job.
+    """Queue a study on Slurm, as an array of shards and a job that merges and evaluates.
+
+    Only the shards that have work left and are not yet queued are submitted, so the same call
+    resumes. See docs/cluster.md for sizes and sites.
 
     Args:
-        study: the study, or its file. Its functions must be in files.
+        study: a `Study`, or the path of a study file. Your own functions must be in files.
         store: the folder where results are kept. Every node must see it.
         shards: into how many array tasks the work is cut, if the site allows that many.
-        array_options: `sbatch` options for the array.
+        array_options: `sbatch` options for the array, such as `["--ntasks-per-node=32"]`.
         finish_options: `sbatch` options for the job that merges and evaluates.
-        run_options: options for each task's `hpcsel run`.
-        set_up: shell lines that both jobs run first.
-        throttle: how many tasks may run at once.
-        dry_run: give the scripts, the commands and the cost, and submit nothing.
-        observer: what is told if a user's function no longer gives its stored values.
+        run_options: options for each array task's `hpcsel run`.
+        set_up: shell lines that both jobs run first, such as `["module load openmpi"]`.
+        throttle: how many array tasks may run at once.
+        dry_run: whether to submit nothing, and give the scripts, the commands and the cost.
+        observer: an `Observer`, which is told if your function no longer gives its stored values.
+
+    Returns:
+        A `Submission`.
 
     Example:
-        hpcsel.submit(hpcsel.init("quickstart"), shards=8, dry_run=True).estimate.core_hours
+        >>> problems = [{"suite": "bbob", "dim": 2, "functions": "1-4"}]
+        >>> study = hpcsel.Study(name="queued", budget=1000, algorithms=["DE"], problems=problems)
+        >>> submission = hpcsel.submit(study, shards=4, dry_run=True)
+        >>> submission.shards, submission.estimate.core_hours < 1
+        ([0, 1, 2, 3], True)
     """
     shards = whole_number("shards", shards, 1, MAX_SHARDS)
     throttle = None if throttle is None else whole_number("throttle", throttle, 1)
