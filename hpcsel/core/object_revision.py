@@ -25,6 +25,8 @@ _HEAP_TYPE = 1 << 9  # the flag of a class that was made while Python ran
 # The shared generators start anew in every process. SciPy's distributions hold one.
 _SHARED_GENERATORS = vars(random)["random"].__self__, vars(np.random)["rand"].__self__
 _REMEMBERED = ("front", "n_constraints")  # what hpcsel's problems find out about themselves
+# Revisions are part of stored keys, so a kernel counts under the name of numba's class.
+_CLASS_NAMES = {("hpcsel.kernels.jit", "Kernel"): "CPUDispatcher"}
 
 
 class Walk:
@@ -57,7 +59,7 @@ class Walk:
     def _parts(self, value: Any) -> Iterator[Any]:
         """All that decides how `value` behaves."""
         kind = type(value)
-        yield kind.__name__
+        yield _CLASS_NAMES.get((kind.__module__, kind.__name__), kind.__name__)
         if kind in (list, tuple):
             yield from value
         elif kind is dict:

@@ -25,11 +25,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from hpcsel.core.files import replacing
-from hpcsel.core.imports import imported_names
 
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"\b(?:from [\w.]+ import \((?:#.*|[^)])*+\)|(?:from|import) (?:.*\\\n)*.*)")
-_is_file = functools.cache(Path.is_file)
 _LONGEST_WAIT_SECONDS = 20  # for another process's compilation, which may have been suspended
 _DIGEST_BYTES = 16
 _OWN_FILE = re.compile(r".+-[0-9a-f]{32}\.(kernel|lock)|\.[0-9a-f]{24}\.tmp")
@@ -64,44 +60,13 @@ def _candidate_folders() -> Iterator[Path]:
         yield Path(tempfile.gettempdir(), f"hpcsel-{os.getuid()}")
 
 
-@functools.cache
-def _read(file: Path) -> tuple[bytes, list[Path]]:
-    """A source file's hash, and the modules of hpcsel that it imports, in any form."""
-    source = file.read_bytes()
-    imported: list[Path] = []
-    # What this file imports shapes no machine code. Whole files would take 0.1 s to parse.
-    for statement in _IMPORT.findall(source) if file != Path(__file__) else ():
-        with suppress(SyntaxError):  # a docstring's prose
-            for level, parts in imported_names(statement):
-                if level or parts[0] == _PACKAGE.name:
-                    folder = file.parents[level - 1] if level else _PACKAGE.parent
-                    imported += _module_file(folder, parts) or _module_file(folder, parts[:-1])
-    return xxhash.xxh3_128_digest(source), imported
-
-
-def _module_file(folder: Path, parts: list[str]) -> list[Path]:
-    """The file of the module that `parts` name, if they name one."""
-    stem = folder.joinpath(*parts)
-    return [*filter(_is_file, (stem / "__init__.py", stem.with_suffix(".py")))][:1]
-
-
-@functools.cache
-def _sources_digest(file: Path) -> str:
-    """A hash of a file and of all of hpcsel that it can reach."""
-    files = [file]
-    for known in files:  # grows while it is walked
-        files += [new for new in dict.fromkeys(_read(known)[1]) if new not in files]
-    return xxhash.xxh3_128_hexdigest(b"".join(_read(known)[0] for known in files))
-
-
 class KernelCache(caching.NullCache):
     """One checksummed file for each kernel, signature, CPU type and state of the sources."""
 
-    def __init__(self, function: Callable[..., Any], compile_: Callable[[Any], Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        # Hashed now: by the time of the first call the files may have been edited.
-        source = Path(function.__code__.co_filename)
-        self._sources = _sources_digest(source) if source.is_file() else None
+    def __init__(
+        self, function: Callable[..., Any], sources: str | None, compile_: Callable[[Any], Any]
+    ) -> None:
+        self._name, self._sources = f"{function.__module__}.{function.__qualname__}", sources
         self._compile, self._compiling = compile_, ExitStack()
 
     def compile(self, sig: Any) -> Any:

@@ -1,18 +1,62 @@
-"""The two decorators through which all of hpcsel reaches numba."""
+"""The two decorators through which all of hpcsel reaches numba.
 
+numba takes longer to import than many commands take to run. So the decorators only take note of
+a function, and `compiler.py` imports numba when the first kernel is called.
+"""
+
+import functools
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.extending import register_jitable
+from hpcsel.kernels.sources import sources_digest
 
-from hpcsel.kernels import stand_ins
-from hpcsel.kernels.cache import KernelCache
 
-# No fastmath: NaN stays NaN, and no sum is reordered behind the code's back.
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+class Helper(NamedTuple):
+    function: Callable[..., Any]
+    inline: bool
+    allocates: bool
+
+
+new_helpers: list[Helper] = []  # those that numba has not been told of
+
+
+class Kernel:
+    """A function that is compiled, or loaded from the cache, when it is first called."""
+
+    # With `__call__` as a slot, every later call goes straight to numba, through no Python code.
+    __slots__ = ("__call__", "__dict__")
+
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._allocates = function, allocates
+        # Hashed now: by the time of the first call the files may have been edited.
+        self._sources = sources_digest(Path(function.__code__.co_filename))
+        self.__call__ = lambda *arguments, **named: self.dispatcher(*arguments, **named)
+
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        from hpcsel.kernels import compiler
+
+        self.__call__ = compiler.dispatcher_of(self._function, self._allocates, self._sources)
+        return self.__call__
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba takes it for when another kernel calls it."""
+        return self.dispatcher._numba_type_
+
+    def specialised(self, *arguments: Any) -> tuple[Callable[..., Any], int | None]:
+        """The kernel for arguments of exactly these types, which no call then spends time to check.
+
+        It comes with the address of its machine code, if `call` can call that.
+        """
+        from hpcsel.kernels import compiler
+
+        return compiler.specialised(self.dispatcher, arguments)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__  # by name, as functions are
 
 
 def kernel(function: Any = None, /, *, allocates: bool = True) -> Any:
@@ -20,55 +64,24 @@ def kernel(function: Any = None, /, *, allocates: bool = True) -> Any:
 
     `allocates=False` drops reference counting, which is costly around array views.
     """
-
-    def decorate(function: Callable[..., Any]) -> Any:
-        if numba.config.DISABLE_JIT:
-            return stand_ins.kernel(function)
-        dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
-        dispatcher._cache = KernelCache(function, dispatcher.compile)
-        dispatcher.compile = dispatcher._cache.compile
-        return dispatcher
-
-    return decorate if function is None else decorate(function)
+    if function is None:
+        return functools.partial(kernel, allocates=allocates)
+    return Kernel(function, allocates)
 
 
 def helper(function: Any = None, /, *, inline: bool = True, allocates: bool = False) -> Any:
     """Compile a function that only kernels call. It is cached as part of its callers."""
-    decorate = register_jitable(
-        pipeline_class=_HelperCompiler, forceinline=inline, _nrt=allocates, **_OPTIONS
-    )
-    return decorate if function is None else decorate(function)
+    if function is None:
+        return functools.partial(helper, inline=inline, allocates=allocates)
+    new_helpers.append(Helper(function, inline, allocates))
+    return function
 
 
-def specialised(dispatcher: Any, *arguments: Any) -> Callable[..., Any]:
-    """A kernel for arguments of exactly these types, which no call then spends time to check."""
-    if numba.config.DISABLE_JIT:
-        return dispatcher
-    return dispatcher.compile(tuple(map(numba.typeof, arguments)))
+def call(handle: Any, more: tuple[Any, ...]) -> None:
+    """In a kernel, call another that returns nothing, by its address.
 
-
-def allow_debugging(module: dict[str, Any]) -> None:
-    """With the JIT off, swap the LLVM operations among a module's globals for NumPy's."""
-    if numba.config.DISABLE_JIT:
-        module |= {name: stand_ins.BY_NAME[name] for name in module.keys() & stand_ins.BY_NAME}
-
-
-class _HelperCompiler(Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), "helper")
-
-
-class _HelperLibrary(JITCodeLibrary):
-    """Code that is optimised and assembled only as part of a kernel, not on its own as well."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # the copy that callers get
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"  # for which LLVM emits nothing
-        super()._finalize_final_module()
+    `handle` holds that address and the first arguments. They and `more` must have the types for
+    which the kernel was `specialised`. A kernel that is itself passed as an argument would be
+    compiled into its caller, in every process.
+    """
+    raise TypeError("only compiled code can call a kernel by its address")

@@ -6,46 +6,24 @@ Python's operators work lane by lane, and a scalar operand stands for every lane
 
 `load_wide` gives a vector of `WIDE` lanes, on which the same operations work. It fills several
 registers, whose instructions interleave, and so hides the latency of a long dependent chain.
+
+Each operation is written here in NumPy. That says what it means, and lets a debugger step through
+kernels with the JIT off. Compiled kernels use its LLVM code in `intrinsics.py`.
 """
 
 import ctypes
+import functools
 import math
-import operator
-from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from hpcsel.core.types import Floats
-from hpcsel.kernels.jit import allow_debugging
 
 LANES = 8
 WIDE = 4 * LANES
 Lanes = Any  # the annotation for a vector inside a kernel
-
-_INT32 = ir.IntType(32)
-_SCALARS = (types.Number, types.Boolean)
-
-
-class Vector(types.Type):
-    def __init__(self, element: Any, lanes: int = LANES) -> None:
-        self.element, self.lanes = element, lanes
-        super().__init__(name=f"{element}x{lanes}")
-
-
-FLOATS, INTS, BITS, MASK = map(Vector, (types.float64, types.int64, types.uint64, types.boolean))
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Vector) -> None:
-        element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
 
 
 def padded(count: int) -> int:
@@ -62,244 +40,157 @@ def aligned_zeros(*shape: int) -> Floats:
     return memory[start : start + size].reshape(shape)
 
 
-def _common(*kinds: Any) -> Vector | None:
-    """The one vector type among `kinds`, if the others are scalars that fit it."""
-    vectors = {kind for kind in kinds if not isinstance(kind, _SCALARS)}
-    if len(vectors) != 1 or not isinstance(common := vectors.pop(), Vector):
-        return None
-    fits = common.element == types.float64 or not any(k in types.real_domain for k in kinds)
-    return common if fits else None
+class _Vector(np.ndarray):
+    """A value, as in LLVM: `a += b` makes a new vector, and leaves other names of `a` alone."""
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **_: Any) -> Any:
+        if self.dtype == np.uint64:  # NumPy would turn a signed scalar and bits into floats
+            operands = tuple(np.asarray(operand).astype(np.uint64) for operand in operands)
+        return _vector(getattr(ufunc, method)(*map(np.asarray, operands)))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, to: Vector) -> Any:
-    if isinstance(kind, Vector):
-        return value
-    empty = ir.Constant(context.get_value_type(to), ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, kind, to.element), _INT32(0))
-    zeros = ir.Constant(ir.VectorType(_INT32, to.lanes), None)
-    return builder.shuffle_vector(first, empty, zeros)
+def _vector(lanes: Any) -> Any:
+    return np.array(lanes).view(_Vector)
 
 
-def _llvm(builder: Any, name: str, result: Any, *operands: Any) -> Any:
-    """Call the LLVM intrinsic `name` for the type of its first operand."""
-    suffix = f"v{operands[0].type.count}{operands[0].type.element.intrinsic_name}"
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
-    return builder.call(function, operands)
+def _fma(a: float, b: float, c: float) -> float:
+    rounded_twice = a * b + c
+    if not (math.isfinite(rounded_twice) and a and b):
+        return rounded_twice
+    return float(Fraction(a) * Fraction(b) + Fraction(c))
 
 
-def _define(functions: Any, arity: int, emitters: dict[Vector, Any], result: Any = None) -> None:
-    """Make `functions` work lane by lane on the types in `emitters`."""
-
-    def generic(_: Any, args: Any, keywords: Any) -> Any:
-        kind = _common(*args)
-        if len(args) != arity or kind is None or Vector(kind.element) not in emitters:
-            return None
-        returned = Vector(result.element, kind.lanes) if isinstance(result, Vector) else result
-        return signature(returned or kind, *[kind if a == kind else kind.element for a in args])
-
-    def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        kind: Any = _common(*sig.args)
-        operands = [_spread(context, builder, *a, kind) for a in zip(args, sig.args, strict=True)]
-        return emitters[Vector(kind.element)](builder, *operands)
-
-    for function in functions:
-        members = {"key": staticmethod(function), "generic": generic}
-        infer_global(function, types.Function(type("Template", (AbstractTemplate,), members)))
-        for i in range(arity):  # keyed by where the first vector stands
-            for scalar in _SCALARS if i else _SCALARS[:1]:
-                later = [types.Any] * (arity - i - 1)
-                lower_builtin(function, *[scalar] * i, Vector, *later)(lower)
+def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """a * b + c, rounded once."""
+    return _vector(np.vectorize(_fma, [float])(*map(np.asarray, (a, b, c))))
 
 
-def _intrinsic(name: str) -> Callable[..., Any]:
-    return lambda builder, *operands: _llvm(builder, name, operands[0].type, *operands)
-
-
-def _lanewise(arity: int, emitters: dict[Vector, Any], result: Any = None) -> Any:
-    """A new function for kernels."""
-
-    def function(*_: Any) -> Any:
-        raise TypeError("vectors exist only inside kernels")
-
-    _define([function], arity, emitters, result)
-    return function
-
-
-_B = ir.IRBuilder
-for _name, _on_floats, _on_integers in (
-    ("add", _B.fadd, _B.add),
-    ("sub", _B.fsub, _B.sub),
-    ("mul", _B.fmul, _B.mul),
-):
-    _both = getattr(operator, _name), getattr(operator, f"i{_name}")
-    _define(_both, 2, {FLOATS: _on_floats, INTS: _on_integers, BITS: _on_integers})
-for _name, _emit in (("and", _B.and_), ("or", _B.or_), ("xor", _B.xor)):
-    _both = getattr(operator, f"__{_name}__"), getattr(operator, f"i{_name}")
-    _define(_both, 2, dict.fromkeys((INTS, BITS, MASK), _emit))
-_define((operator.truediv, operator.itruediv), 2, {FLOATS: _B.fdiv})
-_define((operator.lshift, operator.ilshift), 2, {INTS: _B.shl, BITS: _B.shl})
-_define((operator.rshift, operator.irshift), 2, {INTS: _B.ashr, BITS: _B.lshr})
-_define([operator.neg], 1, {FLOATS: _B.fneg, INTS: _B.neg})
-_define([operator.invert], 1, dict.fromkeys((INTS, BITS, MASK), _B.not_))
-_define([abs], 1, {FLOATS: _intrinsic("fabs")})
-for _name, _symbol in dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=").items():
-    _comparisons = {
-        FLOATS: _B.fcmp_unordered if _symbol == "!=" else _B.fcmp_ordered,
-        INTS: _B.icmp_signed,
-        BITS: _B.icmp_unsigned,
-    }
-    _emitters = {k: lambda b, x, y, c=c, s=_symbol: c(b, s, x, y) for k, c in _comparisons.items()}
-    _define([getattr(operator, _name)], 2, _emitters, MASK)
-
-
-def _choose(symbol: str) -> dict[Vector, Any]:
-    return {
-        FLOATS: lambda b, x, y: b.select(b.fcmp_ordered(symbol, y, x), y, x),
-        INTS: lambda b, x, y: b.select(b.icmp_signed(symbol, y, x), y, x),
-    }
-
-
-def _convert(emit: Any, element: Any) -> Callable[..., Any]:
-    return lambda builder, x: emit(builder, x, ir.VectorType(element, x.type.count))
-
-
-_DOUBLE, _INT64 = ir.DoubleType(), ir.IntType(64)
-
-# Where either operand is NaN, these two return the first.
-minimum = _lanewise(2, _choose("<"))
-maximum = _lanewise(2, _choose(">"))
-fma = _lanewise(3, {FLOATS: _intrinsic("fma")})  # a * b + c, rounded once
-sqrt = _lanewise(1, {FLOATS: _intrinsic("sqrt")})
-floor = _lanewise(1, {FLOATS: _intrinsic("floor")})
-rint = _lanewise(1, {FLOATS: _intrinsic("rint")})
-copysign = _lanewise(2, {FLOATS: _intrinsic("copysign")})
-to_float = _lanewise(
-    1, {INTS: _convert(_B.sitofp, _DOUBLE), BITS: _convert(_B.uitofp, _DOUBLE)}, FLOATS
-)
-to_int = _lanewise(1, {FLOATS: _convert(_B.fptosi, _INT64), BITS: lambda _, x: x}, INTS)
-bits_of = _lanewise(1, {FLOATS: _convert(_B.bitcast, _INT64), INTS: lambda _, x: x}, BITS)
-from_bits = _lanewise(1, {BITS: _convert(_B.bitcast, _DOUBLE)}, FLOATS)
-# Bit i of the result is lane i, so `if lane_bits(mask):` asks whether any lane is set.
-lane_bits = _lanewise(
-    1, {MASK: lambda b, x: b.zext(b.bitcast(x, ir.IntType(x.type.count)), _INT64)}, types.int64
-)
-
-
-def _splat(value: Any, lanes: int) -> Any:
-    kind = Vector(types.unliteral(value), lanes)
-    return kind(value), lambda c, b, sig, args: _spread(c, b, args[0], value, kind)
-
-
-@intrinsic
-def splat(_: Any, value: Any) -> Any:
-    """A scalar in every lane."""
-    return _splat(value, LANES)
-
-
-@intrinsic
-def splat_wide(_: Any, value: Any) -> Any:
-    """A scalar in each of WIDE lanes."""
-    return _splat(value, WIDE)
-
-
-@intrinsic
-def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
+def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     """The polynomial with a tuple of `coefficients`, highest power first, by Horner's rule."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        scalars = cgutils.unpack_tuple(builder, args[1])
-        value, *rest = (_spread(context, builder, c, coefficients.dtype, x) for c in scalars)
-        for coefficient in rest:
-            value = _llvm(builder, "fma", value.type, value, args[0], coefficient)
-        return value
-
-    return x(x, coefficients), emit
+    return functools.reduce(lambda value, c: fma(value, x, c), coefficients)
 
 
-@intrinsic
-def lane_numbers(_: Any) -> Any:
-    """0, 1, ..., LANES - 1."""
-    return INTS(), lambda *_: ir.Constant(ir.VectorType(_INT64, LANES), list(range(LANES)))
-
-
-@intrinsic
-def lane(_: Any, vector: Any, index: Any) -> Any:
-    """One lane, as a scalar."""
-    return vector.element(vector, types.int64), lambda c, b, sig, args: b.extract_element(*args)
-
-
-@intrinsic
-def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+def where(mask: Lanes, yes: Lanes, no: Lanes) -> Lanes:
     """`yes` in the lanes of `mask`, and `no` in the others."""
-    element = types.float64 if {yes, no} & types.real_domain else types.int64
-    kind = _common(yes, no) or Vector(element, mask.lanes)
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pairs = zip(args[1:], (yes, no), strict=True)
-        return builder.select(args[0], *[_spread(context, builder, *pair, kind) for pair in pairs])
-
-    return kind(mask, yes, no), emit
+    return _vector(np.where(mask, yes, no))
 
 
-def _address(context: Any, builder: Any, sig: Any, args: Any, vector: Vector) -> Any:
-    """A vector pointer to `array[index]`, the first two arguments."""
-    array, index = sig.args[:2]
-    values = cgutils.unpack_tuple(builder, args[1]) if array.ndim > 1 else [args[1]]
-    kinds = index if array.ndim > 1 else [index]
-    indices = [context.cast(builder, v, k, types.intp) for v, k in zip(values, kinds, strict=True)]
-    struct = context.make_array(array)(context, builder, args[0])
-    pointer = cgutils.get_item_pointer(context, builder, array, struct, indices)
-    return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
+def minimum(x: Lanes, y: Lanes) -> Lanes:
+    """Where either operand is NaN, the first."""
+    return where(y < x, y, x)
 
 
-def _holds_vectors(array: Any) -> bool:
-    return array.layout == "C" and Vector(array.dtype) in (FLOATS, INTS, BITS)
+def maximum(x: Lanes, y: Lanes) -> Lanes:
+    """Where either operand is NaN, the first."""
+    return where(y > x, y, x)
 
 
-def _load(array: Any, index: Any, lanes: int) -> Any:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, sig, args, sig.return_type), align=8)
-
-    return (Vector(array.dtype, lanes)(array, index), emit) if _holds_vectors(array) else None
+def sqrt(x: Lanes) -> Lanes:
+    return np.sqrt(x)
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The LANES elements from `array[index]` along the last axis. Nothing checks the bounds."""
-    return _load(array, index, LANES)
+def floor(x: Lanes) -> Lanes:
+    return np.floor(x)
 
 
-@intrinsic
-def load_wide(_: Any, array: Any, index: Any) -> Any:
+def rint(x: Lanes) -> Lanes:
+    return np.rint(x)
+
+
+def copysign(size: Lanes, sign: Lanes) -> Lanes:
+    return np.copysign(size, sign)
+
+
+def to_float(x: Lanes) -> Lanes:
+    return x.astype(np.float64)
+
+
+def to_int(x: Lanes) -> Lanes:
+    return x.astype(np.int64)
+
+
+def bits_of(x: Lanes) -> Lanes:
+    return x.view(np.uint64)
+
+
+def from_bits(x: Lanes) -> Lanes:
+    return x.view(np.float64)
+
+
+def lane_bits(mask: Lanes) -> int:
+    """Bit i of the result is lane i, so `if lane_bits(mask):` asks whether any lane is set."""
+    return sum(1 << i for i in np.flatnonzero(mask).tolist())
+
+
+def count_bits(bits: int) -> int:
+    return bits.bit_count()
+
+
+def trailing_zeros(bits: int) -> int:
+    """The place of the lowest bit that is set."""
+    return int(bits & -bits).bit_length() - 1
+
+
+def splat(value: Any) -> Lanes:
+    """A scalar in every lane."""
+    return _vector([value] * LANES)
+
+
+def splat_wide(value: Any) -> Lanes:
+    """A scalar in each of WIDE lanes."""
+    return _vector([value] * WIDE)
+
+
+def lane_numbers() -> Lanes:
+    """0, 1, ..., LANES - 1."""
+    return _vector(range(LANES))
+
+
+def lane(vector: Lanes, index: int) -> Any:
+    """One lane, as a scalar."""
+    return vector[index]
+
+
+def _lanes_at(array: Any, index: Any, lanes: int) -> Any:
+    """A view. It may pass the end of a row, but unlike compiled code not that of the array."""
+    start = int(np.dot(index, array.strides).sum()) // array.itemsize
+    if not 0 <= start <= array.size - lanes:
+        raise IndexError(f"{lanes} lanes from {index} lie outside an array of {array.shape}")
+    return array.reshape(-1)[start : start + lanes]
+
+
+def load(array: Any, index: Any) -> Lanes:
+    """The LANES elements from `array[index]` along the last axis. Kernels check no bounds."""
+    return _vector(_lanes_at(array, index, LANES))
+
+
+def load_wide(array: Any, index: Any) -> Lanes:
     """As `load`, for WIDE elements."""
-    return _load(array, index, WIDE)
+    return _vector(_lanes_at(array, index, WIDE))
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+def store(array: Any, index: Any, value: Lanes) -> None:
     """The reverse of `load` and `load_wide`."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, sig, args, value), align=8)
-
-    fits = _holds_vectors(array) and isinstance(value, Vector) and value.element == array.dtype
-    return (types.none(array, index, value), emit) if fits else None
+    np.copyto(_lanes_at(array, index, len(value)), value)
 
 
-@intrinsic
-def gather(_: Any, array: Any, offsets: Any) -> Any:
+def gather(array: Any, offsets: Lanes) -> Lanes:
     """`array.flat[offset]` for each lane's offset."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        vector = ir.Constant(context.get_value_type(sig.return_type), ir.Undefined)
-        for i in map(_INT32, range(LANES)):
-            element = builder.load(builder.gep(data, [builder.extract_element(args[1], i)]))
-            vector = builder.insert_element(vector, element, i)
-        return vector
-
-    return (Vector(array.dtype)(array, offsets), emit) if _holds_vectors(array) else None
+    return _vector(np.take(array, np.asarray(offsets)))
 
 
-allow_debugging(globals())
+def scatter(row: Any, offsets: Lanes, value: Lanes) -> None:
+    """The reverse of `gather`."""
+    np.put(row, offsets, value)
+
+
+def compress(row: Floats, offset: int, mask: Lanes, value: Lanes) -> None:
+    """Store the lanes of `mask` side by side from `row[offset]`."""
+    row[offset : offset + np.count_nonzero(mask)] = value[mask]
+
+
+def expand(row: Floats, offset: int, mask: Lanes, otherwise: Lanes) -> Lanes:
+    """The reverse of `compress`. Lanes outside `mask` come from `otherwise`."""
+    lanes = otherwise.copy()
+    lanes[mask] = row[offset : offset + np.count_nonzero(mask)]
+    return lanes

@@ -9,6 +9,7 @@ import textwrap
 import pytest
 
 from hpcsel.core.object_revision import Walk
+from hpcsel.problems.cmop.mw import mw
 from tests.support import ROOT
 
 _HEAD = "import dataclasses, enum, functools, typing, numba, numpy as np, hpcsel\n"
@@ -81,3 +82,8 @@ def test_a_new_interpreter_agrees():
 )
 def test_using_an_object_does_not_change_it(cell):
     assert revision(cell) == revision(cell.replace("#", ""))
+
+
+def test_a_kernel_keeps_the_revision_that_stored_keys_hold():
+    """A user's function reaches one through a problem from `hpcsel.cmop`."""
+    assert Walk(mw, into_modules=True).revision == "3de0413fbc5b7473a8dfbc29104303a5"

@@ -10,7 +10,7 @@ import time
 import pytest
 from numba import TypingError
 
-from hpcsel.kernels import cache
+from hpcsel.kernels import cache, sources
 from hpcsel.kernels.jit import kernel
 from tests.support import ROOT, write
 
@@ -23,7 +23,10 @@ def outer(x):
     return x + amount()
 """
 CALLEE = "from hpcsel.kernels.jit import helper\n\n@helper\ndef amount():\n    return {}\n"
-CALL = "from hpcsel.kernels.outer import outer; print(outer(1), len(outer.stats.cache_misses))"
+CALL = """
+from hpcsel.kernels.outer import outer
+print(outer(1), len(outer.dispatcher.stats.cache_misses))
+"""
 
 
 @pytest.fixture
@@ -36,10 +39,10 @@ def package(tmp_path):
     return tmp_path
 
 
-def calls(package, count=1, **environment):
+def calls(package, count=1, first="", **environment):
     """The kernel's value, and whether it was compiled, in each of `count` processes at once."""
     environment = os.environ | {"HPCSEL_CACHE_DIR": str(package / "cache")} | environment
-    command = [sys.executable, "-B", "-c", CALL]
+    command = [sys.executable, "-B", "-c", first + CALL]
     processes = [
         subprocess.Popen(command, cwd=package, env=environment, stdout=subprocess.PIPE)
         for _ in range(count)
@@ -54,6 +57,17 @@ def test_one_cold_process_compiles_and_an_edited_callee_is_noticed(package):
     assert calls(package) == [(6, 1)]
 
 
+@pytest.mark.slow
+def test_an_edit_before_the_first_call_spoils_no_other_version(package):
+    """The compiler is imported later than the kernel, so it may be of a later version."""
+    intrinsics = package / "hpcsel/kernels/intrinsics.py"
+    before = intrinsics.read_text()
+    edit = f"import hpcsel.kernels.outer; open({str(intrinsics)!r}, 'a').write('# edited'); "
+    assert calls(package, first=edit) + calls(package) == [(2, 1), (2, 0)]
+    write(intrinsics, before)
+    assert calls(package) == [(2, 1)]
+
+
 @pytest.mark.parametrize(
     ("statement", "name"),
     [
@@ -66,9 +80,9 @@ def test_one_cold_process_compiles_and_an_edited_callee_is_noticed(package):
     ],
 )
 def test_every_form_of_import_is_followed(package, monkeypatch, statement, name):
-    monkeypatch.setattr(cache, "_PACKAGE", package / "hpcsel")
+    monkeypatch.setattr(sources, "_PACKAGE", package / "hpcsel")
     source = f'"""Prose\nfrom here, which we import."""\n{statement}\nf = {name}'
-    imported = cache._read(write(package / "hpcsel/kernels/outer.py", source))[1]
+    imported = sources._read(write(package / "hpcsel/kernels/outer.py", source))[1]
     assert imported == [package / "hpcsel/kernels/inner.py"]
 
 

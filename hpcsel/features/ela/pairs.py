@@ -10,12 +10,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import TILE, lane_sum
 from hpcsel.features.ela.neighbours import Neighbours, neighbour_lists
-from hpcsel.kernels.jit import allow_debugging, helper, kernel
+from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
@@ -28,6 +27,7 @@ from hpcsel.kernels.simd import (
     splat,
     sqrt,
     store,
+    trailing_zeros,
     where,
 )
 
@@ -235,6 +235,3 @@ def survey(points: Floats, n: int, with_neighbours: bool = False) -> Survey:
     near = tally.near if tally.near < near_room else 0  # a partial list would mislead
     neighbours = neighbour_lists(n, kept.ends[:near], kept.near[:near])
     return Survey(tally.total / count if count else math.nan, median, tally.zeros > 0, neighbours)
-
-
-allow_debugging(globals())

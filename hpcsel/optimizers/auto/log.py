@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.kernels.jit import helper, kernel
-from hpcsel.optimizers.binding import Handle, bound, call, handle
+from hpcsel.kernels.jit import call, helper, kernel
+from hpcsel.optimizers.binding import Handle, bound, handle
 from hpcsel.optimizers.single.loops import Requests
 
 # `counts`: all values, the valid ones, when to pause, and the size of the request that waits.

@@ -13,9 +13,12 @@ from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     aligned_zeros,
+    compress,
+    expand,
     gather,
     lane_numbers,
     load,
+    scatter,
     splat,
     store,
     where,
@@ -24,13 +27,10 @@ from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import (
     aligned_copy,
     aligned_ints,
-    compress,
     copy_individual,
     copy_rows,
     count_lanes,
-    expand,
     largest_lane,
-    scatter,
 )
 from hpcsel.optimizers.operators.sorting import shuffle_rows, sort_rows, sorting_network
 from hpcsel.optimizers.operators.variates import draw_two

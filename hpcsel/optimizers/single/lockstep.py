@@ -19,6 +19,8 @@ from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     aligned_zeros,
+    compress,
+    expand,
     lane_bits,
     load,
     minimum,
@@ -27,14 +29,7 @@ from hpcsel.kernels.simd import (
     where,
 )
 from hpcsel.optimizers.binding import bound
-from hpcsel.optimizers.operators.lanes import (
-    aligned_ints,
-    compress,
-    count_lanes,
-    expand,
-    largest_lane,
-    list_lanes,
-)
+from hpcsel.optimizers.operators.lanes import aligned_ints, count_lanes, largest_lane, list_lanes
 from hpcsel.optimizers.searches import Batch, Searches, Start
 from hpcsel.optimizers.single.population import squared_distance
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints, Seeds
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.jit import call, helper, kernel
 from hpcsel.kernels.simd import LANES, gather, load, maximum, minimum, store, where
-from hpcsel.optimizers.binding import Handle, bound, call, handle
+from hpcsel.optimizers.binding import Handle, bound, handle
 from hpcsel.optimizers.searches import Batch, Searches
 from hpcsel.problems.interpreter import Interpreted
 

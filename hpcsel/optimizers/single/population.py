@@ -11,6 +11,8 @@ from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     bits_of,
+    compress,
+    expand,
     fma,
     lane_bits,
     lane_numbers,
@@ -21,7 +23,7 @@ from hpcsel.kernels.simd import (
     to_int,
     where,
 )
-from hpcsel.optimizers.operators.lanes import compress, count_lanes, expand
+from hpcsel.optimizers.operators.lanes import count_lanes
 from hpcsel.optimizers.operators.variation import polynomial_mutation
 
 

@@ -17,13 +17,14 @@ from hpcsel.kernels.simd import (
     load,
     maximum,
     minimum,
+    scatter,
     splat,
     sqrt,
     store,
     where,
 )
 from hpcsel.optimizers.binding import bound
-from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints, copy_individual, scatter
+from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints, copy_individual
 from hpcsel.optimizers.operators.variates import draw, draw_two, rough_exp
 from hpcsel.optimizers.operators.variation import clip, mutation_rate, polynomial_mutation_by_lane
 from hpcsel.optimizers.parameters import Count, PopulationParameters, Sampling

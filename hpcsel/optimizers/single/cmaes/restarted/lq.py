@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.jit import call, helper, kernel
 from hpcsel.kernels.simd import LANES, aligned_zeros, padded
-from hpcsel.optimizers.binding import Handle, bound, call, handle
+from hpcsel.optimizers.binding import Handle, bound, handle
 from hpcsel.optimizers.single.cmaes.restarted import surrogate, warps
 from hpcsel.optimizers.single.cmaes.restarted.algebra import rank
 from hpcsel.optimizers.single.cmaes.restarted.optimum import optimum
