@@ -1,32 +1,51 @@
-"""Set the report of the preset cmop-prediction beside the paper's Table 2.
+"""Set the report of the preset cmop-prediction beside the constrained paper's Table 2.
 
-python experiments/cmop_prediction.py store/cmop-prediction.report
+python -m experiments.cmop_prediction store/cmop-prediction.report
 
 It prints the table of docs/results/cmop-prediction.md, and copies that page's CSV and figure.
 """
 
+import argparse
 import shutil
-import sys
 from pathlib import Path
 
 import pandas as pd
 
-HERE = Path(__file__).parent
-RESULTS = HERE.parent / "docs" / "results"
+from experiments.pages import page_file, print_table
+from experiments.size import TINY_STORE, parse_arguments, run_tiny
+
+PAPER = Path(__file__).parent / "paper" / "cmop-prediction-table2.csv"
+TINY = {
+    "runs": 2,
+    "budget": 2400,
+    "front_evaluations": 4000,
+    "features": {"samples_per_dim": 50, "repeats": 2},
+    "problems": [{"suite": "cmop", "names": ["BNH", "MW3", "DC2-DTLZ1"]}],
+}
 
 
-def main(report: Path) -> None:
-    metrics = pd.read_csv(report / "metrics.csv")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("report", type=Path, nargs="?", default="store/cmop-prediction.report")
+    given = parse_arguments(parser)
+    if given.tiny:
+        given.report = TINY_STORE / f"{run_tiny('cmop-prediction', TINY).name}.report"
+    metrics = pd.read_csv(given.report / "metrics.csv")
     metrics = metrics.query("metric == 'accuracy' and split == 'leave-problem-out'")
     ours = metrics.set_index(["model", "group"])["value"]
-    paper = pd.read_csv(HERE / "paper" / "cmop-prediction-table2.csv", index_col=["level", "model"])
-    print(f"| Targets | Model | {' | '.join(paper.columns)} |\n|---|---|--:|--:|--:|")
-    for (level, model), row in paper.iterrows():
-        cells = (f"{ours[model, f'{name}@{level}']:.3f} ({row[name]:.3f})" for name in row.index)
-        print(f"| {level} % | {model} | {' | '.join(cells)} |")
-    shutil.copy(report / "metrics.csv", RESULTS / "cmop-prediction.csv")
-    shutil.copy(report / "tsne-classes.png", RESULTS / "cmop-prediction-tsne.png")
+    paper = pd.read_csv(PAPER, index_col=["level", "model"])
+    print_table(
+        "Table 2",
+        ["Targets", "Model", *paper.columns],
+        (
+            [f"{level} %", model]
+            + [f"{ours[model, f'{name}@{level}']:.3f} ({row[name]:.3f})" for name in row.index]
+            for (level, model), row in paper.iterrows()
+        ),
+    )
+    shutil.copy(given.report / "metrics.csv", page_file("cmop-prediction.csv"))
+    shutil.copy(given.report / "tsne-classes.png", page_file("cmop-prediction-tsne.png"))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

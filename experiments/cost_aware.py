@@ -1,6 +1,6 @@
 """Score `cost-aware` on public data, beside a plain random forest and the single best algorithm.
 
-    python experiments/cost_aware.py --relert relert.csv --aslib SCENARIO SCENARIO...
+    python -m experiments.cost_aware --relert relert.csv --aslib SCENARIO SCENARIO...
 
 relert.csv is Kerschke and Trautmann's table, as in BradWangW/GeoPAS. Its problems get the median
 features of instances 1 to 5, from samples of 50 points per variable. It holds no evaluations,
@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 
 import hpcsel
+from experiments.pages import print_table
+from experiments.size import parse_arguments, sized, sized_model
 from hpcsel.formats.aslib_reader import read_aslib
 from hpcsel.formats.bundle import Bundle
 from hpcsel.learning.dataset import LANDSCAPE, Dataset, FeatureSet
@@ -38,7 +40,7 @@ def relert_dataset(path: Path, seed: int) -> Dataset:
         runs=1,
         budget=1,
         algorithms=["random-search"],
-        problems=[{"suite": "bbob", "dim": dim, "instances": "1-5"} for dim in dims],
+        problems=[{"suite": "bbob", "dim": dim, "instances": sized("1-5", 1)} for dim in dims],
         features={"samples_per_dim": 50},
     )
     with tempfile.TemporaryDirectory() as store:
@@ -54,28 +56,31 @@ def relert_dataset(path: Path, seed: int) -> Dataset:
 
 
 def scores(data: Dataset, models: list, seed: int = 0) -> pd.DataFrame:
-    settings = EvaluationSettings(models=models)
+    settings = EvaluationSettings(models=list(map(sized_model, models)))
     metrics = evaluate_ranking(measured(data, settings), settings, seed).metrics
     table = metrics.query("group == 'all'").pivot(index="model", columns="metric", values="value")
     return table.filter(regex="performance|gap_closed|without_features")
 
 
+def show(title: str, table: pd.DataFrame) -> None:
+    print_table(title, ["", *table.columns], table.round(3).itertuples())
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--relert", type=Path, help="the path of relert.csv")
     parser.add_argument("--aslib", type=Path, nargs="+", default=[], help="scenarios' folders")
-    arguments = parser.parse_args()
+    arguments = parse_arguments(parser)
     if arguments.relert:
         means = []
-        for seed in range(5):
+        for seed in range(sized(5, 1)):
             table = scores(relert_dataset(arguments.relert, seed), ["cost-aware"], seed)
-            print(f"relert.csv, seed {seed}\n{table.round(3).to_string()}\n", flush=True)
+            show(f"relert.csv, seed {seed}", table)
             means.append(table["performance"]["cost-aware"])
-        print(f"median over the seeds: {np.median(means):.2f}\n")
+        print(f"\nmedian over the seeds: {np.median(means):.2f}")
     for path in arguments.aslib:
         data, _ = scenario_dataset(read_aslib(Bundle(path), PurePosixPath()))
-        table = scores(data, ["cost-aware", "pairwise", FOREST])
-        print(f"{path.name}\n{table.round(3).to_string()}\n", flush=True)
+        show(path.name, scores(data, ["cost-aware", "pairwise", FOREST]))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,24 @@
 """Run the preset portfolio, or what its store lacks, and rebuild docs/results/portfolio.md's parts.
 
-python experiments/portfolio.py [STORE]
+python -m experiments.portfolio [STORE]
 
 It prints the page's tables, and writes its figures and its CSV file.
 """
 
+import argparse
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import hpcsel
+from experiments.pages import page_file, print_table
+from experiments.size import (
+    TINY_STORE,
+    parse_arguments,
+    tiny_preset,
+)
 from hpcsel.learning.intervals import bootstrap_mean
 from hpcsel.learning.measures import Measured, measured
 from hpcsel.learning.performance import performance, pools_of
@@ -23,7 +29,11 @@ from hpcsel.workflow.results.dataset import stored_dataset
 from hpcsel.workflow.stored_study import open_study
 
 PRESET = Path(hpcsel.__file__).parent / "study" / "presets" / "portfolio.toml"
-RESULTS = Path(__file__).parents[1] / "docs" / "results"
+TINY = {
+    "runs": 1,
+    "budget_per_dim": 150,
+    "problems": [{"suite": "bbob", "dim": [2, 3], "functions": [1, 2, 5, 8, 10, 14]}],
+}
 FIGURES = ("figure2", "runtime-ecdf", "critical-difference")
 METRICS = {
     "performance": "Features charged",
@@ -34,10 +44,8 @@ METRICS = {
 
 
 def show(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n\n| | {' | '.join(table.columns)} |\n|---|{'--:|' * table.shape[1]}")
-    for name, row in table.fillna("").iterrows():
-        cells = (cell if isinstance(cell, str) else f"{cell:.4g}" for cell in row)
-        print(f"| {name} | {' | '.join(cells)} |")
+    cells = table.fillna("").map(lambda cell: cell if isinstance(cell, str) else f"{cell:.4g}")
+    print_table(title, ["", *table.columns], cells.itertuples())
 
 
 def means(metrics: pd.DataFrame) -> pd.DataFrame:
@@ -82,7 +90,13 @@ def typical(data: Measured, predictions: pd.DataFrame, target: float) -> pd.Data
     return pd.DataFrame(table).T
 
 
-def main(store: Path, study: Path = PRESET, out: Path = RESULTS) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path, nargs="?", default="store")
+    given = parse_arguments(parser)
+    study, store = PRESET, given.store
+    if given.tiny:
+        study, store = tiny_preset("portfolio", TINY), TINY_STORE
     evaluation = hpcsel.run(study, store).evaluation
     assert evaluation is not None
     opened, report = open_study(study, store), evaluation.report.parent
@@ -95,10 +109,10 @@ def main(store: Path, study: Path = PRESET, out: Path = RESULTS) -> None:
     for name in ("contributions", "critical-difference"):
         show(name, pd.read_csv(report / f"{name}.csv", index_col=0))
 
-    shutil.copy(report / "metrics.csv", out / "portfolio.csv")
+    shutil.copy(report / "metrics.csv", page_file("portfolio.csv"))
     for name in FIGURES:
-        shutil.copy(report / f"{name}.png", out / f"portfolio-{name}.png")
+        shutil.copy(report / f"{name}.png", page_file(f"portfolio-{name}.png"))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "store"))
+    main()

@@ -9,18 +9,20 @@ The problems were fixed beforehand, and `minimize` was developed on instances fr
 import argparse
 import contextlib
 import functools
-import gc
 import json
 import math
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cocoex
 import numpy as np
 
+from experiments.pages import print_table
+from experiments.peers import Finished, run_nevergrad
+from experiments.size import parse_arguments, runs_folder, sized
 from hpcsel.problems.bbob.noisy import MODELS, disturbed
 
 BUDGET_PER_DIM, TARGETS = 1000, np.logspace(2, -8, 51)
@@ -46,8 +48,8 @@ CASES = [
 ]
 
 
-class Finished(BaseException):
-    """Ends a run. It passes through `except Exception`."""
+# One of each group, and between them each model of noise.
+TINY_CASES = [Case(1), *(Case(1, model, "moderate") for model in MODELS), Case(1, "additive")]
 
 
 class Run:
@@ -55,7 +57,7 @@ class Run:
 
     def __init__(self, case: Case, instance: int, dim: int) -> None:
         self.case, self.dim, self.seed = case, dim, 100 * instance + case.function
-        self.budget, self.used, self.precision = BUDGET_PER_DIM * dim, 0, math.inf
+        self.budget, self.used, self.precision = sized(BUDGET_PER_DIM, 60) * dim, 0, math.inf
         self._rng = np.random.default_rng([self.seed, 1])
         if case.noise:
             self._f = cocoex.BareProblem("bbob", case.function, dim, instance)
@@ -135,14 +137,7 @@ def _nevergrad(run: Run) -> None:
     else:
         box = ng.p.Array(shape=(run.dim,), lower=-5, upper=5)
         box.function.deterministic = False
-    box.random_state = np.random.RandomState(run.seed)
-    search = ng.optimizers.NgIohTuned(box, budget=run.budget)
-    while not run.is_finished:
-        candidate = search.ask()
-        search.tell(candidate, run(np.hstack(candidate.value)))
-    run.answer(np.hstack(search.provide_recommendation().value))
-    del search  # its threads block Python's exit until they are collected
-    gc.collect()
+    run.answer(run_nevergrad(run, box, run.seed))
 
 
 OPTIMIZERS: dict[str, Callable[[Run], None]] = {
@@ -167,10 +162,9 @@ def _stored(out: Path, name: str) -> dict[tuple[Case, int, int], float]:
     return {(Case(*case), i, dim): np.mean(found <= TARGETS) for case, i, dim, found in rows}
 
 
-def print_table(out: Path) -> None:
-    """The interval is a bootstrap over the cases, each with all its instances."""
+def comparison(out: Path) -> Iterator[list[object]]:
+    """The table's rows. The interval is a bootstrap over the cases, each with all its instances."""
     ours, rng = _stored(out, "minimize"), np.random.default_rng(0)
-    print("| Problems | D | Other | Runs | `minimize` | Other's | Difference (95 %) |")
     for group, dim in sorted({(case.group, dim) for case, _, dim in ours}):
         for name in list(OPTIMIZERS)[1:]:
             theirs = _stored(out, name)
@@ -182,10 +176,9 @@ def print_table(out: Path) -> None:
             shares = 100 * np.array([np.mean(pair, axis=0) for pair in pairs])
             gains = shares[:, 0] - shares[:, 1]
             low, high = np.quantile(rng.choice(gains, (9999, len(gains))).mean(1), [0.025, 0.975])
-            print(
-                f"| {group} | {dim} | {name} | {len(keys)} | {shares[:, 0].mean():.1f} | "
-                f"{shares[:, 1].mean():.1f} | {gains.mean():+.1f} ({low:+.1f} to {high:+.1f}) |"
-            )
+            difference = f"{gains.mean():+.1f} ({low:+.1f} to {high:+.1f})"
+            means = (f"{share:.1f}" for share in shares.mean(axis=0))
+            yield [group, dim, name, len(keys), *means, difference]
 
 
 def main() -> None:
@@ -195,19 +188,21 @@ def main() -> None:
     parser.add_argument("--instances", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--dim", type=int, default=5)
     parser.add_argument("--no-noise", action="store_true")
-    given = parser.parse_args()
+    given = parse_arguments(parser)
+    out = runs_folder(given.out)
     warnings.simplefilter("ignore")
-    given.out.mkdir(parents=True, exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
     for name in given.names:
-        done = _stored(given.out, name)
+        done = _stored(out, name)
         for instance in given.instances:
-            for case in CASES:
+            for case in sized(CASES, TINY_CASES):
                 is_wanted = not given.no_noise if case.noise else name != "pycma resampling"
                 if is_wanted and (key := (case, instance, given.dim)) not in done:
                     row = json.dumps([*key, precision_of(name, *key)])
-                    with (given.out / f"{name}.jsonl").open("a", encoding="utf-8") as file:
+                    with (out / f"{name}.jsonl").open("a", encoding="utf-8") as file:
                         file.write(row + "\n")
-    print_table(given.out)
+    head = ["Problems", "D", "Other", "Runs", "`minimize`", "Other's", "Difference (95 %)"]
+    print_table("The share of the targets, in per cent", head, comparison(out))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from experiments.cmop_generated.stored import Stored
+from experiments.pages import save_figure
 from hpcsel.learning.dataset import LANDSCAPE
 from hpcsel.learning.inputs import inputs_of
 from hpcsel.learning.measures import CLASSES
@@ -49,7 +50,7 @@ def write(stored: Stored) -> None:
             for k in (first, first + 1)
         )
         ax.set(xlabel=x, ylabel=y)
-    stored.save_figure("coverage", figure)
+    save_figure(figure, "cmop-generated-coverage.png")
 
     labels = data.labels.reshape(len(groups), -1)
     rows = [

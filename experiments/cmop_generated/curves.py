@@ -5,6 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.cmop_generated.stored import Stored
+from experiments.pages import save_figure
+from experiments.size import sized, sized_model
 from hpcsel.core.types import Floats, Json
 from hpcsel.learning.classification.evaluation import predict_classes
 from hpcsel.learning.classification.scores import FEASIBLE, commonest_classes
@@ -37,20 +39,22 @@ def write(stored: Stored) -> None:
     fold, harder = Fold(train, np.union1d(unseen, benchmarks)), np.array(data.levels) > FEASIBLE
 
     def accuracy(keys: Json, draw: int) -> Floats:
-        model = make_model(ModelChoice(**keys), Target.CLASSES)
+        model = make_model(ModelChoice(**sized_model(keys)), Target.CLASSES)
         (classes,) = predict_classes([model], data, [fold], draw, stored.cache).values()
         return (classes == data.labels[..., None])[:, :, harder].mean(axis=(1, 2, 3))
 
-    # The paper's dummy on the benchmarks, and that of all training problems on the others.
+    # A benchmark's dummy learns from the other benchmarks, as in the constrained paper.
     folds = [Fold(train, unseen), *(Fold(np.setdiff1d(benchmarks, b), [b]) for b in benchmarks)]
     right = commonest_classes(data.labels, folds) == data.labels
     scores = {(DUMMY, train.size, 1): right[:, :, harder].mean(axis=(1, 2))}
     for title, keys in MODELS.items():
-        for size in (*SIZES, train.size):
-            sized, draws = keys | {"generated_problems": size}, 3 if size <= 150 else 1
+        for size in (*sized(SIZES, [2]), train.size):
+            limited = keys | {"generated_problems": size}
+            draws = sized(3, 1) if size <= 150 else 1
             if keys is NETWORK:
-                sized["epochs"], draws = round(60 * (SIZES[0] / size) ** (1 / 3)), 1
-            scores[title, size, draws] = np.mean([accuracy(sized, d) for d in range(draws)], axis=0)
+                limited["epochs"], draws = round(60 * (SIZES[0] / size) ** (1 / 3)), 1
+            accuracies = [accuracy(limited, draw) for draw in range(draws)]
+            scores[title, size, draws] = np.mean(accuracies, axis=0)
             print(title, size, flush=True)
     tests = {"benchmarks": benchmarks, "unseen generated problems": unseen}
     table = pd.DataFrame(
@@ -62,7 +66,7 @@ def write(stored: Stored) -> None:
         columns=["tested", "model", "problems", "draws", "accuracy", "low", "high"],
     )
     stored.save_table("curves", table)
-    stored.save_figure("curves", _drawn(table))
+    save_figure(_drawn(table), "cmop-generated-curves.png")
 
 
 def _drawn(table: pd.DataFrame) -> Figure:

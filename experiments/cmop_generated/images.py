@@ -4,6 +4,7 @@ from pathlib import Path
 
 from experiments.cmop_generated.curves import NETWORK
 from experiments.cmop_generated.stored import Stored
+from experiments.size import sized_model
 from hpcsel.learning.classification.evaluation import evaluate_classification
 from hpcsel.learning.settings import EvaluationSettings
 
@@ -20,6 +21,6 @@ MODELS = [
 
 
 def write(stored: Stored) -> None:
-    settings = EvaluationSettings.model_validate({"models": MODELS})
+    settings = EvaluationSettings.model_validate({"models": list(map(sized_model, MODELS))})
     outcome = evaluate_classification(stored.encoded_data, settings, 0, Path.cwd(), stored.cache)
     stored.save_table("images", outcome.metrics)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from experiments.cmop_generated.stored import Stored
+from experiments.size import sized
 from hpcsel.indicators.targets import performance_classes
 from hpcsel.optimizers.multi.fronts import default_evaluations, estimate_front
 from hpcsel.problems.cmop.generated import generated_cmop
@@ -29,13 +30,13 @@ def write(stored: Stored) -> None:
     ]
     print("classes that change with resampled runs, by level:", (again != classes).mean((0, 1, 2)))
 
-    errors, changed = [], 0
-    for instance in range(5, 5 * _CHECKED_PAIRS + 1, 5):
+    errors, changed, pairs = [], 0, sized(_CHECKED_PAIRS, 1)
+    for instance in range(5, 5 * pairs + 1, 5):  # every fifth generated problem is a pair
         problem = generated_cmop(instance, 2)
         row = names.index(problem.name)
-        finer = estimate_front(problem, _MORE_EFFORT * default_evaluations(problem))
+        finer = estimate_front(problem, _MORE_EFFORT * sized(default_evaluations(problem), 4000))
         errors.append(abs(finer.hypervolume - volumes[row]))
         moved = np.full(traces.shape[1], finer.paper_hypervolume)
         changed += np.count_nonzero(performance_classes(traces[row], marks, moved) != classes[row])
     print(f"{_MORE_EFFORT} times the effort moves the pairs' hypervolumes by:", np.sort(errors))
-    print(f"and changes {changed} of {classes[:_CHECKED_PAIRS].size} classes")
+    print(f"and changes {changed} of {classes[:pairs].size} classes")

@@ -1,27 +1,28 @@
-"""The preset's stored results, and where the page's files go."""
+"""The preset's stored results, and the tables that the page links to."""
 
-import tempfile
+import shutil
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+from experiments.pages import page_file
 from hpcsel.archive.fits import FitCache
 from hpcsel.formats.csv_files import write_csv
 from hpcsel.learning.dataset import ENCODER, PROBE, SCALE_FREE
 from hpcsel.learning.measures import Measured, classes
 from hpcsel.learning.settings import EvaluationSettings
-from hpcsel.report.style import save_figure
+from hpcsel.study.spec import StudyLike
 from hpcsel.workflow.results.arrays import ResultArrays
 from hpcsel.workflow.results.dataset import stored_dataset
 from hpcsel.workflow.stored_study import open_study
 
 
 class Stored:
-    def __init__(self, study: Path, store: Path, out: Path) -> None:
+    def __init__(self, study: StudyLike, store: Path) -> None:
         opened = open_study(study, store)
-        self.selection, self.cache, self._out = ResultArrays(opened), FitCache(opened.store), out
+        self.selection, self.cache = ResultArrays(opened), FitCache(opened.store)
+        self._report = opened.store.report
 
     @cached_property
     def data(self) -> Measured:
@@ -38,8 +39,7 @@ class Stored:
         return classes(stored_dataset(self.selection, None, settings, self.cache), settings)
 
     def save_table(self, name: str, table: pd.DataFrame) -> None:
-        write_csv(table.round(6), self._out / f"cmop-generated-{name}.csv")
+        write_csv(table.round(6), page_file(f"cmop-generated-{name}.csv"))
 
-    def save_figure(self, name: str, figure: Figure) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            save_figure(figure, self._out / f"cmop-generated-{name}.png", Path(scratch, "a.pdf"))
+    def copy_metrics(self) -> None:
+        shutil.copy(self._report / "metrics.csv", page_file("cmop-generated.csv"))

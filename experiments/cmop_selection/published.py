@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 import hpcsel
+from experiments.pages import page_file
+from experiments.size import parse_arguments, sized
 from hpcsel.optimizers.multi.fronts import front_of
 from hpcsel.problems.cmop import SCALABLE
 
@@ -31,9 +33,12 @@ THEIR_NAMES = {
 def compared(name: str, dim: int, published: pd.Series) -> Iterator[dict[str, Any]]:
     """A row for each algorithm and budget. A cell of `published` lists the values of its runs."""
     runs = {key: np.array(cell.strip("[]").split(), float) for key, cell in published.items()}
-    problem, budgets = hpcsel.cmop(name, dim), [dim * budget for budget in BUDGETS_PER_DIM]
+    problem = hpcsel.cmop(name, dim)
+    budgets = [dim * budget // sized(1, 5) for budget in BUDGETS_PER_DIM]
     for algorithm, theirs in THEIR_NAMES.items():
-        result = hpcsel.optimize(problem, algorithm, budgets[-1], RUNS, checkpoints=budgets)
+        result = hpcsel.optimize(
+            problem, algorithm, budgets[-1], sized(RUNS, 3), checkpoints=budgets
+        )
         for k, budget in enumerate(BUDGETS_PER_DIM):
             yield {
                 "dim": dim,
@@ -52,7 +57,7 @@ def comparison(folder: Path) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for dim in DIMS:
         table = pd.read_csv(folder / f"i_cmop_values_{dim}d.csv", index_col="problem")
-        for name in table.index.intersection(SCALABLE):
+        for name in table.index.intersection(SCALABLE)[: sized(None, 1)]:
             rows += compared(name, dim, table.loc[name])
     return pd.DataFrame(rows)
 
@@ -79,8 +84,6 @@ def summary(table: pd.DataFrame) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("docs/results"))
-    arguments = parser.parse_args()
-    found = comparison(arguments.folder)
-    found.to_csv(arguments.out / "cmop-selection-published.csv", index=False, float_format="%.5f")
+    found = comparison(parse_arguments(parser).folder)
+    found.to_csv(page_file("cmop-selection-published.csv"), index=False, float_format="%.5f")
     print(summary(found))

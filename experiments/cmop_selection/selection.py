@@ -4,7 +4,6 @@ python -m experiments.cmop_selection.selection STUDY STORE, after `hpcsel run ST
 """
 
 import argparse
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from experiments.pages import page_file, save_figure
+from experiments.size import TINY_STORE, parse_arguments, run_tiny
 from hpcsel.archive.fits import FitCache
 from hpcsel.formats.csv_files import write_csv
 from hpcsel.learning.cross_validate import cross_validate
@@ -23,7 +24,8 @@ from hpcsel.learning.progress import aocc
 from hpcsel.learning.ranking.scoreboard import VIRTUAL_BEST, Scoreboard
 from hpcsel.learning.registry import COST_AWARE, make_model
 from hpcsel.learning.splits import make_folds
-from hpcsel.report.style import new_figure, save_figure, series_style, set_title
+from hpcsel.report.style import new_figure, series_style, set_title
+from hpcsel.study.spec import StudyLike
 from hpcsel.study.toml import read_study
 from hpcsel.workflow.results.arrays import ResultArrays
 from hpcsel.workflow.results.dataset import stored_dataset
@@ -33,6 +35,15 @@ SPLIT = "leave-suite-out"
 # The constrained DTLZ suites have DTLZ's objectives, so the stricter split leaves all out at once.
 JOINED = {"suites": {}, "DTLZ suites joined": {"C-DTLZ": "DTLZ", "DC-DTLZ": "DTLZ"}}
 SERIES = {"": "charged", "_uncharged": "uncharged"}
+TINY = {
+    "runs": 2,
+    "budget_per_dim": 500,
+    "front_evaluations": 4000,
+    "problems": [
+        {"suite": "cmop", "names": ["DTLZ2", "C2-DTLZ2", "MW3", "TNK"]},
+        {"suite": "cmop-generated", "family": "shaped", "dim": 2, "instances": "1-2"},
+    ],
+}
 
 
 def describe_algorithms(data: Measured) -> None:
@@ -50,7 +61,7 @@ def describe_algorithms(data: Measured) -> None:
     print(f"The winners of half of the runs, on the other half: {np.mean(judged):.4f}")
 
 
-def scores(study: Path, store: Path) -> Iterator[pd.DataFrame]:
+def scores(study: StudyLike, store: Path) -> Iterator[pd.DataFrame]:
     """The rows of metrics.csv for each way to leave suites out, and for the benchmarks alone."""
     opened, read = open_study(study, store), read_study(study)
     settings, seed, cache = read.evaluation, read.seed, FitCache(opened.store)
@@ -110,19 +121,20 @@ def figure_of(metrics: pd.DataFrame) -> Figure:
     return figure
 
 
-def write(study: Path, store: Path, out: Path) -> pd.DataFrame:
-    metrics = pd.concat(scores(study, store)).drop_duplicates(["split", "model", "metric", "group"])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", type=Path, nargs="?", default="cmop-selection.toml")
+    parser.add_argument("store", type=Path, nargs="?", default="store")
+    given = parse_arguments(parser)
+    if given.tiny:
+        given.study, given.store = run_tiny("cmop-selection", TINY), TINY_STORE
+    metrics = pd.concat(scores(given.study, given.store))
+    metrics = metrics.drop_duplicates(["split", "model", "metric", "group"])
     metrics = metrics[~metrics["metric"].isin(["pre", "error_minus_mean"])]
-    write_csv(metrics.round(5), out / "cmop-selection.csv")
-    with tempfile.TemporaryDirectory() as scratch:
-        save_figure(figure_of(metrics), out / "cmop-selection.png", Path(scratch, "a.pdf"))
-    return metrics
+    write_csv(metrics.round(5), page_file("cmop-selection.csv"))
+    save_figure(figure_of(metrics), "cmop-selection.png")
+    print(metrics.query("group in ('all', 'suite=benchmarks')").round(4).to_string(index=False))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", type=Path)
-    parser.add_argument("store", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("docs/results"))
-    written = write(**vars(parser.parse_args()))
-    print(written.query("group in ('all', 'suite=benchmarks')").round(4).to_string(index=False))
+    main()

@@ -3,8 +3,8 @@
 python -m experiments.generalisation [SECTION ...]
 """
 
-import sys
-from collections.abc import Iterable, Sequence
+import argparse
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from experiments.generalisation import unseen
 from experiments.generalisation.mixtures import Trial, outcome, pairs_out, parents_out, whole
 from experiments.generalisation.problem_sets import ALGORITHMS, SETS
 from experiments.generalisation.standings import FLOOR
+from experiments.pages import print_table
+from experiments.size import parse_arguments
 from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.intervals import bootstrap_ratio
 from hpcsel.problems.generated import generated
@@ -46,15 +48,10 @@ def against_mean(trial: Trial, yardstick: Trial, brief: bool = False) -> str:
     return share(table, table["error"], mean["error"])[: 4 if brief else None]
 
 
-def show(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n| {' | '.join(head)} |\n|{'---|' * len(head)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-
-
 def headline() -> None:
     changes = {"features": 2000}, {"features": 1000}, {"features": 200}, {"floor": FLOOR}
-    show(
+    print_table(
+        "The error as a share of the mean model's",
         ["Training", "2000·D", "1000·D", "200·D", "2000·D, with the floor"],
         (
             [name, *(against_mean(trial._replace(**change), mean) for change in changes)]
@@ -62,7 +59,8 @@ def headline() -> None:
         ),
     )
     models = "mean", "best-constant", "control"
-    show(
+    print_table(
+        "The errors at 2000·D",
         ["Training", "`robust`", *(f"`{model}`" for model in models)],
         (
             [name]
@@ -92,7 +90,8 @@ def ablation() -> None:
         "XGBoost on the 55 ELA features": {"features": "ela", "model": "xgboost"},
         "`control`": {"model": "control"},
     }
-    show(
+    print_table(
+        "Ablation",
         ["Model", "alpha 0 and 1", "pairs held out", "both functions held out"],
         (
             [name, *(against_mean(trial._replace(**change), trial) for trial in columns)]
@@ -109,7 +108,8 @@ def shipped() -> None:
     cases.append(("200·D", unseen.outcome(200)))
     cases += [(f"200·D, for runs of {n}·D", unseen.outcome(200, n)) for n in (500, 100)]
     shares = "Share of the mean model's", "Share of the best constant order's"
-    show(
+    print_table(
+        "The shipped model",
         ["Probes", "Error", *shares, "First choice's rank", "Lead on the best one algorithm"],
         (
             [name, f"{t['error'].mean():.3f}"]
@@ -120,7 +120,11 @@ def shipped() -> None:
     )
     hardest = default.groupby("function")["error"].mean().nlargest(6)
     print("\nHardest:", ", ".join(f"{name} {error:.2f}" for name, error in hardest.items()))
-    show(_CONFIDENCE, [_confidence_row("shipped, classic", default)])
+    print_table(
+        "The shipped model's confidence",
+        _CONFIDENCE,
+        [_confidence_row("shipped, classic", default)],
+    )
 
 
 def pays() -> None:
@@ -129,7 +133,7 @@ def pays() -> None:
     by_speed = unseen.true_ranks(unseen.TOTAL).mean(axis=0)
     means = np.round([known, by_speed, by_value], 1)
     head = ["Algorithm", "In training", "Classic", "Classic, by the final value alone"]
-    show(head, zip(ALGORITHMS, *means, strict=True))
+    print_table("Mean ranks", head, zip(ALGORITHMS, *means, strict=True))
 
     def row(rival: str, spend: int) -> list[str]:
         t = unseen.duel(spend, rival)
@@ -137,7 +141,8 @@ def pays() -> None:
         return [rival, f"{spend}·D", *shares, share(t, t["better"] - t["worse"])]
 
     rivals = dict.fromkeys(ALGORITHMS[ranks.argmin()] for ranks in (known, by_speed, by_value))
-    show(
+    print_table(
+        "Does it pay?",
         ["Against", "Probes", "Better", "Worse", "Net"],
         (row(rival, spend) for rival in rivals for spend in (200, 500, 1000)),
     )
@@ -158,7 +163,11 @@ def _confidence_row(name: str, table: pd.DataFrame) -> list[str]:
 
 def confidence() -> None:
     trials = {"alpha 0 and 1": ENDS, "pairs held out": PAIRS, "neither function": PARENTS}
-    show(_CONFIDENCE, (_confidence_row(name, outcome(trial)) for name, trial in trials.items()))
+    print_table(
+        "Confidence",
+        _CONFIDENCE,
+        (_confidence_row(name, outcome(trial)) for name, trial in trials.items()),
+    )
     table = outcome(PARENTS)
     errors = pd.concat([table, table.assign(function=table["second"])]).groupby("function")["error"]
     print("\nHardest:", errors.mean().nlargest(5).round(2).to_dict())
@@ -172,7 +181,9 @@ def alphas() -> None:
         for model in ("robust", "mean")
     }
     shares = by_alpha["robust"] / by_alpha["mean"]
-    show(["alpha", *map(str, shares.index)], [["share", *shares.map("{:.2f}".format)]])
+    print_table(
+        "By alpha", ["alpha", *map(str, shares.index)], [["share", *shares.map("{:.2f}".format)]]
+    )
 
 
 def traits() -> None:
@@ -188,9 +199,17 @@ def traits() -> None:
     print(f"\nAll: {errors[size * 3 // 4 :].mean():.3f}\n{means.round(3)}")
 
 
+SECTIONS = {
+    section.__name__: section
+    for section in (headline, shipped, pays, confidence, alphas, invariance, traits, ablation)
+}
+
 if __name__ == "__main__":
-    sections = headline, shipped, pays, confidence, alphas, invariance, traits, ablation
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
+    named = parse_arguments(parser).sections
+    if unknown := set(named) - set(SECTIONS):
+        parser.error(f"there is no section {unknown.pop()!r}; they are {', '.join(SECTIONS)}")
     with one_thread():
-        for section in sections:
-            if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-                section()
+        for name in named or SECTIONS:
+            SECTIONS[name]()

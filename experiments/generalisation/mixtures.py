@@ -1,4 +1,4 @@
-"""Training on one thing and testing on the paper's test mixtures, with its five algorithms."""
+"""Models trained on various problems, and tested on the ranking paper's mixtures."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.generalisation import tables
+from experiments.size import sized
 from hpcsel.core.types import Bools, Floats
 from hpcsel.learning.inputs import tame
 from hpcsel.learning.ranking.metrics import ranking_errors
@@ -51,7 +52,7 @@ class Trial(NamedTuple):
     train: Sets
     split: Split
     model: str = "robust"  # or unshrunk, xgboost, control, mean, best-constant
-    features: int | str = 2000  # evaluations of the probes a variable, or "ela"
+    features: int | str = 2000  # evaluations of the probes per variable, or "ela"
     families: tuple[str, ...] = ("",)  # the beginnings of the names of the features to use
     floor: float = 0.0
     test: Sets = (("test", None),)
@@ -65,8 +66,11 @@ def outcome(trial: Trial) -> pd.DataFrame:
     known, asked = np.split(_features(trial, pd.concat([train, test])), [len(train)])
     guesses, confidence = np.full(truth.shape, np.nan), np.full(len(test), np.nan)
     for rows, tested in trial.split(train, test):
+        if not tested.any():
+            continue
         if trial.model in ("robust", "unshrunk"):
-            selector = fit_selector(known[rows], ranks[rows], pair_codes(train[rows]), 0)
+            groups, steps = pair_codes(train[rows]), sized(None, 5)
+            selector = fit_selector(known[rows], ranks[rows], groups, 0, steps=steps)
             if trial.model == "unshrunk":
                 selector = replace(selector, trust=1.0, reach=1e9)
             guesses[tested], confidence[tested], _ = selector.predict(asked[tested])

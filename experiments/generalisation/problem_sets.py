@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import hpcsel
+from experiments.generalisation.classic import CASES, classic
+from experiments.size import sized
 from hpcsel.problems.generated import generated
 
 ALGORITHMS = (
@@ -42,9 +44,18 @@ class Case(NamedTuple):
 
 class ProblemSet(NamedTuple):
     case: Callable[[int], Case]
-    size: int
+    full_size: int
+    tiny_size: int
     portfolio: dict[str, tuple[str, dict[str, Any]]]
-    runs: int
+    full_runs: int
+
+    @property
+    def size(self) -> int:
+        return sized(self.full_size, self.tiny_size)
+
+    @property
+    def runs(self) -> int:
+        return sized(self.full_runs, 1)
 
 
 def _mixture(name: str, number: int, instances: range, alphas: tuple, dim: int = 5) -> Case:
@@ -69,6 +80,7 @@ def _generated(function: int, dim: int = 5) -> Case:
 def _varied(number: int) -> Case:
     rng = random.Random(f"varied {number}")
     (dim,) = rng.choices(list(_DIMS), list(_DIMS.values()))
+    dim = sized(dim, 2)
     function, kind = 100_001 + number, rng.random()
     if kind < 0.45:
         return _generated(function, dim)
@@ -78,19 +90,17 @@ def _varied(number: int) -> Case:
 
 
 def _classic(number: int) -> Case:
-    from experiments.generalisation.classic import CASES, classic
-
     name, dim = CASES[number]
+    dim = sized(dim, 2)
     return Case(lambda: classic(name, dim), name, "", float("nan"), dim)
 
 
 SETS = {
-    "ends": ProblemSet(_mixtures("ends", range(1, 6), (0.0, 1.0)), 800, PAPER_TRAINING, 8),
-    "mixtures": ProblemSet(_mixtures("mixtures", range(1, 6), INNER), 4000, PAPER_TRAINING, 8),
-    "generated": ProblemSet(lambda number: _generated(number + 1), 4000, PAPER_TRAINING, 8),
-    "validation": ProblemSet(_mixtures("validation", range(11, 16), MIDDLE), 600, PAPER, 16),
-    "test": ProblemSet(_mixtures("test", range(6, 11), MIDDLE), 1500, PAPER, 30),
-    "test-outer": ProblemSet(_mixtures("outer", range(6, 11), OUTER), 1200, PAPER, 30),
-    "varied": ProblemSet(_varied, 1500, DEFAULTS, 1),
-    "classic": ProblemSet(_classic, 150, DEFAULTS, 2),
+    "ends": ProblemSet(_mixtures("ends", range(1, 6), (0.0, 1.0)), 800, 6, PAPER_TRAINING, 8),
+    "mixtures": ProblemSet(_mixtures("mixtures", range(1, 6), INNER), 4000, 12, PAPER_TRAINING, 8),
+    "generated": ProblemSet(lambda number: _generated(number + 1), 4000, 12, PAPER_TRAINING, 8),
+    "test": ProblemSet(_mixtures("test", range(6, 11), MIDDLE), 1500, 3, PAPER, 30),
+    "test-outer": ProblemSet(_mixtures("outer", range(6, 11), OUTER), 1200, 2, PAPER, 30),
+    "varied": ProblemSet(_varied, 1500, 3, DEFAULTS, 1),
+    "classic": ProblemSet(_classic, 150, 2, DEFAULTS, 2),
 }

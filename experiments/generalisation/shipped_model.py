@@ -1,5 +1,6 @@
 """Rebuild the model of `hpcsel recommend`: python -m experiments.generalisation.shipped_model"""
 
+import argparse
 import math
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from experiments.generalisation import standings, tables
 from experiments.generalisation.problem_sets import ALGORITHMS
+from experiments.size import TINY_STORE, parse_arguments, sized
 from hpcsel.core.types import Floats, Ints
 from hpcsel.learning.fit_pool import one_thread
 from hpcsel.learning.ranking.selector.file import SHIPPED, NamedSelector
@@ -36,13 +38,14 @@ def training_table() -> tuple[pd.DataFrame, Floats, Ints]:
     return pd.concat(features), np.concatenate(ranks), groups
 
 
-def build(steps: int = STEPS) -> NamedSelector:
+def build() -> NamedSelector:
     features, ranks, groups = training_table()
     with one_thread():
-        selector = fit_selector(features.to_numpy(), ranks, groups, 0, WIDTH, steps)
+        selector = fit_selector(features.to_numpy(), ranks, groups, 0, WIDTH, sized(STEPS, 20))
     return NamedSelector(selector, ALGORITHMS, list(features), probing.REVISION)
 
 
 if __name__ == "__main__":
-    build().save(SHIPPED)
-    print(f"{SHIPPED}: {SHIPPED.stat().st_size:,} bytes")
+    parse_arguments(argparse.ArgumentParser(description=__doc__))
+    build().save(file := sized(SHIPPED, TINY_STORE / SHIPPED.name))
+    print(f"{file}: {file.stat().st_size:,} bytes")

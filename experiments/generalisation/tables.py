@@ -12,6 +12,7 @@ import pandas as pd
 
 import hpcsel
 from experiments.generalisation.problem_sets import PAPER, SETS
+from experiments.size import TINY_STORE, sized
 from hpcsel.core.keys import key_of
 from hpcsel.core.types import Floats
 from hpcsel.study.probing import probe
@@ -22,10 +23,14 @@ CACHE = Path(os.environ.get("HPCSEL_EXPERIMENTS", "store/generalisation"))
 _CHUNK = 50
 
 
+def _count(name: str, size: int | None) -> int:
+    return min(size or SETS[name].size, SETS[name].size)
+
+
 def _cached(name: str, what: str, size: int | None, compute: Callable[[range], Any]) -> list[Any]:
     chunks = []
-    for first in range(0, size or SETS[name].size, _CHUNK):
-        path = CACHE / name / f"{what}-{first}.npy"
+    for first in range(0, _count(name, size), _CHUNK):
+        path = sized(CACHE, TINY_STORE / "generalisation") / name / f"{what}-{first}.npy"
         if not path.exists():
             rows = compute(range(first, min(first + _CHUNK, SETS[name].size)))
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -69,8 +74,8 @@ def probe_features(name: str, per_dim: int | None, size: int | None = None) -> p
 
 
 def final_precisions(name: str, size: int | None = None) -> Floats:
-    """(problems, algorithms, runs) for the paper's algorithms, at the whole budget."""
-    case, _, portfolio, runs = SETS[name]
+    """(problems, algorithms, runs) for the ranking paper's algorithms, at the whole budget."""
+    case, portfolio, runs = SETS[name].case, SETS[name].portfolio, SETS[name].runs
 
     def run(number: int) -> Floats:
         problem = case(number).build()
@@ -101,11 +106,12 @@ def _stored() -> dict[str, Floats]:
 
 
 def ela_features(name: str, size: int | None = None) -> pd.DataFrame:
-    """The paper's 55 features of 1000 points a variable, with y scaled to [0, 1]."""
+    """The ranking paper's 55 features, from 1000 points per variable, with y scaled to [0, 1]."""
 
     def row(number: int) -> dict[str, float]:
         problem = SETS[name].case(number).build()
-        X = hpcsel.lhs(1000 * problem.dim, problem.lower, problem.upper, key_of(problem.name))
+        points = sized(1000, 50) * problem.dim
+        X = hpcsel.lhs(points, problem.lower, problem.upper, key_of(problem.name))
         y = problem(X)
         return hpcsel.ela(X, (y - y.min()) / np.ptp(y))
 
@@ -114,5 +120,5 @@ def ela_features(name: str, size: int | None = None) -> pd.DataFrame:
 
 @functools.cache
 def problems(name: str, size: int | None = None) -> pd.DataFrame:
-    cases = [SETS[name].case(number)[1:] for number in range(size or SETS[name].size)]
+    cases = [SETS[name].case(number)[1:] for number in range(_count(name, size))]
     return pd.DataFrame(cases, columns=["function", "second", "alpha", "dim"]).assign(set=name)

@@ -8,8 +8,8 @@ import pandas as pd
 
 import hpcsel
 from experiments.generalisation import shipped_model, standings, tables
-from experiments.generalisation.classic import CASES, classic
-from experiments.generalisation.problem_sets import ALGORITHMS
+from experiments.generalisation.problem_sets import ALGORITHMS, SETS
+from experiments.size import sized
 from hpcsel.core.types import Floats
 from hpcsel.learning.ranking.metrics import ranking_errors
 from hpcsel.learning.ranking.models.baselines import BestConstant
@@ -83,7 +83,8 @@ def duel(spend: int, rival: str) -> pd.DataFrame:
 def invariance() -> pd.DataFrame:
     """For the classic and the BBOB functions: what stays the same from f to 1000 f + 7."""
     rows = []
-    for f in [classic(*case) for case in CASES] + [hpcsel.bbob(n, 11) for n in range(1, 25)]:
+    classics = [SETS["classic"].case(number).build() for number in range(SETS["classic"].size)]
+    for f in classics + [hpcsel.bbob(number + 1, 11) for number in range(sized(24, 1))]:
         # Both as Python functions, since only those spend evaluations on a check for noise.
         a, b = (
             recommend(hpcsel.Problem(g, f.lower, f.upper, vectorized=True))

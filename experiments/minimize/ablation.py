@@ -3,15 +3,26 @@
 OUT keeps the training runs. The policy is fitted without the suites that it is scored on.
 """
 
+import argparse
 import functools
-import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.portfolio.problems import CLASSICS, problems
-from experiments.minimize.development import BUDGETS_PER_DIM, SUITES, Task, as_task, run, task
+from experiments.minimize.development import (
+    BUDGETS_PER_DIM,
+    SUITES,
+    Task,
+    as_task,
+    run,
+    task,
+    with_margin,
+)
 from experiments.minimize.policy import SUITE, Learned, collected, fit
+from experiments.pages import print_table
+from experiments.size import parse_arguments, runs_folder, sized
 from hpcsel.core.types import Floats
 from hpcsel.optimizers.auto.schedule import Schedule
 
@@ -21,34 +32,36 @@ _SHOWN = np.isin(BUDGETS_PER_DIM[:-1], [100, 250, 1000])
 
 def _tasks(suite: str) -> list[Task]:
     if suite in SUITES:
-        return [task(suite, _FIRST_NUMBER + number) for number in range(_COUNT)]
+        return [task(suite, _FIRST_NUMBER + number) for number in range(sized(_COUNT, 2))]
     sets = [problems("other", dim, instance) for dim in (2, 5) for instance in (11, 12)]
-    return [as_task(problem) for own in sets for problem in own[: len(CLASSICS)]]
+    return [as_task(problem) for own in sets for problem in own[: len(CLASSICS)]][: sized(None, 2)]
 
 
-def _row(label: str, fixed: Floats, learned: Floats) -> str:
+def _row(label: str, fixed: Floats, learned: Floats) -> list[object]:
     cells = [f"{a:.3f}, {b:.3f}" for a, b in zip(fixed.mean(0), learned.mean(0), strict=True)]
-    gains = (learned - fixed).mean(axis=1)
-    gain = f"{gains.mean():+.3f} ± {1.96 * gains.std(ddof=1) / len(gains) ** 0.5:.3f}"
-    return f"| {label} | {len(gains)} | {' | '.join(cells)} | {gain} |"
+    return [label, len(fixed), *cells, with_margin((learned - fixed).mean(axis=1), "+")]
 
 
-def main(out: Path) -> None:
+def comparison(out: Path) -> Iterator[list[object]]:
     rows, everything = collected(out), []
     for group in ["applied"], ["generated"], ["BBOB", "MA-BBOB"], ["classic"]:
         others = rows[~np.isin(np.array([*SUITES])[rows[:, SUITE].astype(int)], group)]
-        schedules = (
-            Schedule,
-            functools.partial(Learned, weights=fit(others)),
-        )
+        schedules = Schedule, functools.partial(Learned, weights=fit(others))
         for suite in group:
             shares = [
                 [run(own, s, 1000).shares[_SHOWN] for own in _tasks(suite)] for s in schedules
             ]
             everything.append(np.array(shares))
-            print(_row(suite, *everything[-1]), flush=True)
-    print(_row("all", *np.concatenate(everything, axis=1)))
+            yield _row(suite, *everything[-1])
+    yield _row("all", *np.concatenate(everything, axis=1))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    folder = runs_folder(parse_arguments(parser).out)
+    print_table(
+        "The share of the targets of the fixed schedule, and then of the policy",
+        ["Left out of the fit", "Problems", "100·D", "250·D", "1000·D", "The policy's mean lead"],
+        comparison(folder),
+    )

@@ -49,6 +49,15 @@ def as_task(problem: Any) -> Task:
     return Task(problem, max(tenth, 1e-5 * abs(problem.f_opt), 1e-100))
 
 
+def with_margin(values: Floats, sign: str = "") -> str:
+    """The mean, and half the width of its 95 % interval."""
+    return f"{values.mean():{sign}.3f} ± {margin(values):.3f}"
+
+
+def margin(values: Floats) -> float:
+    return 1.96 * values.std(ddof=1) / len(values) ** 0.5
+
+
 class Run(NamedTuple):
     gaps: Floats  # to the optimum, at each checkpoint
     shares: Floats  # of the targets

@@ -7,7 +7,6 @@ A run is one file of its improvements in OUT, so the same command resumes.
 
 import argparse
 import functools
-import gc
 import json
 import math
 import warnings
@@ -18,10 +17,8 @@ from typing import Any
 import numpy as np
 
 from experiments.minimize.final_suites import BUDGETS_PER_DIM, Case, cases
-
-
-class Finished(BaseException):
-    """Ends a run. It passes through `except Exception`."""
+from experiments.peers import Finished, run_nevergrad
+from experiments.size import parse_arguments, runs_folder, sized
 
 
 class Run:
@@ -97,13 +94,7 @@ def _nevergrad(run: Run, generator: Any) -> None:
     import nevergrad
 
     box = nevergrad.p.Array(shape=(run.dim,), lower=0, upper=1)
-    box.random_state = np.random.RandomState(generator.integers(2**31))
-    search = nevergrad.optimizers.NgIohTuned(box, budget=run.budget - run.used)
-    while not run.is_finished:
-        candidate = search.ask()
-        search.tell(candidate, run(candidate.value))
-    del search  # its threads block Python's exit until they are collected
-    gc.collect()
+    run_nevergrad(run, box, generator.integers(2**31))
 
 
 def _hpcsel(run: Run, generator: Any) -> None:
@@ -148,15 +139,15 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("names", nargs="+", choices=OPTIMIZERS)
     parser.add_argument("--seeds", type=int, default=1)
-    given = parser.parse_args()
+    given = parse_arguments(parser)
     warnings.simplefilter("ignore")
-    suites = cases(given.nist)
+    suites, out = cases(given.nist), runs_folder(given.out)
     for seed in range(given.seeds):
         for name in given.names:
             for per_dim in BUDGETS_PER_DIM if name in PLANNERS else BUDGETS_PER_DIM[-1:]:
                 for case in suites:
-                    if not (file := file_of(given.out, name, case, per_dim, seed)).exists():
-                        _solve(name, run := Run(case, per_dim * case.dim), seed)
+                    if not (file := file_of(out, name, case, per_dim, seed)).exists():
+                        _solve(name, run := Run(case, per_dim * case.dim // sized(1, 10)), seed)
                         file.parent.mkdir(parents=True, exist_ok=True)
                         file.write_text(json.dumps(run.improvements), "utf-8")
 

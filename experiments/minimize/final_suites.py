@@ -9,9 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import minionpy
 import numpy as np
 from numpy import arctan, cos, exp, pi, sin
+
+from experiments import size
+from experiments.size import sized
 
 BUDGETS_PER_DIM = 50, 250, 1000
 TARGET_COUNT, TARGET_DECADES = 50, 10
@@ -189,22 +191,31 @@ def _design(name: str) -> Case:
 
 
 def _cec2011(number: int) -> Case:
+    import minionpy
+
     problem = minionpy.CEC2011Functions(number)
     lower, upper = np.array(problem.bounds, float).T
     return Case("CEC 2011", f"F{number}", lambda x: problem([x.tolist()])[0], lower, upper, None)
 
 
 def _cec2022(number: int, dim: int) -> Case:
+    import minionpy
+
     problem, upper = minionpy.CEC2022Functions(number, dim), np.full(dim, 100.0)
     f_opt = (300, 400, 600, 800, 900, 1800, 2000, 2200, 2300, 2400, 2600, 2700)[number - 1]
     return Case("CEC 2022", f"F{number}", lambda x: problem([x.tolist()])[0], -upper, upper, f_opt)
 
 
-def cases(nist_folder: Path) -> list[Case]:
+def cec_cases() -> list[Case]:
+    """These need minionpy."""
     return [
-        *(_fit(nist_folder, name) for name in NIST),
-        *map(_design, DESIGNS),
         *map(_cec2011, (1, 7, 8, 10, 13, 14)),
         *(_cec2022(number, 10) for number in (1, 3, 5, 7, 9, 11)),
         *(_cec2022(number, 2) for number in (2, 4, 10, 12)),
     ]
+
+
+def cases(nist_folder: Path) -> list[Case]:
+    fits = [_fit(nist_folder, name) for name in sized(NIST, ["DanWood"])]
+    designs = [_design(name) for name in sized(DESIGNS, ["three-bar truss"])]
+    return fits + designs + ([] if size.is_tiny else cec_cases())

@@ -4,21 +4,23 @@ Prints the tables of docs/results/minimize.md, and draws its figure. Intervals a
 resampling the problems.
 """
 
+import argparse
 import json
-import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from experiments.minimize.final_runs import OPTIMIZERS, PLANNERS, file_of
 from experiments.minimize.final_suites import BUDGETS_PER_DIM, Case, cases
+from experiments.pages import page_file, print_table
+from experiments.size import parse_arguments, runs_folder
 from hpcsel.core.types import Floats
 
-FIGURE = Path(__file__).parents[2] / "docs/results/minimize.png"
 GRID = np.unique(np.r_[np.geomspace(2, 1000, 120), BUDGETS_PER_DIM])  # evaluations per variable
 MARKS = np.searchsorted(GRID, BUDGETS_PER_DIM)
-PEERS = [name for name in OPTIMIZERS if name != "minimize"]
 
 
 def _runs(out: Path, name: str, case: Case, budget_per_dim: int) -> list[Floats]:
@@ -47,33 +49,54 @@ def _saving(ours: Floats, theirs: Floats, mark: int) -> float:
     return GRID[mark] / GRID[reached.argmax()] if reached.any() else 0.0
 
 
-def _print_tables(suites: list[Case], shares: dict[str, Floats]) -> None:
+def _best_peer(shares: dict[str, Floats], problems: Any, mark: int) -> tuple[float, str]:
+    """Its share and its name. A peer that lacks one of the runs counts as reaching nothing."""
+    peers = [name for name in shares if name != "minimize"]
+    return max((np.nan_to_num(shares[name][problems, mark].mean()), name) for name in peers)
+
+
+def _leads(shares: dict[str, Floats]) -> Iterator[list[str]]:
     ours = shares["minimize"]
     draws = np.random.default_rng(0).integers(len(ours), size=(2000, len(ours)))
-    for name, own in shares.items():
-        print(f"| {name} |", *(f"{share:.3f} |" for share in own[:, MARKS].mean(axis=0)))
     for mark in MARKS:
-        peer = max(PEERS, key=lambda name: np.nan_to_num(shares[name][:, mark].mean()))
+        _, peer = _best_peer(shares, slice(None), mark)
         leads, theirs = ours[:, mark] - shares[peer][:, mark], shares[peer]
         low, high = np.percentile(leads[draws].mean(axis=1), [2.5, 97.5])
         least, most = np.percentile([_saving(ours[d], theirs[d], mark) for d in draws], [2.5, 97.5])
-        print(
-            f"| {GRID[mark]:.0f}·D | {peer} | {leads.mean():+.3f} ({low:+.3f} to {high:+.3f}) "
-            f"| {_saving(ours, theirs, mark):.1f} ({least:.1f} to {most:.1f}) |"
-        )
-    for name in PEERS:
-        if not (done := np.isfinite(shares[name][:, -1])).all():
-            both = f"{shares[name][done, -1].mean():.3f}, and minimize {ours[done, -1].mean():.3f}"
-            print(f"{name} has the last budget for {done.sum()} problems only: {both}")
+        yield [
+            f"{GRID[mark]:.0f}·D",
+            peer,
+            f"{leads.mean():+.3f} ({low:+.3f} to {high:+.3f})",
+            f"{_saving(ours, theirs, mark):.1f} ({least:.1f} to {most:.1f})",
+        ]
+
+
+def _by_suite(suites: list[Case], shares: dict[str, Floats]) -> Iterator[list[str]]:
     for suite in dict.fromkeys(case.suite for case in suites):
-        own = np.array([case.suite == suite for case in suites])
-        cells = []
+        own, cells = np.array([case.suite == suite for case in suites]), []
         for mark in MARKS:
-            share, peer = max((np.nan_to_num(shares[n][own, mark].mean()), n) for n in PEERS)
-            cells.append(f"{ours[own, mark].mean():.2f}, {peer} {share:.2f} |")
-        print(f"| {suite} |", *cells)
+            share, peer = _best_peer(shares, own, mark)
+            cells.append(f"{shares['minimize'][own, mark].mean():.2f}, {peer} {share:.2f}")
+        yield [suite, *cells]
+
+
+def _print_tables(suites: list[Case], shares: dict[str, Floats]) -> None:
+    ours, budgets = shares["minimize"], [f"{budget}·D" for budget in BUDGETS_PER_DIM]
+    print_table(
+        "The share of the targets",
+        ["Optimiser", *budgets],
+        ([name, *map("{:.3f}".format, own[:, MARKS].mean(axis=0))] for name, own in shares.items()),
+    )
+    head = ["Budget", "Best peer", "Lead of `minimize`", "Times fewer evaluations"]
+    print_table("The lead", head, _leads(shares))
+    print_table("By suite", ["Suite", *budgets], _by_suite(suites, shares))
+    print()
+    for name, own in shares.items():
+        if not (done := np.isfinite(own[:, -1])).all():
+            both = f"{own[done, -1].mean():.3f}, and minimize {ours[done, -1].mean():.3f}"
+            print(f"{name} has the last budget for {done.sum()} problems only: {both}")
     for index, case in enumerate(suites):
-        share, peer = max((np.nan_to_num(shares[n][index, -1]), n) for n in PEERS)
+        share, peer = _best_peer(shares, index, -1)
         if share > ours[index, -1] + 0.1:
             print(f"loses on {case.suite} {case.name}: {ours[index, -1]:.2f}, {peer} {share:.2f}")
 
@@ -91,17 +114,25 @@ def _draw(suites: list[Case], shares: dict[str, Floats]) -> None:
         panel.grid(alpha=0.3)
     panels[1, 2].legend(*panels[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
     panels[1, 2].axis("off")
-    figure.savefig(FIGURE, dpi=100)
+    figure.savefig(page_file("minimize.png"), dpi=100)
 
 
-def main(nist: Path, out: Path) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("nist", type=Path)
+    parser.add_argument("out", type=Path)
+    given = parse_arguments(parser)
+    out = runs_folder(given.out)
+    names = [name for name in OPTIMIZERS if (out / name).is_dir()]
+    if "minimize" not in names or len(names) < 2:
+        parser.error(f"{out} needs runs of minimize and of a peer, which final_runs makes")
     with np.errstate(all="ignore"):
-        suites = cases(nist)
+        suites = cases(given.nist)
         per_case = [_shares(out, case) for case in suites]
-    shares = {name: np.array([own[name] for own in per_case]) for name in OPTIMIZERS}
+    shares = {name: np.array([own[name] for own in per_case]) for name in names}
     _print_tables(suites, shares)
     _draw(suites, shares)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 
 from experiments.minimize.development import SUITES, Task, run, task
 from experiments.minimize.features import Observing
+from experiments.size import sized
 from hpcsel.core.types import Floats
 from hpcsel.optimizers.auto.course import Course, Steps
 from hpcsel.optimizers.auto.moves import MOVES, Origin
@@ -20,9 +21,8 @@ from hpcsel.optimizers.auto.moves import MOVES, Origin
 BATCHES, _BATCH_SIZE, _BATCHES_PER_FIT = 24, 56, 8
 _FIRST_NUMBER = 10_000  # of a training problem; those below are for comparisons
 _TARGETS, _RIDGE = 50, 50.0
-SUITE, MOVE, COST, GAIN, FEATURES = range(
-    5
-)  # the columns of a move's row; the cost is per variable
+# The columns of a move's row. The cost is in evaluations per variable.
+SUITE, MOVE, COST, GAIN, FEATURES = range(5)
 
 
 class Learned(Observing):
@@ -70,23 +70,24 @@ class Exploring(Observing):
 
 def _batch(batch: int, weights: Floats | None) -> Floats:
     rows: list[Floats] = []
-    for number in range(batch * _BATCH_SIZE, (batch + 1) * _BATCH_SIZE):
+    size = sized(_BATCH_SIZE, 1)
+    for number in range(batch * size, (batch + 1) * size):
         for index, suite in enumerate(SUITES):
             own = task.__wrapped__(suite, _FIRST_NUMBER + number)
             schedule = functools.partial(
                 Exploring, weights=weights, suite=index, task=own, rows=rows
             )
-            run(own, schedule, 2000 if own.problem.dim <= 5 else 500).schedule.close()
+            run(own, schedule, sized(2000 if own.problem.dim <= 5 else 500, 300)).schedule.close()
     return np.array(rows)
 
 
-def collected(out: Path, batches: int = BATCHES) -> Floats:
+def collected(out: Path, batches: int | None = None) -> Floats:
     """The rows of all moves. `out` keeps the batches, so that a second call resumes."""
     out.mkdir(parents=True, exist_ok=True)
     parts: list[Floats] = []
-    for batch in range(batches):
+    for batch in range(batches or sized(BATCHES, 2)):
         if not (file := out / f"moves-{batch}.npy").exists():
-            known = batch - batch % _BATCHES_PER_FIT
+            known = batch - batch % sized(_BATCHES_PER_FIT, 1)
             np.save(file, _batch(batch, _fit_to_first(out, known) if known else None))
         parts.append(np.load(file))
     return np.concatenate(parts)
@@ -133,5 +134,6 @@ def fit(rows: Floats) -> Floats:
         return total, slope.ravel()
 
     start = np.zeros(len(MOVES) * inputs.shape[1])
-    weights = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 300}).x
+    options = {"maxiter": sized(300, 20)}
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     return weights.reshape(len(MOVES), -1)

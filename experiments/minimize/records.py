@@ -12,21 +12,19 @@ from typing import Any
 import numpy as np
 
 import hpcsel
-from experiments.minimize.development import Task, run
-from hpcsel.core.types import Floats
+from experiments.minimize.development import Task, margin, run, with_margin
+from experiments.size import parse_arguments, sized
 from hpcsel.optimizers.auto.schedule import Schedule
 
 _COCO_TARGETS = 10 ** (2 - np.arange(51) / 5)
-
-
-def _mean(values: Floats) -> str:
-    return f"{values.mean():.3f} ± {1.96 * values.std(ddof=1) / len(values) ** 0.5:.3f}"
+_COMPETITION_INSTANCES = 300  # the first of its 1,000
 
 
 def competition(folder: Path) -> None:
-    """The AOCC of one run of 2000 D evaluations on each of the MA-BBOB competition's instances."""
+    """The AOCC of one run of 2000 D evaluations per instance of the MA-BBOB competition."""
+    count = sized(_COMPETITION_INSTANCES, 2)
     tables = [
-        np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1)[:, 1:]
+        np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1)[:count, 1:]
         for name in ("weights", "iids", "opt_locs")
     ]
     for dim in 2, 5:
@@ -37,17 +35,18 @@ def competition(folder: Path) -> None:
             )
             task, evaluations = Task(problem, 100.0), np.arange(1, 2000 * dim + 1)
             areas.append(run(task, Schedule, 2000, evaluations).shares.mean())
-        print(f"D = {dim}: AOCC {_mean(np.array(areas))}", flush=True)
+        print(f"D = {dim}: AOCC {with_margin(np.array(areas))}", flush=True)
 
 
 def bbob(dim: int, instances: int) -> None:
     """The share of COCO's targets. Intervals come from the spread between instances."""
-    budgets, shares = np.array([100, 1000, 10_000]), np.zeros((instances, 24, 3))
-    for instance, function in np.ndindex(instances, 24):
+    functions = sized(24, 2)
+    budgets, shares = np.array([100, 1000, 10_000]), np.zeros((instances, functions, 3))
+    for instance, function in np.ndindex(instances, functions):
         problem = hpcsel.bbob(function + 1, 101 + instance, dim)
         reached = run(Task(problem, 100.0), Schedule, budgets[-1], budgets * dim).gaps
         shares[instance, function] = (reached[:, None] <= _COCO_TARGETS).mean(axis=1)
-    errors = 1.96 * np.sqrt(shares.var(axis=0, ddof=1).mean(axis=0) / (24 * instances))
+    errors = 1.96 * np.sqrt(shares.var(axis=0, ddof=1).mean(axis=0) / (functions * instances))
     for budget, share, error in zip(budgets, shares.mean(axis=(0, 1)), errors, strict=True):
         print(f"D = {dim}, {budget} D: {share:.3f} ± {error:.3f}")
     print("at the last:", *(f"f{f + 1} {s:.2f}" for f, s in enumerate(shares[..., -1].mean(0))))
@@ -63,13 +62,12 @@ def _rounds(problem: Any, count: int, seed: int) -> float:
 
 def workers(count: int) -> None:
     """How many times sooner so many workers get within 0.01 of BBOB's optima than one."""
-    for dim in 2, 5, 10:
-        problems = [hpcsel.bbob(function, 101, dim) for function in range(1, 25)]
+    for dim in sized((2, 5, 10), (2,)):
+        problems = [hpcsel.bbob(function + 1, 101, dim) for function in range(sized(24, 2))]
         rounds = [[[_rounds(f, n, s) for s in range(3)] for n in (1, count)] for f in problems]
         medians = np.median(rounds, axis=2)
         logs = -np.diff(np.log(medians[np.isfinite(medians).all(axis=1)]))
-        error = 1.96 * logs.std(ddof=1) / len(logs) ** 0.5
-        mean, low, high = np.exp(logs.mean() + np.array([0, -error, error]))
+        mean, low, high = np.exp(logs.mean() + np.array([0, -1, 1]) * margin(logs))
         print(f"D = {dim}, {len(logs)} functions: {mean:.1f} ({low:.1f} to {high:.1f})")
 
 
@@ -78,7 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["competition", "bbob", "workers"])
     parser.add_argument("of", help="the folder, the dimension, or the number of workers")
     parser.add_argument("--instances", type=int, default=5)
-    given = parser.parse_args()
+    given = parse_arguments(parser)
     if given.what == "bbob":
         bbob(int(given.of), given.instances)
     elif given.what == "workers":

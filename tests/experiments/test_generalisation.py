@@ -2,23 +2,14 @@ import numpy as np
 import pytest
 
 import hpcsel
-from experiments.generalisation import __main__ as sections
-from experiments.generalisation import mixtures, shipped_model, standings, tables, unseen
-from experiments.generalisation.problem_sets import ALGORITHMS, SETS
-from experiments.generalisation.standings import BUDGETS, MARKS
-
-
-@pytest.fixture
-def tiny(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "CACHE", tmp_path)
-    for name in SETS:
-        monkeypatch.setitem(SETS, name, SETS[name]._replace(size=3, runs=1))
-    case = SETS["classic"].case
-    classic = SETS["classic"]._replace(case=lambda number: case(50 + number))  # D = 2
-    monkeypatch.setitem(SETS, "classic", classic)
-    yield
-    for cached in tables.problems, mixtures.outcome, unseen.true_ranks, unseen.training_mean:
-        cached.cache_clear()
+from experiments import size
+from experiments.generalisation import standings, tables
+from experiments.generalisation.classic import CASES, classic
+from experiments.generalisation.problem_sets import ALGORITHMS, PAPER, SETS
+from experiments.generalisation.standings import MARKS
+from tests.experiments import support
+from tests.experiments.support import numbers
+from tests.support import write
 
 
 def test_the_lower_run_wins_and_then_the_quicker():
@@ -35,20 +26,48 @@ def test_a_short_run_is_the_start_of_a_long_one_unless_it_plans_by_its_budget(al
     assert is_start == (algorithm not in standings.PLAN_BY_BUDGET)
 
 
-@pytest.mark.slow
-def test_a_model_is_built_and_scored(tiny, tmp_path, monkeypatch, capsys):
-    path = tmp_path / "selector.npz"
-    shipped_model.build(steps=20).save(path)
-    assert shipped_model.labels().shape == (3, len(BUDGETS), len(ALGORITHMS))
-    assert sorted(hpcsel.recommend(hpcsel.bbob(1, 1, 2), model=path).ranking) == sorted(ALGORITHMS)
-    monkeypatch.setattr(unseen, "SHIPPED", path)
-    sections.shipped()
-    sections.pays()
-    printed = capsys.readouterr().out
-    assert "| 1000·D, D = 2 | 0." in printed and "| Against |" in printed
+def test_every_classic_function_is_finite_and_varies():
+    assert len(CASES) == SETS["classic"].full_size
+    for name, dim in CASES:
+        f = classic(name, dim)
+        values = f(np.random.default_rng(0).uniform(f.lower, f.upper, (20, dim)))
+        assert np.isfinite(values).all() and np.ptp(values) > 0, f.name
 
 
 @pytest.mark.slow
-def test_the_papers_test_is_scored(tiny):
-    errors = mixtures.outcome(sections.ENDS._replace(features=200))["error"]
-    assert len(errors) == 3 and errors.between(0, 1).all()
+def test_the_model_is_rebuilt_and_every_section_is_printed(tiny):
+    tiny("experiments.generalisation.shipped_model")
+    advice = hpcsel.recommend(hpcsel.bbob(1, 1, 2), model="store/tiny/selector.npz")
+    assert sorted(advice.ranking) == sorted(ALGORITHMS)
+
+    printed = tiny("experiments.generalisation")
+    found = support.tables(printed)
+    assert [len(table) for table in found.values()][:2] == [4, 4] and len(found) == 9
+    assert not any(numbers(table.iloc[:, 1:]).isna().any(axis=None) for table in found.values())
+
+    errors = numbers(found["The errors at 2000·D"])
+    shares = numbers(found["The error as a share of the mean model's"]["2000·D"])
+    assert shares.tolist() == pytest.approx(list(errors["`robust`"] / errors["`mean`"]), abs=0.02)
+    assert (errors["`best-constant`"] <= errors["`mean`"]).all()
+    assert numbers(found["Ablation"]).loc["`robust`", "alpha 0 and 1"] == shares["alpha 0 and 1"]
+    assert numbers(found["Confidence"]["Error"])["pairs held out"] == errors["`robust`"].iloc[1]
+    assert numbers(found["Mean ranks"]).mean().to_numpy() == pytest.approx(8, abs=0.05)
+    assert numbers(found["The shipped model"]["Error"])["1000·D"] < 0.4  # chance has 0.5
+    duels = numbers(found["Does it pay?"])
+    assert (100 * duels["Net"]).tolist() == pytest.approx(list(duels["Better"] - duels["Worse"]))
+    assert "Of 3, the same: {'ranking': 3, 'confidence': 3, 'evaluations': 3}" in printed
+    assert "\nAll: 0." in printed
+
+
+@pytest.mark.slow
+def test_a_store_of_the_ranking_paper_has_the_very_runs_of_the_test(tiny, tmp_path, monkeypatch):
+    computed = tables.final_precisions("test")[0]
+    case = SETS["test"].case(0)
+    mixtures = {"suite": "affine", "dim": 5, "instances": "6-10", "alphas": case.alpha}
+    mixtures["pairs"] = [[int(case.function[1:]), int(case.second[1:])]]
+    problems = [mixtures | {"set": "test"}, {"suite": "bbob", "dim": 5, "functions": 1}]
+    study = size.tiny_preset("affine-ranking", {"runs": 1, "problems": problems})
+    hpcsel.run(study, tmp_path, evaluate=False)
+    monkeypatch.setenv("HPCSEL_AFFINE_STUDY", str(write(tmp_path / "a.json", study.as_json())))
+    stored = tables._stored.__wrapped__()[case.build().name]
+    assert stored.shape == (len(PAPER), 1) and stored.tolist() == computed.tolist()
