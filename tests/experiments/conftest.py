@@ -34,7 +34,8 @@ def tiny(tmp_path, monkeypatch, capsys):
         return capsys.readouterr().out
 
     def published():
-        return {file: file.stat().st_mtime_ns for file in (SHIPPED, *RESULTS.iterdir())}
+        files = SHIPPED, *RESULTS.glob("*.png"), *RESULTS.glob("*.csv")
+        return {file: file.stat().st_mtime_ns for file in files}
 
     before = published()
     yield run
