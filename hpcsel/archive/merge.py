@@ -31,6 +31,10 @@ _Place = tuple[Path, ResultTable, int]  # a block: its file, its table and the d
 _PAUSES = (0, 0, 0.1, 0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30, 30, 30)
 
 
+class _UnexpectedDamageError(Exception):
+    """A source is damaged, and its rows were chosen as if it were whole."""
+
+
 @dataclass
 class Merged:
     rows: int = 0
@@ -55,6 +59,7 @@ def merge(
     `pruning`, only the archive is rewritten: merge first, or a segment that outlives a kill
     could bring back what was pruned. `check` is called often, and may raise to abandon the merge.
     """
+    expects_damage = False
     with store.writing():
         store.make_folder(store.parts)
         for pause in _PAUSES:
@@ -63,7 +68,10 @@ def merge(
                 time.sleep(0.1)
             try:
                 with exclusive(store.lock, check):
-                    return _Merge(store, study, origin, others, pruning, check).run()
+                    attempt = _Merge(store, study, origin, others, pruning, check, expects_damage)
+                    return attempt.run()
+            except _UnexpectedDamageError:
+                expects_damage = True
             except SupersededError:
                 pass
             except OSError as error:
@@ -79,7 +87,11 @@ def merge(
 
 
 class _Merge:
-    """One attempt."""
+    """One attempt. It chooses rows by their ids, and then copies them.
+
+    Each source's seal is checked just before its rows are copied, so that the disk is read once.
+    With `expects_damage` it is checked before they are chosen, so that only intact rows are.
+    """
 
     def __init__(
         self,
@@ -89,9 +101,10 @@ class _Merge:
         others: Sequence[Store],
         pruning: Pruning | None,
         check: Callable[[], None],
+        expects_damage: bool,
     ) -> None:
         self._store, self._pruning, self._check = Store(store.folder, store.name), pruning, check
-        self._study, self._origin = study, origin
+        self._study, self._origin, self._expects_damage = study, origin, expects_damage
         self._publication = Publication(store)
         self._segments = [] if pruning else store.segments()
         self._foreign = [path for other in others for path in (*other.segments(), other.archive)]
@@ -126,17 +139,17 @@ class _Merge:
 
     def _is_current(self) -> bool:
         for file in self._store.open_each([self._store.archive]):
-            file.check_seal()
             catalogue = Catalogue()
             catalogue.take_history(file)
             if catalogue.is_latest(self._study, self._origin) and self._publication.is_latest:
+                file.check_seal()
                 self._outcome.rows = sum(len(block.ids) for block in file.blocks(values=False))
                 if not file.damage:
                     return True
         return False
 
     def _survey(self) -> dict[_Place, Bools]:
-        """Check every source, and choose the rows to copy: of each result, the first with a tail.
+        """Choose the rows to copy: of each result, the first with a tail.
 
         Only if none has a tail, which holds a run's progress, is it the first of all.
         """
@@ -145,7 +158,8 @@ class _Merge:
         ours = dict.fromkeys([self._store.archive, *self._segments])
         for file in self._store.open_each(ours | dict.fromkeys(self._foreign)):
             self._headers[file.path] = file.header
-            file.check_seal()
+            if self._expects_damage:
+                file.check_seal()
             self._catalogue.take_documents(file)
             if file.path in ours:
                 self._catalogue.take_history(file)
@@ -155,8 +169,7 @@ class _Merge:
                 place = _place(file, block)
                 ids[block.table.task][place] = block.ids
                 wanted[place] = keep(block) if keep else np.ones(len(block.ids), bool)
-            if file.outdated():
-                raise SupersededError
+            self._check_source(file)
         self._catalogue.record(self._study, self._origin)
         while ids:
             _, blocks = ids.popitem()
@@ -184,20 +197,28 @@ class _Merge:
         for file in self._store.open_each(self._headers):
             if unread.pop(file.path, None) != file.header:
                 raise SupersededError
+            if not self._expects_damage:
+                file.check_seal()
+                self._check_source(file)
             for block in file.blocks():
                 self._check()
                 mask = remaining.pop(_place(file, block), np.zeros(0, bool))
                 if mask.any():
                     yield block.only(mask)
-            if file.outdated():
-                raise SupersededError
-            file.leave_cache()  # or the growing archive would push out the files still to copy
+            self._check_source(file)
+            file.leave_cache()  # or it would push out the draft, which is read back
         if unread:
             raise SupersededError
 
+    def _check_source(self, file: StoreFile) -> None:
+        if file.outdated():
+            raise SupersededError
+        if file.damage and not self._expects_damage:
+            raise _UnexpectedDamageError
+
 
 def _place(file: StoreFile, block: Block) -> _Place:
-    return file.path, block.table, digest(block.ids.data)
+    return file.path, block.table, digest(block.ids)
 
 
 def _first_occurrences(parts: list[Rows]) -> Bools:

@@ -116,7 +116,8 @@ class StoreFile:
         group = self._root["results"][name]
         table = ResultTable(name.partition("-")[0], _text(group["description"]))
         digests = group["digests"]
-        expected = np.frombuffer(_chunk(digests, 0, 0), "<u8", digests.size).reshape(digests.shape)
+        expected = np.frombuffer(_chunk(digests.id, 0, 0), "<u8", digests.size)
+        expected = expected.reshape(digests.shape)
         ids, values = _Column(group["ids"]), _Column(group["values"])
         tails = group["tails"] if table.has_tails else None
         for number, (of_ids, of_values, *of_tails) in enumerate(expected.tolist()):
@@ -127,7 +128,7 @@ class StoreFile:
                 if needs_values(block):
                     block = block._replace(values=values.block(number, of_values))
                     if tails is not None:
-                        block = block._replace(tails=_tails(tails[str(number)], block, *of_tails))
+                        block = block._replace(tails=_tails(tails, number, block, *of_tails))
                 yield block
 
     def _members(self, group: str) -> list[str]:
@@ -216,24 +217,25 @@ class _PaddedFile(io.FileIO):
 
 class _Column:
     def __init__(self, dataset: h5py.Dataset) -> None:
-        self._dataset, self._dtype = dataset, dataset.dtype
+        self._dataset, self._dtype = dataset.id, dataset.dtype
         self._rows, self._block_rows = len(dataset), dataset.chunks[0]
 
     def block(self, number: int, expected: int) -> Rows:
         start = number * self._block_rows
         count = min(self._block_rows, self._rows - start)
         rows = np.frombuffer(_chunk(self._dataset, start), self._dtype, count)
-        if digest(rows.data) != expected:
+        if digest(rows) != expected:
             raise ValueError("checksum")
         return rows
 
 
-def _chunk(dataset: h5py.Dataset, *start: int) -> bytes:
+def _chunk(dataset: h5py.h5d.DatasetID, *start: int) -> bytes:
     """A chunk's bytes. Our digests replace fletcher32 here, which passes a zeroed chunk."""
-    return dataset.id.read_direct_chunk(start)[1]
+    return dataset.read_direct_chunk(start)[1]
 
 
-def _tails(dataset: h5py.Dataset, block: Block, expected: int) -> Bytes:
+def _tails(group: h5py.Group, number: int, block: Block, expected: int) -> Bytes:
+    dataset = h5py.h5d.open(group.id, str(number).encode())  # quicker than group[name]
     content = np.frombuffer(_chunk(dataset, 0), np.uint8, int(block.values[TAIL_BYTES].sum()))
     if digest(content) != expected:
         raise ValueError("checksum")
@@ -241,7 +243,7 @@ def _tails(dataset: h5py.Dataset, block: Block, expected: int) -> Bytes:
 
 
 def _text(dataset: h5py.Dataset) -> str:
-    content = _chunk(dataset, 0)[: dataset.size]
+    content = _chunk(dataset.id, 0)[: dataset.size]
     if digest(content) != int(dataset.attrs["digest"]):
         raise ValueError("checksum")
     return content.decode()

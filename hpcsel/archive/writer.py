@@ -1,4 +1,7 @@
-"""Writing one store file. Segments and the archive have the same format."""
+"""Writing one store file. Segments and the archive have the same format.
+
+Blocks are written through h5py's low-level interface, which takes half the time of its usual one.
+"""
 
 import io
 import json
@@ -9,6 +12,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5d, h5p, h5s, h5t
 
 from hpcsel.archive.layout import BLOCK_BYTES, FORMAT_VERSION, HEADER_BYTES, digest, seal
 from hpcsel.core.keys import key_of
@@ -84,16 +88,27 @@ def _write_content(
         tables: dict[ResultTable, _TableWriter] = {}
         for block in blocks:
             if block.table not in tables:
-                tables[block.table] = _TableWriter(results, block.table)
+                tables[block.table] = _TableWriter(results, block)
             tables[block.table].add(block)
             file.raise_deferred()
         return sum(table.finish() for table in tables.values())
 
 
 def _write_text(group: h5py.Group, name: str, text: str) -> None:
-    content = np.frombuffer(text.encode(), np.uint8)
-    dataset = group.create_dataset(name, data=content, chunks=content.shape, fletcher32=True)
-    dataset.attrs["digest"] = np.uint64(digest(content))
+    content = text.encode()
+    h5py.Dataset(_write_bytes(group, name, content)).attrs["digest"] = np.uint64(digest(content))
+
+
+def _write_bytes(group: h5py.Group, name: str, content: bytes | bytearray) -> h5d.DatasetID:
+    """A dataset of one chunk."""
+    settings = h5p.create(h5p.DATASET_CREATE)
+    settings.set_chunk((len(content),))
+    settings.set_fletcher32()
+    settings.set_obj_track_times(False)
+    space = h5s.create_simple((len(content),))
+    dataset = h5d.create(group.id, name.encode(), h5t.STD_U8LE, space, settings)
+    dataset.write(h5s.ALL, h5s.ALL, np.frombuffer(content, np.uint8), h5t.STD_U8LE)
+    return dataset
 
 
 class _TableWriter:
@@ -102,62 +117,74 @@ class _TableWriter:
     Its tails are a dataset of their own.
     """
 
-    def __init__(self, results: h5py.Group, table: ResultTable) -> None:
+    def __init__(self, results: h5py.Group, first: Block) -> None:
+        table = first.table
         self._group = results.create_group(f"{table.task}-{key_of(table.description) >> 32:08x}")
         _write_text(self._group, "description", table.description)
-        self._waiting: list[tuple[Rows, Rows]] = []
-        self._waiting_rows = 0
+        self._ids = _ColumnWriter(self._group, "ids", first.ids.dtype)
+        self._values = _ColumnWriter(self._group, "values", first.values.dtype)
         self._tails = self._group.create_group("tails") if table.has_tails else None
         self._waiting_tails = bytearray()
-        self._datasets: list[h5py.Dataset] = []
+        self._block_rows = max(1, BLOCK_BYTES // first.values.itemsize)
         self._digests: list[list[int]] = []
-        self._rows = 0
 
     def add(self, block: Block) -> None:
-        self._waiting.append((block.ids, block.values))
-        self._waiting_rows += len(block.ids)
+        self._ids.add(block.ids)
+        self._values.add(block.values)
         if self._tails is not None:
             self._waiting_tails += block.tails.data
-        block_rows = max(1, BLOCK_BYTES // block.values.itemsize)
-        if self._waiting_rows >= block_rows:
-            self._write(block_rows)
+        while self._ids.waiting >= self._block_rows:
+            self._write_block(self._block_rows)
 
     def finish(self) -> int:
-        if self._waiting_rows:
-            self._write(self._waiting_rows)
+        if self._ids.waiting:
+            self._write_block(self._ids.waiting)
         digests = np.array(self._digests, "<u8")
         self._group.create_dataset("digests", data=digests, chunks=digests.shape, fletcher32=True)
-        return self._rows
+        return self._ids.written
 
-    def _write(self, block_rows: int) -> None:
-        # Joined as bytes: NumPy would compare the fields of every pair of parts.
-        ids, values = (
-            np.frombuffer(b"".join([part.tobytes() for part in parts]), parts[0].dtype)
-            for parts in zip(*self._waiting, strict=True)
-        )
-        self._datasets = self._datasets or [
-            self._group.create_dataset(
-                name, (0,), rows.dtype, maxshape=(None,), chunks=(block_rows,), fletcher32=True
-            )
-            for name, rows in (("ids", ids), ("values", values))
-        ]
-        count = len(ids) - len(ids) % block_rows
-        for dataset, rows in zip(self._datasets, (ids, values), strict=True):
-            dataset.resize((self._rows + count,))
-            dataset[self._rows :] = rows[:count]
-        for start in range(0, count, block_rows):
-            digests = [digest(r[start : start + block_rows].data) for r in (ids, values)]
-            self._digests.append(digests + self._write_tails(values[start : start + block_rows]))
-        self._rows += count
-        self._waiting, self._waiting_rows = [(ids[count:], values[count:])], len(ids) - count
+    def _write_block(self, count: int) -> None:
+        ids, values = self._ids.write(count), self._values.write(count)
+        digests = [digest(ids), digest(values)]
+        if self._tails is not None:
+            tails = _take(self._waiting_tails, int(values[TAIL_BYTES].sum()))
+            _write_bytes(self._tails, str(len(self._digests)), tails)
+            digests.append(digest(tails))
+        self._digests.append(digests)
 
-    def _write_tails(self, values: Rows) -> list[int]:
-        """Write those of the next block, and give their digest if there are any."""
-        if self._tails is None:
-            return []
-        size = int(values[TAIL_BYTES].sum())
-        content = np.frombuffer(self._waiting_tails[:size], np.uint8)
-        del self._waiting_tails[:size]
-        name = str(len(self._digests))
-        self._tails.create_dataset(name, data=content, chunks=content.shape, fletcher32=True)
-        return [digest(content)]
+
+class _ColumnWriter:
+    """A dataset that grows by one chunk at a time. The first chunk sets the size of all."""
+
+    def __init__(self, group: h5py.Group, name: str, dtype: np.dtype[Any]) -> None:
+        self._group, self._name, self._dtype = group, name, dtype
+        self._waiting = bytearray()  # NumPy would join rows field by field, which is slow
+        self.written = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting) // self._dtype.itemsize
+
+    def add(self, rows: Rows) -> None:
+        self._waiting += np.ascontiguousarray(rows).view(np.uint8).data
+
+    def write(self, count: int) -> Rows:
+        """Write the next `count` of the waiting rows, and give them."""
+        rows = np.frombuffer(_take(self._waiting, count * self._dtype.itemsize), self._dtype)
+        if not self.written:
+            self._dataset = self._group.create_dataset(
+                self._name, (0,), self._dtype, maxshape=(None,), chunks=(count,), fletcher32=True
+            ).id
+            self._type = h5t.py_create(self._dtype)
+        self._dataset.set_extent((self.written + count,))
+        place = self._dataset.get_space()
+        place.select_hyperslab((self.written,), (count,))
+        self._dataset.write(h5s.create_simple((count,)), place, rows, self._type)
+        self.written += count
+        return rows
+
+
+def _take(waiting: bytearray, size: int) -> bytearray:
+    taken = waiting[:size]
+    del waiting[:size]
+    return taken

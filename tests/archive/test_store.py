@@ -76,6 +76,17 @@ def test_damage_costs_only_its_blocks_and_is_set_aside(store, harm):
     assert not fresh.damage
 
 
+def test_a_damaged_first_copy_gives_way_to_an_intact_one(store):
+    for _ in range(2):
+        store.commit([block(1, 5000)], {})
+    first = store.segments()[0]
+    content = first.read_bytes()
+    first.write_bytes(content.replace(block(1, 1).values.tobytes(), bytes(128)))
+    merged = merge(store, STUDY)
+    assert merged.rows == len(results(store)) == 5000
+    assert list(merged.damage) == [first]
+
+
 @pytest.mark.parametrize("room", [0, 3000, 100_000, 1_000_000])
 def test_no_room_gives_a_clear_error_and_harms_nothing(store, room):
     store.commit([block(1, 10_000)], {})
