@@ -112,6 +112,14 @@ def test_logs_carry_the_exact_hitting_times(mixed, tmp_path, caplog, form, probl
         np.testing.assert_allclose(theirs, ours.loc[theirs.index, theirs.columns], rtol=1e-12)
 
 
+@pytest.mark.parametrize("form", ["coco", "ioh"])
+def test_logs_are_the_same_whatever_is_written_at_once(mixed, tmp_path, monkeypatch, form):
+    whole = content(hpcsel.export(mixed, tmp_path / "whole", format=form))
+    for module in "writing", "ioh_writer":
+        monkeypatch.setattr(f"hpcsel.formats.logs.{module}.RUNS_AT_ONCE", 3)
+    assert content(hpcsel.export(mixed, tmp_path / "pieces", format=form)) == whole
+
+
 def test_iohinspector_finds_our_aocc_in_the_export(mixed, tmp_path):
     theirs = aocc_by_iohinspector(hpcsel.export(mixed, tmp_path, format="ioh"), 1500).loc[[1, 21]]
     for path, tolerance in (tmp_path, 1e-12), (mixed, 0.003):
@@ -127,7 +135,7 @@ def test_old_runs_are_exported_with_a_warning(mixed, tmp_path, monkeypatch, capl
     def lacking(selection):
         raise NoProgressError
 
-    monkeypatch.setattr("hpcsel.workflow.results.progress.stored_progress", lacking)
+    monkeypatch.setattr("hpcsel.workflow.results.progress.PackedProgress", lacking)
     rounded = hpcsel.load(hpcsel.export(mixed, tmp_path, format=form)).performance("ert", target=1)
     assert "hitting times are rounded up" in caplog.text
     later = (rounded - exact).fillna(0).to_numpy()
@@ -139,3 +147,17 @@ def test_a_scenario_reads_back(store, tmp_path):
     study = finished(store, ["DE", {"name": "GA", "label": "it's é"}])
     read = hpcsel.load(hpcsel.export(study, tmp_path, format="aslib", store=store))
     assert read.performance().equals(hpcsel.load(archive).performance("precision"))
+
+
+@pytest.mark.parametrize("form", ["coco", "ioh"])
+def test_logs_of_noisy_problems_keep_their_noise_apart_and_read_back(store, tmp_path, form):
+    box = {"dim": 2, "functions": 8, "instances": 1}
+    problems = [{"suite": "bbob", **box}, {"suite": "bbob-noisy", "strength": "severe", **box}]
+    keys = {"runs": 3, "budget": 600, "features": {"repeats": 0}}
+    study = hpcsel.Study(name="noisy", algorithms="DE", problems=problems, **keys)
+    stored = hpcsel.load(hpcsel.run(study, store, evaluate=False).archive)
+    read = hpcsel.load(hpcsel.export(study, tmp_path, format=form, store=store))
+    assert read.problems["suite"].nunique() == 4
+    for measure, options in ("ert", {"target": 1}), ("precision", {}):
+        ours, theirs = (results.performance(measure, **options) for results in (stored, read))
+        np.testing.assert_allclose(theirs, ours.loc[theirs.index], rtol=1e-12)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,11 @@ from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats
 from hpcsel.formats.aslib_writer import ascii_name
 from hpcsel.formats.logs.runs import NO_VALUE, OUR_SETTINGS
-from hpcsel.formats.logs.writing import ExportBatch, ExportedProblem, Lines, Places, as_text
+from hpcsel.formats.logs.writing import ExportBatch, ExportedProblem, Lines, Places, as_texts
 
 _HEADER = (
     b"%% f evaluations | g evaluations | best noise-free fitness - Fopt (%.12e) + sum g_i+ | "
-    b"measured fitness | best measured fitness or single-digit g-values | x1 | x2...\n1 %b\n"
+    b"measured fitness | best measured fitness or single-digit g-values | x1 | x2...\n"
 )
 
 
@@ -22,29 +23,45 @@ def write_coco(folder: Path, batches: Iterable[ExportBatch], study: str = "hpcse
     """Write a subfolder per algorithm into the empty `folder`. Every optimum must be known."""
     places = Places(folder, study, "exported_by_hpcsel_for_coco.txt")
     for batch in batches:
-        own, by_target = places.folder(batch.algorithm), batch.lines()
-        by_time = _at_checkpoints(batch, by_target)
-        optima = np.array([problem.optimum for problem in batch.problems])
-        for runs in batch.by_function():
-            problems = [batch.problems[run] for run in runs]
-            number = places.number(problems[0].function, problems[0].number)
-            data = f"data_f{number}/bbobexp_f{number}_DIM{batch.dimension}.dat"
-            (own / data).parent.mkdir(exist_ok=True)
-            for suffix, lines in (".dat", by_target), (".tdat", by_time):
-                with (own / data).with_suffix(suffix).open("xb") as file:
-                    file.write(_data(lines.of(runs), optima, runs))
-            finals = np.minimum(batch.best[runs] - optima[runs], NO_VALUE).tolist()
-            entries = (
-                f"{problem.instance}:{used:.0f}|{final:.1e}"
-                for problem, used, final in zip(
-                    problems, batch.evaluations[runs], finals, strict=True
-                )
-            )
-            with (own / f"bbobexp_f{number}.info").open("a", encoding="ascii") as index:
-                index.write(f"{_header(batch, number, problems)}\n")
-                index.write(f"% {ascii_name(batch.configuration)}\n{data}, {', '.join(entries)}\n")
+        own = places.folder(batch.algorithm)
+        for piece, lines in batch.pieces():
+            _append_data(own, places, piece, lines)
+        _append_index(own, places, batch)
     if not any(folder.iterdir()):
         raise InputError("COCO's logs hold distances from the optimum, and no run's is known")
+
+
+def _append_data(own: Path, places: Places, piece: ExportBatch, by_target: Lines) -> None:
+    by_time = _at_checkpoints(piece, by_target)
+    optima = np.array([problem.optimum for problem in piece.problems])
+    for runs in piece.by_function():
+        problem = piece.problems[runs[0]]
+        path = own / _data_file(places.number(problem.function, problem.number), piece.dimension)
+        path.parent.mkdir(exist_ok=True)
+        for suffix, lines in (".dat", by_target), (".tdat", by_time):
+            with path.with_suffix(suffix).open("ab") as file:
+                file.write(_data(lines.of(runs), optima, runs))
+
+
+def _append_index(own: Path, places: Places, batch: ExportBatch) -> None:
+    optima = np.array([problem.optimum for problem in batch.problems])
+    finals = np.minimum(batch.best - optima, NO_VALUE)
+    for runs in batch.by_function():
+        problems = [batch.problems[run] for run in runs]
+        number = places.number(problems[0].function, problems[0].number)
+        columns = problems, batch.evaluations[runs].tolist(), finals[runs].tolist()
+        entries = (
+            f"{problem.instance}:{used:.0f}|{final:.1e}"
+            for problem, used, final in zip(*columns, strict=True)
+        )
+        with (own / f"bbobexp_f{number}.info").open("a", encoding="ascii") as index:
+            index.write(f"{_header(batch, number, problems)}\n")
+            index.write(f"% {ascii_name(batch.configuration)}\n")
+            index.write(f"{_data_file(number, batch.dimension)}, {', '.join(entries)}\n")
+
+
+def _data_file(number: int, dimension: int) -> str:
+    return f"data_f{number}/bbobexp_f{number}_DIM{dimension}.dat"
 
 
 def _header(batch: ExportBatch, number: int, problems: list[ExportedProblem]) -> str:
@@ -58,7 +75,8 @@ def _header(batch: ExportBatch, number: int, problems: list[ExportedProblem]) ->
     )
     if is_cocos:
         return header
-    rows = {p.instance: p.row._replace(maximize=False, is_precision=True) for p in problems}
+    rows = {problem.instance: problem.row for problem in problems}
+    rows = {i: row._replace(maximize=False, is_precision=True) for i, row in rows.items()}
     return f"{header}, problems = '{ascii_name(json.dumps(rows))}'"
 
 
@@ -76,6 +94,6 @@ def _at_checkpoints(batch: ExportBatch, lines: Lines) -> Lines:
 def _data(lines: Lines, optima: Floats, runs: list[int]) -> bytes:
     values = np.minimum(lines.values, NO_VALUE)
     precisions = values - optima[lines.runs]
-    text = as_text(lines.times, np.zeros_like(lines.times), precisions, values, values)
-    blocks = zip(optima[runs].tolist(), text.split(b"\n1 ")[1:], strict=True)
-    return b"".join(_HEADER % block for block in blocks)
+    texts = as_texts(lines.times, np.zeros_like(lines.times), precisions, values, values)
+    headers = (_HEADER % optimum for optimum in optima[runs].tolist())
+    return b"".join(chain.from_iterable(zip(headers, texts, strict=True)))

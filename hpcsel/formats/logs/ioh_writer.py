@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,20 @@ from pydantic import TypeAdapter
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Ints, Json
-from hpcsel.formats.logs.writing import ExportBatch, Lines, Places, as_text, file_name
+from hpcsel.formats.logs.writing import (
+    RUNS_AT_ONCE,
+    ExportBatch,
+    ExportedProblem,
+    Lines,
+    Places,
+    as_texts,
+    file_name,
+)
 
 FORMAT_VERSION = "0.3.18"  # readers tell the JSON layout from older ones by ioh's version
 LAST_ID = 65_535  # iohinspector holds ids in 16 bits
-_SCENARIO = TypeAdapter(dict[str, Any])
+_HEADER = b"evaluations raw_y\n"  # of each run
+_JSON: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 def write_ioh(folder: Path, batches: Iterable[ExportBatch], study: str = "hpcsel") -> None:
@@ -23,20 +32,11 @@ def write_ioh(folder: Path, batches: Iterable[ExportBatch], study: str = "hpcsel
     places = Places(folder, study, "exported_by_hpcsel.txt")
     summaries: set[Path] = set()  # JSON files, whose list of scenarios is still open
     for batch in batches:
-        lines, own = _raw_y(batch, batch.lines()), places.folder(batch.algorithm)
+        own = places.folder(batch.algorithm)
+        finals = np.concatenate([_append_data(own, places, *piece) for piece in batch.pieces()])
         for runs in batch.by_function():
             problem = batch.problems[runs[0]]
-            is_bbob = problem.row.suite == "bbob"
-            number = places.number(problem.function, problem.number if is_bbob else None)
-            if number > LAST_ID:
-                raise InputError(f"IOHprofiler's readers take function ids up to {LAST_ID:,}")
-            stem = f"f{number}_{file_name(problem.function)}"
-            data = f"data_{stem}/IOHprofiler_f{number}_DIM{batch.dimension}.dat"
-            (own / data).parent.mkdir(exist_ok=True)
-            _, times, values = part = lines.of(runs)
-            with (own / data).open("xb") as file:
-                text = as_text(times, values).replace(b"\n1 ", b"\nevaluations raw_y\n1 ")
-                file.write(text[1:] + b"\n")
+            number, stem, data = _names(places, problem, batch.dimension)
             head = {
                 "version": FORMAT_VERSION,
                 "suite": study,
@@ -47,23 +47,56 @@ def write_ioh(folder: Path, batches: Iterable[ExportBatch], study: str = "hpcsel
                 "attributes": ["evaluations", "raw_y"],
                 "scenarios": [],
             }
-            finals = values[part.runs.searchsorted(runs, "right") - 1]
-            scenario: Json = {"dimension": batch.dimension, "path": data, "budget": batch.budget}
-            scenario["runs"] = _results(batch, np.array(runs), finals)
-            if not is_bbob:
-                scenario["problems"] = {
-                    batch.problems[r].instance: batch.problems[r].row for r in runs
-                }
             path = own / f"IOHprofiler_{stem}.json"
             start = "," if path in summaries else json.dumps(head).removesuffix("]}")
             with path.open("ab") as file:
-                file.write(start.encode() + b"\n" + _SCENARIO.dump_json(scenario))
+                file.write(f"{start}\n".encode())
+                file.writelines(_scenario(batch, runs, data, finals))
             summaries.add(path)
     if not summaries:
         raise InputError("there are no runs to export")
     for path in summaries:
         with path.open("ab") as file:
             file.write(b"\n]}\n")
+
+
+def _names(places: Places, problem: ExportedProblem, dimension: int) -> tuple[int, str, str]:
+    """A function's id, the stem of its files' names, and its data file in this dimension."""
+    number = places.number(problem.function, problem.number if _is_bbob(problem) else None)
+    if number > LAST_ID:
+        raise InputError(f"IOHprofiler's readers take function ids up to {LAST_ID:,}")
+    stem = f"f{number}_{file_name(problem.function)}"
+    return number, stem, f"data_{stem}/IOHprofiler_f{number}_DIM{dimension}.dat"
+
+
+def _is_bbob(problem: ExportedProblem) -> bool:
+    return problem.row.suite == "bbob"
+
+
+def _append_data(own: Path, places: Places, piece: ExportBatch, lines: Lines) -> Floats:
+    """Gives the last value that it wrote of each run."""
+    lines = _raw_y(piece, lines)
+    for runs in piece.by_function():
+        *_, data = _names(places, piece.problems[runs[0]], piece.dimension)
+        (own / data).parent.mkdir(exist_ok=True)
+        _, times, values = lines.of(runs)
+        with (own / data).open("ab") as file:
+            file.write(_HEADER + _HEADER.join(as_texts(times, values)))
+    return lines.values[lines.runs.searchsorted(range(len(piece.best)), "right") - 1]
+
+
+def _scenario(batch: ExportBatch, runs: list[int], data: str, finals: Floats) -> Iterator[bytes]:
+    """The JSON of one function's runs in one dimension, a few runs at a time."""
+    head = {"dimension": batch.dimension, "path": data, "budget": batch.budget, "runs": []}
+    yield _JSON.dump_json(head).removesuffix(b"]}")
+    for start in range(0, len(runs), RUNS_AT_ONCE):
+        some = np.array(runs[start : start + RUNS_AT_ONCE])
+        yield b"," * (start > 0) + _JSON.dump_json(_results(batch, some, finals[some]))[1:-1]
+    yield b"]"
+    if not _is_bbob(batch.problems[runs[0]]):
+        rows = {batch.problems[run].instance: batch.problems[run].row for run in runs}
+        yield b',"problems":' + _JSON.dump_json(rows)
+    yield b"}"
 
 
 def _raw_y(batch: ExportBatch, lines: Lines) -> Lines:

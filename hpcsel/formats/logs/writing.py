@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
@@ -15,6 +15,7 @@ from hpcsel.core.types import Floats, Ints
 from hpcsel.formats.logs.runs import LoggedProblem
 
 FIRST_FREE_ID = 1001
+RUNS_AT_ONCE = 256  # so few that their lines and their text stay in the CPU's cache
 # It writes a float's shortest exact digits several times as fast as `repr` and `json` do.
 _NUMBERS = TypeAdapter(list[Any], config=ConfigDict(ser_json_inf_nan="constants"))
 
@@ -58,8 +59,19 @@ class ExportBatch:
     best_evaluation: Ints  # the evaluation that found the best value, from 1
     checkpoints: Ints  # ascending
     trace: Floats  # (runs, checkpoints): the best value within that many evaluations
-    improvements: Lines | None = None  # if recorded; values may be rounded, and line 1 may lack
+    # If they were recorded, it gives the improvements of some runs, and numbers these runs from 0.
+    # Their values may be rounded, and evaluation 1 may be missing.
+    improvements: Callable[[slice], Lines] | None = None
     configuration: str = ""
+
+    def pieces(self) -> Iterator[tuple[Self, Lines]]:
+        """A few consecutive runs at a time, with their lines."""
+        per_run = "problems", "evaluations", "best", "best_evaluation", "trace"
+        for start in range(0, len(self.best), RUNS_AT_ONCE):
+            runs = slice(start, start + RUNS_AT_ONCE)
+            own = {name: getattr(self, name)[runs] for name in per_run}
+            piece = replace(self, **own, best_x=None, improvements=None)
+            yield piece, piece._lines(self.improvements(runs) if self.improvements else None)
 
     def by_function(self) -> list[list[int]]:
         """The runs of each function."""
@@ -68,11 +80,11 @@ class ExportBatch:
             runs[problem.function].append(run)
         return list(runs.values())
 
-    def lines(self) -> Lines:
+    def _lines(self, improvements: Lines | None) -> Lines:
         """Each run's first and last evaluation, and all that is known of when it improved."""
         each = np.arange(len(self.best))
         found = np.maximum(self.best_evaluation, 1)
-        runs, times, values = self.improvements or Lines(each, found, self.best)
+        runs, times, values = improvements or Lines(each, found, self.best)
         # A rounded value must not be better than the exact one at the next checkpoint.
         exact = np.column_stack([self.trace, self.best])
         values = np.maximum(values, exact[runs, self.checkpoints.searchsorted(times)])
@@ -94,17 +106,22 @@ class ExportBatch:
         return Lines(runs[kept], times[kept], values[kept])
 
 
-def as_text(*columns: np.ndarray) -> bytes:
-    """Lines of numbers. Each begins with its line end, so that b"\\n1 " marks a new run."""
-    width = len(columns)
-    numbers: list[float] = [0] * (width * len(columns[0]))
-    for place, column in enumerate(columns):
+def as_texts(times: Ints, *others: np.ndarray) -> list[bytes]:
+    """Lines of numbers, as one text per run. A run begins at time 1."""
+    width = 1 + len(others)
+    numbers: list[float] = [0] * (width * len(times))
+    for place, column in enumerate((times, *others)):
         numbers[place::width] = column.tolist()
-    text = np.frombuffer(_NUMBERS.dump_json(numbers), np.uint8)[:-1].copy()
+    text = np.frombuffer(_NUMBERS.dump_json(numbers), np.uint8)[1:].copy()
+    text[-1] = ord(",")  # instead of the list's closing bracket
     commas = np.flatnonzero(text == ord(","))
-    text[commas] = ord(" ")
-    text[0] = text[commas[width - 1 :: width]] = ord("\n")
-    return text.tobytes().replace(b"Infinity", b"inf")
+    line_ends = commas[width - 1 :: width]
+    text[commas], text[line_ends] = ord(" "), ord("\n")
+    cuts = [0, *(line_ends[np.append(times[1:] == 1, True)] + 1).tolist()]
+    texts = [text[start:end].tobytes() for start, end in pairwise(cuts)]
+    if any(np.isinf(column).any() for column in others):
+        return [one.replace(b"Infinity", b"inf") for one in texts]
+    return texts
 
 
 def file_name(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -85,16 +85,19 @@ def batches(
         )
 
 
-def _improvements(selection: ResultArrays, present: Bools) -> Lines | None:
-    from hpcsel.workflow.results.progress import stored_progress  # it imports numba
+def _improvements(selection: ResultArrays, present: Bools) -> Callable[[slice], Lines] | None:
+    from hpcsel.workflow.results.progress import PackedProgress  # it imports numba
 
     try:
-        progress = stored_progress(selection)
+        packed, places = PackedProgress(selection), np.flatnonzero(present)
     except NoProgressError:
         return None
-    kept = np.repeat(present.ravel(), progress.counts.ravel())
-    runs = np.repeat(np.arange(np.count_nonzero(present)), progress.counts[present])
-    return Lines(runs, progress.times[kept], progress.values[kept])
+
+    def of_runs(runs: slice) -> Lines:
+        counts, times, values = packed.unpack(places[runs])
+        return Lines(np.repeat(np.arange(len(counts)), counts), times, values)
+
+    return of_runs
 
 
 def _problem(manifest: Manifest, position: int, maximize: bool, optimum: float) -> ExportedProblem:

@@ -11,28 +11,44 @@ from hpcsel.workflow.results.arrays import ResultArrays, minimised, stored
 from hpcsel.workflow.results.budget import Budget
 
 
+class PackedProgress:
+    """The progress of the selected runs in the few bytes that the store keeps."""
+
+    def __init__(self, selection: ResultArrays) -> None:
+        self._tails, self.runs, self.present = selection.tails(
+            {
+                "best": lambda _, rows: minimised(rows["best"], rows),
+                "optimum": lambda _, rows: minimised(rows["optimum"], rows),
+                "evaluations": stored("evaluations"),
+            }
+        )
+        _require_tails(self.runs[TAIL_BYTES][self.present], "their progress")
+        self.budgets = selection.budgets()
+        self._longest = self.budgets.max(initial=0)
+
+    def unpack(self, runs: Ints | slice = slice(None)) -> tuple[Ints, Ints, Floats]:
+        """How many improvements each of `runs` has, and all their times and values.
+
+        `runs` are places in the flattened table of problems, algorithms and runs.
+        """
+        starts, sizes, bests, optima = (
+            self.runs[name].ravel()[runs] for name in ("start", TAIL_BYTES, "best", "optimum")
+        )
+        return unpack(self._tails, starts, sizes, bests, optima, self._longest)
+
+
 def stored_progress(selection: ResultArrays, at_budget: Budget | None = None) -> Progress:
     """The progress of the selected runs, up to `at_budget` if that is given."""
-    tails, runs, present = selection.tails(
-        {
-            "best": lambda _, rows: minimised(rows["best"], rows),
-            "optimum": lambda _, rows: minimised(rows["optimum"], rows),
-            "evaluations": stored("evaluations"),
-        }
-    )
-    _require_tails(runs[TAIL_BYTES][present], "their progress")
-    budgets = selection.budgets()
-    starts, sizes, bests, optima = (
-        runs[n].ravel() for n in ("start", TAIL_BYTES, "best", "optimum")
-    )
-    counts, times, values = unpack(tails, starts, sizes, bests, optima, budgets.max(initial=0))
+    packed = PackedProgress(selection)
+    runs, present = packed.runs, packed.present
+    counts, times, values = packed.unpack()
     progress = Progress(
         times,
         values,
         starts=(counts.cumsum() - counts).reshape(present.shape),
         counts=counts.reshape(present.shape),
         lengths=np.where(present, runs["evaluations"], np.nan),
-        budgets=budgets,
+        budgets=packed.budgets,
         references=np.fmin.reduce(runs["optimum"], axis=(1, 2), initial=np.nan),
     )
     if at_budget is not None:

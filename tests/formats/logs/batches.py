@@ -19,7 +19,12 @@ def users(name, maximize=False):
 def batch_of(values, problems, algorithm="DE", dimension=2, recorded=True):
     """The batch of runs whose evaluations gave `values`: (runs, 50), and lower is better."""
     so_far = np.minimum.accumulate(values, axis=1)
-    runs, places = np.nonzero(so_far < np.insert(so_far, 0, np.inf, axis=1)[:, :-1])
+    improves = so_far < np.insert(so_far, 0, np.inf, axis=1)[:, :-1]
+
+    def improvements(some):
+        runs, places = np.nonzero(improves[some])
+        return Lines(runs, places + 1, values[some][runs, places])
+
     return ExportBatch(
         algorithm,
         dimension,
@@ -31,7 +36,7 @@ def batch_of(values, problems, algorithm="DE", dimension=2, recorded=True):
         best_evaluation=values.argmin(axis=1) + 1,
         checkpoints=np.array(CHECKPOINTS),
         trace=so_far[:, np.array(CHECKPOINTS) - 1],
-        improvements=Lines(runs, places + 1, values[runs, places]) if recorded else None,
+        improvements=improvements if recorded else None,
     )
 
 

@@ -36,8 +36,8 @@ def test_the_files_hold_what_cocopp_needs(tmp_path):
 
 def test_rounded_values_give_way_to_the_exact_ones_at_checkpoints():
     batch = batch_of(np.array([[9.0] * 3 + [5.0] * 4 + [4.9] * 20 + [1.0] * 23]), [SPHERE])
-    rounded = batch.improvements._replace(values=np.array([9.1, 4.95, 4.95, 1.0]))
-    _, times, values = replace(batch, improvements=rounded).lines()
+    rounded = batch.improvements(slice(1))._replace(values=np.array([9.1, 4.95, 4.95, 1.0]))
+    ((_, (_, times, values)),) = replace(batch, improvements=lambda _: rounded).pieces()
     assert times.tolist() == [1, 4, 8, 10, 28, 50]
     assert values.tolist() == [9, 5, 4.95, 4.9, 1, 1]
 
