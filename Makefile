@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick-test lint benchmark
+.PHONY: demo test quick-test lint docs benchmark
 
 demo: .venv/with-mpi quickstart.toml
 	$(BIN)/mpirun -n 4 $(BIN)/hpcsel run quickstart.toml
@@ -17,6 +17,12 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Afresh each time: a build that reuses pages would not report their warnings again.
+docs: .venv/with-docs
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "The manual is at build/site/index.html"
 
 benchmark: .venv/with-bench .venv-pflacco/ready
 	$(BIN)/python -m benchmarks
