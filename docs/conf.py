@@ -29,6 +29,7 @@ exclude_patterns = [".*", "build"]
 myst_heading_anchors = 4
 default_role = "code"
 highlight_language = "text"
+smartquotes = False  # they would turn --option into a dash, and "DE" into no valid string
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
