@@ -1,55 +1,67 @@
-"""Every command, start-up included."""
+"""The commands, start-up included."""
 
-from collections.abc import Callable, Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from pathlib import Path
 
 from benchmarks import inputs
 from benchmarks.commands import hpcsel
 from benchmarks.harness import Sizes
+from benchmarks.inputs import INPUTS, SAME
+
+# What the table shows of a command, its inputs, its further words, and the three values of {n}.
+Job = tuple[str, str, str, Sequence[int]]
+
+
+def on_study(command: str, study: str, given: str = SAME, further: str = "") -> Job:
+    return command, given, f"{study}.toml {further}", range(3)
+
+
+def run(study: str) -> Job:
+    return on_study("run --no-evaluate", study, INPUTS[study])
+
+
+def jobs() -> Iterator[Job]:
+    yield on_study("run --shard 0/1 -j 2", "classic", INPUTS["classic"])
+    for command in ("merge", "status", "verify", "prune", "evaluate"):
+        yield on_study(command, "classic")
+    yield on_study("submit --shards 4 --dry-run", "classic", further="--store empty")
+    yield on_study("export --format csv", "classic", further="--out csv")
+    tables = "--features csv/features.csv --performance csv/runs.csv --out tables"
+    yield "evaluate", "those CSV files", tables, range(3)
+    yield run("portfolio")
+    yield on_study("evaluate --measure ert --target 0.1", "portfolio")
+    for form, name in inputs.LOGS.items():
+        yield on_study(f"export --format {form}", "portfolio", "that study", f"--out {form}")
+        yield "evaluate --model mean", f"its {name}", f"{form} --out of-{form}", range(3)
+    yield from (run("noisy"), run("program"))
+    for study in ("two", "three"):
+        yield from (run(study), on_study("evaluate", study))
+    yield "features", inputs.SAMPLES, "sample.csv", range(3)
+    box = "--lower=-1 --upper=2"
+    given = "a Python function at D = 2, 4, 40"
+    yield "recommend", given, f"f.py:f {box} --dim {{n}}", (2, 4, 40)
+    given, search = "20, 2,000, 20,000 calls of it at D = 6", f"{box} --dim 6 --budget {{n}}"
+    yield "minimize", given, f"f.py:f {search}", inputs.BUDGETS
+    for options in ("--journal FILE", "-j 2", "--integer 1,2,3"):
+        yield f"minimize {options}", SAME, f"f.py:f {search}", inputs.BUDGETS
+    yield "minimize --noisy", SAME, f"f.py:noisy {search}", inputs.BUDGETS
+    program = f"'awk -f f.awk --' {box} --dim 2 --budget {{n}}"
+    yield "minimize --command", "10, 100, 1,000 calls of awk", program, inputs.CALLS
+
+
+def timed(job: Job, folders: Sequence[Path]) -> Sizes:
+    command, given, further, sizes = job
+    usages = []
+    for folder, size in zip(folders, sizes, strict=False):
+        with chdir(folder):
+            usages.append(hpcsel(*shlex.split(f"{command} {further.format(n=size)}")))
+    return Sizes(f"`{command}`", given, tuple(u.wall for u in usages), usages[-1].megabytes)
 
 
 def measure() -> Iterator[Sizes]:
-    with inputs.folders() as folders:
-
-        def timed(part: str, given: str, arguments: Callable[[Path], Sequence[object]]) -> Sizes:
-            usages = [hpcsel(*arguments(folder)) for folder in folders]
-            return Sizes(f"`{part}`", given, tuple(u.wall for u in usages), usages[-1].megabytes)
-
-        def on_study(
-            command: str, given: str = "the same", study: str = "s", store: str = "a"
-        ) -> Sizes:
-            def arguments(folder: Path) -> list[object]:
-                out = ["--out", folder / "out"] * command.startswith("export")
-                return [*command.split(), folder / f"{study}.toml", "--store", folder / store, *out]
-
-            return timed(command, given, arguments)
-
-        for study in "sc":  # fills the cache
-            hpcsel("run", folders[0] / f"{study}.toml", "--store", folders[0] / "warm")
-        yield timed("init", "none", lambda f: ["init", "quickstart", f / "new.toml"])
-        yield timed("doctor", "none", lambda f: ["doctor", "--store", f / "a"])
-        yield on_study("run --no-evaluate", inputs.STUDIES)
-        yield on_study("run --shard 0/1 -j 2", store="b")
-        yield on_study("merge", store="b")
-        for command in ("status", "verify", "prune", "evaluate"):
-            yield on_study(command)
-        for kind in ("aslib", "ioh", "coco", "csv"):
-            yield on_study(f"export --format {kind}")
-        yield on_study("submit --shards 4 --dry-run", store="c")
-        yield timed(
-            "evaluate --features --performance",
-            "their exports",
-            lambda f: [
-                *("evaluate", "--features", f / "out/features.csv"),
-                *("--performance", f / "out/runs.csv", "--out", f / "tables"),
-            ],
-        )
-        yield on_study("run --no-evaluate", inputs.CONSTRAINED_STUDIES, "c")
-        yield on_study("evaluate", study="c")
-        yield timed("features", inputs.SAMPLES, lambda f: ["features", f / "sample.csv"])
-        dims = dict(zip(folders, (2, 4, 40), strict=True))
-        yield timed(
-            "recommend",
-            "a scalar Python function at D = 2, 4, 40",
-            lambda f: ["recommend", f"{f}/f.py:f", "--lower=-1", "--upper=2", "--dim", dims[f]],
-        )
+    with inputs.folders() as spare, inputs.folders() as folders:
+        for job in jobs():
+            timed(job, spare[:1])  # fills the kernel cache
+            yield timed(job, folders)

@@ -1,51 +1,73 @@
 """The Python functions that do the commands' work, with their imports done."""
 
 import time
+import tomllib
 from collections.abc import Callable, Iterator
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import hpcsel
 from benchmarks import inputs
 from benchmarks.harness import Sizes
+from benchmarks.inputs import INPUTS, SAME
+
+Job = tuple[str, str, Callable[[], object]]  # the last is called in each folder of inputs
 
 
-def jobs() -> Iterator[tuple[str, str, Callable[[Path], object]]]:
-    def on_study(function: Callable, study: str = "s", store: str = "a", **options) -> Callable:
-        return lambda folder: function(folder / f"{study}.toml", store=folder / store, **options)
-
-    def export(kind: str) -> Callable:
-        return lambda f: hpcsel.export(f / "s.toml", f / "out", format=kind, store=f / "a")
-
-    same = "the same"
-    yield "init", "none", lambda f: hpcsel.init("quickstart", f / "new.toml")
-    yield "run(evaluate=False)", inputs.STUDIES, on_study(hpcsel.run, evaluate=False)
-    yield 'run(shard="0/1")', same, on_study(hpcsel.run, store="b", shard="0/1")
-    yield "merge", same, on_study(hpcsel.merge, store="b")
-    for name in ("status", "verify", "prune", "evaluate"):
-        yield name, same, on_study(getattr(hpcsel, name))
-    yield "studies", same, lambda f: hpcsel.studies(f / "a/s.h5")
-    yield "load(...).runs", same, lambda f: hpcsel.load(f / "a/s.h5").runs
-    for kind in ("aslib", "ioh", "coco", "csv"):
-        yield f'export(format="{kind}")', same, export(kind)
-    yield "submit(dry_run=True)", same, on_study(hpcsel.submit, store="c", shards=4, dry_run=True)
-    yield (
-        "evaluate_tables",
-        "their exports",
-        lambda f: hpcsel.evaluate_tables(f / "out/features.csv", f / "out/runs.csv", f / "tables"),
-    )
-    constrained = on_study(hpcsel.run, "c", evaluate=False)
-    yield "run(evaluate=False)", inputs.CONSTRAINED_STUDIES, constrained
-    yield "evaluate", same, on_study(hpcsel.evaluate, "c")
+def study(name: str) -> hpcsel.Study:
+    return hpcsel.Study(**tomllib.loads(Path(f"{name}.toml").read_text()))
 
 
-def wall_seconds(job: Callable[[Path], object], folder: Path) -> float:
-    start = time.perf_counter()
-    job(folder)
-    return time.perf_counter() - start
+def run(name: str) -> Job:
+    return "run(Study(...))", INPUTS[name], lambda: hpcsel.run(study(name), evaluate=False)
+
+
+def evaluate(name: str, **options: object) -> Job:
+    shown = ", ".join(f"{key}={value!r}" for key, value in options.items())
+    title = f"evaluate({shown}).predictions" if options else "evaluate"
+    return title, SAME, lambda: hpcsel.evaluate(study(name), **options).predictions
+
+
+def performance(source: str, measure: str, **options: float) -> object:
+    return hpcsel.load(source).performance(measure, **options)
+
+
+def jobs() -> Iterator[Job]:
+    archive = "store/classic.h5"
+    yield run("classic")
+    for name in ("status", "verify", "prune"):
+        yield name, SAME, partial(getattr(hpcsel, name), archive)
+    yield evaluate("classic")
+    yield "load(...).runs", SAME, lambda: hpcsel.load(archive).runs
+    for measure, options in ("ert", {"target": 0.1}), ("aocc", {}), ("precision", {}):
+        job = partial(performance, archive, measure, **options)
+        yield f"load(...).performance({measure!r})", SAME, job
+    yield "export(format='csv')", SAME, partial(hpcsel.export, archive, "csv", format="csv")
+    tables = "csv/features.csv", "csv/runs.csv", "tables"
+    yield "evaluate_tables", "those CSV files", partial(hpcsel.evaluate_tables, *tables)
+    yield run("portfolio")
+    yield evaluate("portfolio", measure="aocc")
+    for form, name in inputs.LOGS.items():
+        export = partial(hpcsel.export, "store/portfolio.h5", form, format=form)
+        yield f"export(format={form!r})", "that study", export
+        yield "load(...).performance", f"its {name}", partial(performance, form, "precision")
+        job = partial(hpcsel.evaluate, form, models=["mean"], out=f"of-{form}")
+        yield "evaluate(models=['mean'])", SAME, job
+    yield from (run("noisy"), run("program"), run("two"), evaluate("two"))
+    yield "load(...).fronts", SAME, lambda: hpcsel.load("store/two.h5").fronts
+    yield from (run("three"), evaluate("three"))
+
+
+def wall_seconds(job: Callable[[], object], folder: Path) -> float:
+    with chdir(folder):
+        start = time.perf_counter()
+        job()
+        return time.perf_counter() - start
 
 
 def measure() -> Iterator[Sizes]:
     with inputs.folders() as spare, inputs.folders() as folders:
         for name, given, job in jobs():
-            job(spare[0])
+            wall_seconds(job, spare[0])  # for its imports
             yield Sizes(f"`{name}`", given, tuple(wall_seconds(job, f) for f in folders))
