@@ -1,13 +1,12 @@
 """What a script gives its page: tables on the screen, and files beside the page."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from experiments.size import TINY_STORE, sized
-from hpcsel.report import style
+from hpcsel.report.pictures import save_png
 
 RESULTS = Path(__file__).parents[1] / "docs" / "results"
 
@@ -20,8 +19,7 @@ def page_file(name: str) -> Path:
 
 
 def save_figure(figure: Figure, name: str) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        style.save_figure(figure, page_file(name), Path(scratch, "unused.pdf"))
+    save_png(figure, page_file(name))
 
 
 def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -21,6 +21,11 @@ def natural_order(name: str) -> str:
     return re.sub(r"(?<![.0-9])[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
+def has_letters(font_file: str, text: str) -> bool:
+    font = font_manager.get_font(font_file)
+    return all(font.get_char_index(ord(letter)) for letter in set(text))
+
+
 def short_names(names: Iterable[str], length: int = LONGEST) -> list[str]:
     """A long name loses the settings that all long ones of its kind share, and then its middle.
 
@@ -39,8 +44,7 @@ def short_names(names: Iterable[str], length: int = LONGEST) -> list[str]:
             own = " ".join(word for word in settings if word not in shared)
             name = f"{shorten(kind, max(length // 3, length - len(own) - 1))} {own}"
         labels.append(shorten(name, length))
-    letters = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    is_legible = all(letters.get_char_index(ord(letter)) for letter in set("".join(labels)))
+    is_legible = has_letters(font_manager.findfont(font_manager.FontProperties()), "".join(labels))
     if is_legible and len(set(labels)) == len(set(names)):
         return labels
     numbers = {name: number for number, name in enumerate(sorted(set(names)), start=1)}

@@ -15,7 +15,7 @@ from hpcsel.core.output_folder import REPORT, OutputFolder
 from hpcsel.formats.csv_files import write_csv
 from hpcsel.report.latex import latex_table
 from hpcsel.report.names import short_names
-from hpcsel.report.style import save_figure
+from hpcsel.report.pictures import save_pdfs, save_png
 
 PAGE = "index.html"
 
@@ -102,7 +102,7 @@ def write_page(
             if isinstance(section, Table):
                 latex = latex_table(section.frame, section.title, section.bold)
                 (draft / f"{section.name}.tex").write_text(latex, encoding="utf-8")
-        images = {s.name: _write_chart(s, draft) for s in sections if isinstance(s, Chart)}
+        images = _write_charts([s for s in sections if isinstance(s, Chart)], draft)
         html = _template().render(
             title=title, finding=finding, sections=sections, images=images, facts=facts
         )
@@ -121,7 +121,11 @@ def _template() -> jinja2.Template:
     ).get_template("page.html.jinja")
 
 
-def _write_chart(chart: Chart, folder: Path) -> str:
-    """Write the chart's pictures, and return one in base 64."""
-    png = save_figure(chart.figure, folder / f"{chart.name}.png", folder / f"{chart.name}.pdf")
-    return base64.b64encode(png).decode("ascii")
+def _write_charts(charts: Sequence[Chart], folder: Path) -> dict[str, str]:
+    """Write their pictures, and return each PNG in base 64, by the chart's name."""
+    images = {}
+    for chart in charts:
+        save_png(chart.figure, png := folder / f"{chart.name}.png")
+        images[chart.name] = base64.b64encode(png.read_bytes()).decode("ascii")
+    save_pdfs({folder / f"{chart.name}.pdf": chart.figure for chart in charts})
+    return images

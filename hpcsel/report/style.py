@@ -1,17 +1,12 @@
 """The look of every figure. No pyplot, no global state, and no layout engine, which draws twice."""
 
-import io
 import math
-import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.text import Text
 
 from hpcsel.report.names import short_names
 
@@ -25,8 +20,6 @@ FONT_SIZE = 9
 CHARACTER = 0.08  # inches, on the generous side
 WIDTH = 8.0  # inches
 DPI = 130
-# Publishers reject the default, Type 3. Matplotlib takes these only as settings, not as arguments.
-_TRUE_TYPE: dict[Any, Any] = {"pdf.fonttype": 42, "pdf.use14corefonts": False}
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -102,20 +95,3 @@ def new_figure(
 
 def set_title(ax: Axes, title: str) -> None:
     ax.set_title(title, y=1.0, fontsize=FONT_SIZE + 1)
-
-
-def save_figure(figure: Figure, png: Path, pdf: Path) -> bytes:
-    """Write both files and return the PNG. No text is read as mathtext or TeX.
-
-    So a logarithmic axis needs a plain formatter.
-    """
-    for text in figure.findobj(Text):
-        text.set(parse_math=False, usetex=False)
-    image = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has the names in full
-        figure.savefig(image, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
-        with rc_context(_TRUE_TYPE):
-            figure.savefig(pdf, format="pdf", dpi=DPI, metadata={"CreationDate": None})
-    png.write_bytes(image.getvalue())
-    return image.getvalue()

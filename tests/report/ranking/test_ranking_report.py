@@ -66,7 +66,7 @@ def test_a_failure_leaves_the_older_report_whole(tmp_path, monkeypatch):
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(page, "save_figure", full_disk)
+    monkeypatch.setattr(page, "save_png", full_disk)
     chart = page.Chart("figure1", "", style.new_figure()[0], "", "")
     with pytest.raises(HpcselError, match="No space"):
         page.write_page(tmp_path, "new", "", [chart], metrics + 1, {})
