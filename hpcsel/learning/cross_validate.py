@@ -135,8 +135,11 @@ def _plan(
         # In order of name, so that reordering a study changes no fit.
         train, test = fold = Fold(*(r[np.argsort(names[r], kind="stable")] for r in unsorted))
         seen = [key_of([identity, inputs.values.shape[1:]]), *(digests[r].tolist() for r in fold)]
-        if samples[train].min() < most:
-            seen.append(samples[train].tolist())
+        used = samples[train]
+        if model.most_rows and not repeats:
+            used = np.minimum(used, max(1, model.most_rows // len(train)))
+        if used.min() < most:
+            seen.append(used.tolist())
         explained = 1 + int(len(test) / len(tested) * _EXPLAINED_ROWS)
         if (own_seed := model.fixed_seed) is None:
             own_seed = key_of([seed, number]) % 2**31
@@ -147,7 +150,7 @@ def _plan(
         for group in cells[None] if model.joint else cells[:, None]:
             known = labels[np.ix_(train, group)]
             key = f"{key_of([seen, known.tolist() if data.levels else _digest(known)]):016x}"
-            fit = _Fit(fold, known, samples[train], groups[train], own_seed, explained, further)
+            fit = _Fit(fold, known, used, groups[train], own_seed, explained, further)
             fits.setdefault(key, fit).uses.append((test, group))
     return fits
 
@@ -175,7 +178,8 @@ def _results(
             yield fit, intact
         else:
             missing.append(partial(_fitted, model, inputs, key, fit))
-    with closing(run_fits(model, missing)) as computed:
+    rows = min((int(fit.samples.sum()) for fit in plan.values()), default=0)
+    with closing(run_fits(model, missing, rows)) as computed:
         for done, (key, result) in enumerate(computed, start=1):
             if cache is not None and model.identity() == identity:  # its file may have been edited
                 for part, array in zip(parts, result, strict=True):

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,7 +20,7 @@ class Estimator(Model):
     example: ClassVar[str]
     reference = ""
     takes_missing = False
-    in_threads = False  # it may be a user's own code, and a small forest holds the GIL throughout
+    rows_for_threads = math.inf  # it may be a user's own code, which need not be safe in threads
 
     def __init__(
         self,

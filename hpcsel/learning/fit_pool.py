@@ -25,15 +25,15 @@ def one_thread() -> threadpool_limits:
     return threadpool_limits(1)
 
 
-def run_fits(model: Model, fits: Sequence[Callable[[], T]]) -> Generator[T, None, None]:
-    """The result of each of `model`'s fits, in any order. Closing it stops the rest."""
+def run_fits(model: Model, fits: Sequence[Callable[[], T]], rows: int) -> Generator[T, None, None]:
+    """The result of each fit on about that many rows, in any order. Closing it stops the rest."""
     if not fits:
         return
     waiting = list(fits)[::-1]
     workers = min(model.processes(joblib.cpu_count()), len(waiting))
     seconds = float("inf") if model.slow else 0.0
     with one_thread():
-        if model.in_threads and workers > 1:
+        if rows >= model.rows_for_threads and workers > 1:
             with ThreadPoolExecutor(min(workers, _MOST_THREADS)) as pool:
                 yield from pool.map(operator.call, fits)
             return

@@ -41,8 +41,10 @@ class Model(ABC):
     confident: ClassVar[bool] = False  # it has a `confidence`
     frugal: ClassVar[bool] = False  # it has a `fallback`
     takes_missing: ClassVar[bool] = True  # else it gets the training median for NaN
-    in_threads: ClassVar[bool] = True  # else fits share the cores in processes, if they take long
+    # Fits on this many rows or more run in threads. Others run in processes, if they take long.
+    rows_for_threads: ClassVar[float] = 0
     slow: ClassVar[bool] = False  # any fit is worth starting a process for
+    most_rows: ClassVar[int] = 0  # if set, it trains on fewer repeats per problem to stay within it
     views: ClassVar[int] = 1  # how many of its samples come from one repeat
     fixed_seed: ClassVar[int | None] = None  # else each fold has its own
 

@@ -1,10 +1,16 @@
 """No default model grows without limit, and the papers' sizes are below the limits."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from hpcsel.learning.classification.models import SupportVectors
+from hpcsel.learning.classification.models import DecisionTree, RandomForest, SupportVectors
+from hpcsel.learning.cross_validate import cross_validate
+from hpcsel.learning.dataset import LANDSCAPE, FeatureSet
+from hpcsel.learning.measures import Measured
 from hpcsel.learning.ranking.models.boosted_trees import BoostedTrees
+from hpcsel.learning.splits import Fold
+from hpcsel.learning.training import Training
 
 
 @pytest.mark.parametrize(
@@ -23,3 +29,31 @@ def test_svc_trains_on_a_limited_draw_with_every_class(samples, used):
     model = SupportVectors({}, 0)
     model.fit(labels * 1.0, labels)
     assert used <= model.fitted.shape_fit_[0] <= used + 3 and model.classes.tolist() == [0, 1, 4]
+
+
+@pytest.mark.parametrize("kind", [DecisionTree, RandomForest])
+@pytest.mark.parametrize(
+    ("problems", "repeats", "keys", "used"),
+    [
+        (35, 100, {}, 3500),
+        (300, 100, {}, 9900),
+        (10_001, 2, {}, 10_001),
+        (300, 100, {"generated_repeats": 1}, 30_000),
+    ],
+)
+def test_trees_take_fewer_repeats_of_many_problems(
+    monkeypatch, kind, problems, repeats, keys, used
+):
+    seen = []
+    monkeypatch.setattr(kind, "fit", lambda self, features, labels: seen.append(features))
+    monkeypatch.setattr(kind, "predict", lambda self, features: np.zeros((len(features), 1)))
+    numbers = np.arange(problems + 1)
+    labels = (numbers % 2).reshape(-1, 1, 1)
+    features = {LANDSCAPE: FeatureSet(np.ones((1, repeats, 1)) * numbers[:, None, None], ["n"])}
+    table = pd.DataFrame({"problem": numbers.astype(str)})
+    data = Measured(table, ["A"], labels, features, labels=labels, costs=labels, levels=[50])
+    model = kind({}, 0)
+    model.training = Training(**keys)
+    cross_validate(model, data, [Fold(numbers[:-1], numbers[-1:])])
+    (rows,) = seen
+    assert len(rows) == used and len(np.unique(rows)) == problems

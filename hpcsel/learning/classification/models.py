@@ -1,5 +1,6 @@
 """The models that learn classes."""
 
+import math
 from collections.abc import Collection, Mapping
 from importlib import import_module
 from typing import Any, ClassVar
@@ -17,12 +18,13 @@ from hpcsel.learning.inputs import Inputs
 from hpcsel.learning.model import Model, Target
 from hpcsel.learning.training import Training
 
-SEED = 10  # the paper's
-_MOST_SVC_SAMPLES = 4000  # its time grows faster than their square; the paper trains on 3,500
+SEED = 10  # as in the constrained paper, which trains on 3,500 samples
+_MOST_SVC_SAMPLES = 4000  # its time grows faster than their square
+_MOST_TREE_SAMPLES = 10_000  # beyond it, a forest takes hours over all folds and cells
 
 
 class ClassModel(Model):
-    learns, fixed_seed, in_threads = Target.CLASSES, SEED, False
+    learns, fixed_seed, rows_for_threads = Target.CLASSES, SEED, math.inf
 
     def parameter_names(self) -> Collection[str]:
         return ["features", *Training.model_fields]  # taken out before, but may be misspelt
@@ -55,10 +57,12 @@ class Dummy(Classifier):
 
 class DecisionTree(Classifier):
     reference = "sklearn.tree:DecisionTreeClassifier"
+    most_rows = _MOST_TREE_SAMPLES
 
 
 class RandomForest(Classifier):
     reference = "sklearn.ensemble:RandomForestClassifier"
+    most_rows = _MOST_TREE_SAMPLES
 
 
 class SupportVectors(Classifier):

@@ -27,7 +27,7 @@ class CostAware(Model):
     about = "trees that minimise the expected cost, or the single best if they cannot beat it"
     revision = 4
     frugal = True
-    in_threads = False  # small trees hold the GIL most of the time
+    rows_for_threads = 1000  # smaller trees hold the GIL most of the time
     wants = (COSTS, CHARGED_COSTS, GROUPS)
     library = "sklearn"
     limits: ClassVar = {"trees": (20, 10_000)}

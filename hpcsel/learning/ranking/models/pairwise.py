@@ -1,6 +1,7 @@
 """The cost-sensitive baseline of the literature, as in SATzilla (Xu et al., 2012)."""
 
 import itertools
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -16,7 +17,7 @@ class Pairwise(Model):
     """A forest per pair of algorithms votes for one. It takes the number of `trees` per pair."""
 
     about = "votes of a forest per pair of algorithms, trained with the cost of a mistake"
-    takes_missing = in_threads = False
+    takes_missing, rows_for_threads = False, math.inf
     wants = (COSTS,)
     library = "sklearn"
     limits: ClassVar = {"trees": (1, 10_000)}
