@@ -60,9 +60,9 @@ def _in_small_fonts(texts: Iterable[Text]) -> Iterator[None]:
         for number, (font, users) in enumerate(by_font.items()):
             small = Path(folder, f"{number}.ttf")
             _cut_font(font, _TICK_LETTERS + "".join(text.get_text() for text in users), small)
-            for properties in (text.get_fontproperties() for text in users):
-                undo.callback(properties.set_file, properties.get_file())
-                properties.set_file(small)
+            for text in users:
+                undo.callback(text.set_fontproperties, text.get_fontproperties().copy())
+                text.get_fontproperties().set_file(small)
         yield
 
 
