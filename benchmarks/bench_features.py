@@ -61,6 +61,23 @@ def against_pflacco(dim: int, n: int, *targets: float) -> Row:
     return Row(part, ours, "ms", 1e3 * peer, "pflacco", *targets) if peer else Row(part, ours, "ms")
 
 
+def with_ties(dim: int, n: int) -> Iterator[Row]:
+    """How many times as long tied values and repeated points take as a smooth function."""
+    X, y = sample(dim, n)
+    twice, few = np.arange(n) // 2, np.arange(n) % 100
+    cases = {
+        "99 % of the points tie for the best": (X, np.maximum(y, np.quantile(y, 0.99))),
+        "half of the points tie for the best": (X, np.maximum(y, np.median(y))),
+        "ten steps of tied values": (X, y.argsort().argsort() * 10 // n),
+        "every point twice": (X[twice], y[twice]),
+        "100 distinct points": (X[few], y[few]),
+    }
+    smooth = cpu_seconds(partial(ela, X, y), repeats=2)
+    for name, case in cases.items():
+        ratio = cpu_seconds(partial(ela, *case), repeats=2, warm_up=False) / smooth
+        yield Row(f"55 features, D = {dim}, n = {n:,}: {name}", ratio, "times as long", required=2)
+
+
 def memory(dim: int, n: int) -> Row:
     """The kernels allocate nothing, so all memory is NumPy's, which tracemalloc sees."""
     X, y = sample(dim, n)
@@ -90,8 +107,9 @@ def against_scipy(dim: int, n: int) -> Row:
 
 def measure() -> Iterator[Row]:
     yield against_pflacco(5, 250)
-    yield against_pflacco(5, 5_000, 200, 300)
+    yield against_pflacco(5, 5_000, 500, 1000)
     yield against_pflacco(10, 10_000, 60, 120)
     yield memory(10, 10_000)
+    yield from with_ties(5, 50_000)
     yield against_orivex(5, 5_000)
     yield against_scipy(5, 5_000)

@@ -103,9 +103,9 @@ def features_of(
     values: dict[str, float] = {}
     reasons: dict[str, str] = {}
     sample = ElaSample(X, y) if y.size else None
-    for group in groups:
-        with np.errstate(all="ignore"):
-            results = GROUPS[group].compute(sample) if sample else "no row is finite"
+    with np.errstate(all="ignore"):
+        found = [GROUPS[g].compute(sample) if sample else "no row is finite" for g in groups]
+    for group, results in zip(groups, found, strict=True):
         if isinstance(results, str):
             results = [results] * len(_NAMES[group])
         why = {}
@@ -184,6 +184,8 @@ def _chosen(groups: Iterable[str] | None) -> list[str]:
 
 
 def _as_floats(name: str, data: Any) -> Floats:
+    if type(data) is np.ndarray and data.dtype == np.float64:
+        return data
     try:
         if hasattr(data, "iloc") and data.isna().to_numpy().any():
             data = data.astype(object).where(data.notna(), np.nan)  # pandas.NA is no float

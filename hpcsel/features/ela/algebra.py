@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from hpcsel.core.types import Floats
+from hpcsel.core.types import Floats, Ints
+from hpcsel.features.portions import portions
 from hpcsel.kernels.jit import helper, kernel
-from hpcsel.kernels.simd import LANES, Lanes, fma, lane, lane_numbers, load, splat, where
+from hpcsel.kernels.simd import LANES, Lanes, fma, lane, lane_numbers, load, padded, splat, where
 
 TILE = 4  # rows that are multiplied at once, in registers
 _PANEL_NUMBERS = 2**16  # of the rows that are used again and again, so that they stay in the cache
@@ -15,6 +16,11 @@ _PANEL_NUMBERS = 2**16  # of the rows that are used again and again, so that the
 def tiled(count: int) -> int:
     """`count` rounded up to whole tiles."""
     return -(-count // TILE) * TILE
+
+
+def in_whole_vectors(numbers: Ints) -> Ints:
+    """`numbers`, with the last one repeated to fill a vector."""
+    return numbers.take(np.arange(padded(numbers.size)), mode="clip")
 
 
 @helper
@@ -85,14 +91,15 @@ def _eliminate(matrix: Floats, i: int, j: int, products: Lanes, floors: Floats) 
 
 
 @helper(inline=False)
-def cholesky(matrix: Floats, size: int, floors: Floats) -> int:
+def cholesky(matrix: Floats, start: int, size: int, floors: Floats) -> int:
     """Factor the lower triangle of `matrix[:size, :size]` in place; return the rank.
 
-    The diagonal holds reciprocals. A variable whose pivot is not above its floor depends on the
-    earlier ones, and is left out with a zero. `matrix` must hold whole tiles of whole vectors.
+    The rows before `start`, which begins a tile, are factored already. The diagonal holds
+    reciprocals. A variable whose pivot is not above its floor depends on the earlier ones, and is
+    left out with a zero. `matrix` must hold whole tiles of whole vectors.
     """
     panel = _panel(size)
-    for first in range(0, size, panel):
+    for first in range(start, size, panel):
         stop = min(first + panel, size)
         for j in range(0, stop, TILE):
             for i in range(max(first, j), stop, TILE):
@@ -107,18 +114,29 @@ def cholesky(matrix: Floats, size: int, floors: Floats) -> int:
 
 
 @kernel(allocates=False)
-def regress(gram: Floats, floors: Floats, coefficients: Floats) -> tuple[int, float]:
-    """Least squares from the Gram matrix of the columns and then the target, which it overwrites.
+def _factor(gram: Floats, start: int, stop: int, floors: Floats) -> int:
+    return cholesky(gram, start, stop, floors)
 
-    Returns the rank of the columns and the residual sum of squares.
-    """
+
+@kernel(allocates=False)
+def _substitute(gram: Floats, residual: float, coefficients: Floats) -> float:
     size = coefficients.size
-    residual = gram[size, size]
-    rank = cholesky(gram, size + 1, floors) - (gram[size, size] > 0)
     for i in range(size - 1, -1, -1):
         rest = gram[size, i]
         residual -= rest * rest
         for j in range(i + 1, size):
             rest -= gram[j, i] * coefficients[j]
         coefficients[i] = rest * gram[i, i]
-    return rank, max(residual, 0.0)
+    return max(residual, 0.0)
+
+
+def regress(gram: Floats, floors: Floats, coefficients: Floats) -> tuple[int, float]:
+    """Least squares from the Gram matrix of the columns and then the target, which it overwrites.
+
+    Returns the rank of the columns and the residual sum of squares.
+    """
+    size = coefficients.size
+    total = gram[size, size]
+    for start, stop in portions(size + 1, size * size // 2, TILE):
+        rank = _factor(gram, start, stop, floors)
+    return rank - int(gram[size, size] > 0), _substitute(gram, total, coefficients)

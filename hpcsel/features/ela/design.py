@@ -8,6 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import add_products, tiled
+from hpcsel.features.portions import portions
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, aligned_zeros, load, padded, store
 
@@ -25,8 +26,10 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 @kernel(allocates=False)
-def _accumulate(base: Floats, terms: Ints, block: Floats, gram: Floats) -> None:
-    for first in range(0, base.shape[1], block.shape[1]):
+def _accumulate(
+    base: Floats, terms: Ints, block: Floats, gram: Floats, start: int, stop: int
+) -> None:
+    for first in range(start, stop, block.shape[1]):
         width = min(block.shape[1], base.shape[1] - first)
         for t in range(terms.shape[0]):
             a, b = terms[t, 0], terms[t, 1]
@@ -42,7 +45,8 @@ def gram_matrix(base: Floats, terms: Ints) -> Floats:
     """
     block = aligned_zeros(tiled(len(terms)), min(_BLOCK, base.shape[1]))
     gram = aligned_zeros(len(block), padded(len(block)))
-    _accumulate(base, terms, block, gram)
+    for start, stop in portions(base.shape[1], gram.size // 2, _BLOCK):
+        _accumulate(base, terms, block, gram, start, stop)
     return gram
 
 

@@ -18,10 +18,13 @@ def compute(sample: ElaSample) -> list[Value] | str:
     whole = sample.pairs
     if math.isnan(whole.mean):
         return "there are fewer than two distinct points"
+    surveys = {sample.n: whole}  # on a plateau, several percentages hold the same points
     by_percent: list[list[Value]] = []
     for percent in PERCENTS:
         count = int(sample.sorted_y.searchsorted(sample.quantile(percent / 100), "right"))
-        best = whole if count == sample.n else survey(sample.points, count)
+        if count not in surveys:
+            surveys[count] = survey(sample.points, count)
+        best = surveys[count]
         if math.isnan(best.mean):
             by_percent.append([f"the best {percent} % hold fewer than two distinct points"] * 4)
             continue

@@ -6,6 +6,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats
 from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
+from hpcsel.features.portions import portions
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, lane_numbers, load, store, to_float
 from hpcsel.kernels.vmath import exp
@@ -46,7 +47,8 @@ def _number_of_peaks(scores: Floats, deviation: float) -> int:
     centres = (scores - scores[0]) / bandwidth + 3
     step = (centres[-1] + 3) / (_GRID - 1)
     padded_sums = np.zeros(_GRID + 2 * LANES)
-    _add_gaussians(centres, step, padded_sums)
+    for start, stop in portions(centres.size, _GRID):
+        _add_gaussians(centres[start:stop], step, padded_sums)
     sums, unit = padded_sums[LANES:-LANES], np.float64(bandwidth * deviation)
     height = 1 / (math.sqrt(2 * math.pi) * unit)
     density = sums * (height / scores.size)

@@ -1,14 +1,28 @@
 """ic: the information content of the slopes along a tour (Muñoz, Kirley and Halgamuge, 2015)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.features.ela.neighbours import Neighbours, nearest_listed, nearest_scanned
+from hpcsel.features.ela.neighbours import Neighbours, nearest_listed
 from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
-from hpcsel.kernels.jit import kernel
-from hpcsel.kernels.simd import aligned_zeros
+from hpcsel.features.portions import portions
+from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.simd import (
+    WIDE,
+    Lanes,
+    aligned_zeros,
+    fma,
+    lane,
+    lane_bits,
+    load_wide,
+    minimum,
+    splat_wide,
+    store,
+    trailing_zeros,
+)
 
 NAMES = ("h_max", "eps_s", "eps_max", "eps_ratio", "m0")
 THRESHOLDS = np.insert(10 ** np.linspace(-5, 15, 1000), 0, 0.0)
@@ -18,35 +32,66 @@ _UNEQUAL_PAIRS, _SIGN_CHANGES = [1, 2, 3, 5, 6, 7], 9
 _RESCALE = "the slopes are too {} for the thresholds; scale y"
 
 
+class _Unvisited(NamedTuple):
+    """The points that the tour has yet to visit, packed into the first slots."""
+
+    points: Floats  # in wide vectors; an empty slot is infinitely far away
+    places: Ints  # by slot
+    slots: Ints  # by place; the number of places, for one that has no slot
+    squares: Floats  # scratch
+
+
+@helper
+def _nearest_unvisited(points: Floats, rows: Ints, i: int, left: _Unvisited, count: int) -> Lanes:
+    """The place of the nearest of `count` points, and its squared distance.
+
+    The least distance is found first and its owner after, so that few branches are mispredicted.
+    """
+    lanes = splat_wide(math.inf)
+    for start in range(0, count, WIDE):
+        squares = splat_wide(0.0)
+        for axis in range(points.shape[0]):
+            gap = load_wide(left.points, (axis, start)) - points[axis, np.uint64(i)]
+            squares = fma(gap, gap, squares)
+        store(left.squares, start, squares)
+        lanes = minimum(lanes, squares)
+    best, least = -1, math.inf
+    for k in range(WIDE):
+        least = min(least, lane(lanes, k))
+    for start in range(0, count, WIDE):
+        owners = lane_bits(load_wide(left.squares, start) == least)
+        while owners:
+            place = left.places[start + trailing_zeros(owners)]
+            owners &= owners - 1
+            if best < 0 or rows[place] < rows[best]:
+                best = place
+    return best, least
+
+
 @kernel(allocates=False)
 def _walk(
     points: Floats,
     rows: Ints,
     lists: Neighbours,
-    left: Floats,
-    books: Ints,
+    left: _Unvisited,
     tour: Ints,
     steps: Floats,
+    start: int,
+    stop: int,
 ) -> None:
-    """From `tour[0]`, always step to the nearest point left; `steps` get the squared lengths.
-
-    The points left are packed at the front of `left`, a copy of `points`. The rows of `books`
-    hold each slot's place and row, and each place's slot, which is n once it is visited.
-    """
-    n = tour.size
-    places, left_rows, slots = books[0], books[1], books[2]
-    for step in range(n - 1):
-        here, count = tour[step], n - 1 - step
-        slot = slots[here]
-        for axis in range(left.shape[0]):
-            left[axis, slot] = left[axis, count]
-        places[slot], left_rows[slot] = places[count], left_rows[count]
-        slots[places[slot]] = slot
-        slots[here] = n
-        there, square = nearest_listed(lists, here, rows, slots, n)
+    """From `tour[start]`, step to the nearest point left; `steps` get the squared lengths."""
+    for step in range(start, stop):
+        here, count = tour[step], steps.size - step
+        slot = left.slots[here]
+        for axis in range(points.shape[0]):
+            left.points[axis, slot] = left.points[axis, count]
+        left.points[0, count] = math.inf
+        left.places[slot] = left.places[count]
+        left.slots[left.places[slot]] = slot
+        left.slots[here] = rows.size
+        there, square = nearest_listed(lists, here, rows, left.slots, rows.size)
         if there < 0:
-            slot, square = nearest_scanned(points, here, left, left_rows, count, n)
-            there = places[slot]
+            there, square = _nearest_unvisited(points, rows, here, left, count)
         tour[step + 1], steps[step] = there, square
 
 
@@ -81,39 +126,47 @@ def _count(signs: Ints, lives: Ints, stack: Ints, changes: Ints) -> None:
         height += 1
 
 
-def _without_repeats(sample: ElaSample) -> ElaSample:
-    """Each point once, where it first occurs, with the mean of its distinct values."""
-    _, first, point = np.unique(sample.X + 0.0, axis=0, return_index=True, return_inverse=True)
-    owners, values = np.unique(np.column_stack([point.ravel(), sample.y + 0.0]), axis=0).T
-    owners = owners.astype(np.int64)
-    means = np.bincount(owners, values / np.bincount(owners)[owners]).astype(float)
-    by_row = np.argsort(first)
-    return ElaSample(sample.X[first[by_row]], means[by_row])
+def _without_repeats(sample: ElaSample) -> tuple[Ints, Floats]:
+    """The place of each point's earliest row, and by place, the mean of its distinct values."""
+    if not sample.has_repeats:
+        return np.arange(sample.n), sample.sorted_y
+    n, point, y = sample.n, sample.originals, sample.sorted_y
+    value = np.append(0, (y[1:] != y[:-1]).cumsum())  # equal values get one number
+    _, distinct = np.unique(point * n + value, return_index=True)
+    owners = point[distinct]
+    means = np.bincount(owners, (y[distinct] + 0.0) / np.bincount(owners)[owners])
+    earliest = np.full(n, n)
+    np.minimum.at(earliest, point, sample.order)
+    return np.flatnonzero(sample.order == earliest[point]), means[point].astype(float)
 
 
-def _slopes(sample: ElaSample) -> Floats:
-    left = aligned_zeros(*sample.points.shape)
-    left[:] = sample.points
-    places = np.arange(sample.n)
-    books = np.array([places, sample.order, places])
-    tour, steps = np.full(sample.n, sample.order.argmin()), np.empty(sample.n - 1)
-    _walk(sample.points, sample.order, sample.pairs.neighbours, left, books, tour, steps)
-    rises = np.diff(sample.sorted_y[tour])
-    return np.nan_to_num(rises / (np.sqrt(steps) * sample.length_unit), copy=False)
+def _slopes(sample: ElaSample, places: Ints, y: Floats) -> Floats:
+    """Along the tour of `places` that starts at the first row."""
+    count, lists = places.size, sample.pairs.neighbours
+    points = aligned_zeros(sample.dim + 1, -(-count // WIDE) * WIDE)
+    points[:-1, :count], points[0, count:] = sample.points.take(places, axis=1), math.inf
+    left = _Unvisited(points[:-1], places.copy(), np.full(sample.n, sample.n), points[-1])
+    left.slots[places] = np.arange(count)
+    tour, steps = np.full(count, sample.order.argmin()), np.empty(count - 1)
+    for start, stop in portions(steps.size, points.size):
+        _walk(sample.points, sample.order, lists, left, tour, steps, start, stop)
+    heights = y[tour]
+    slopes = (heights[1:] - heights[:-1]) / (np.sqrt(steps) * sample.length_unit)
+    slopes[np.isnan(slopes)] = 0.0
+    return slopes
 
 
 def compute(sample: ElaSample) -> list[Value] | str:
-    if sample.pairs.has_repeats:
-        sample = _without_repeats(sample)
-    if sample.n < 3:
+    places, y = _without_repeats(sample)
+    if places.size < 3:
         return "there are fewer than three distinct points"
-    if sample.constant:
+    if (y[places] == y[places[0]]).all():
         return [0.0, CONSTANT_Y, CONSTANT_Y, CONSTANT_Y, 0.0]
-    slopes = _slopes(sample)
+    slopes = _slopes(sample, places, y)
     lives = THRESHOLDS.searchsorted(np.abs(slopes), "right") * (slopes != 0)
     changes = np.zeros((_SIGN_CHANGES + 1, THRESHOLDS.size + 1), np.int64)
     _count(np.sign(slopes).astype(np.int64), lives, np.empty_like(lives), changes)
-    shares = changes[[*_UNEQUAL_PAIRS, _SIGN_CHANGES], :-1].cumsum(axis=1) / (sample.n - 2)
+    shares = changes[[*_UNEQUAL_PAIRS, _SIGN_CHANGES], :-1].cumsum(axis=1) / (places.size - 2)
     pairs, partial = shares[:-1], shares[-1]
     # eps_max compares entropies exactly, so the terms are rounded and added as pflacco's are.
     entropy = 0.0 - (pairs * np.log(np.where(pairs > 0, pairs, 1.0)) / math.log(6)).sum(axis=0)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.features.ela.algebra import regress
+from hpcsel.features.ela.algebra import in_whole_vectors, regress
 from hpcsel.features.ela.design import gram_matrix, one_blas_thread, triangular_factor
 from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.simd import aligned_zeros, padded
@@ -59,7 +59,7 @@ def _terms(dim: int, width: int) -> tuple[Ints, list[Ints]]:
     return np.array(terms), [np.array([place[t] for t in [*model, target]]) for model in models]
 
 
-class _Fit(NamedTuple):
+class _Regression(NamedTuple):
     adjusted_r2: Value
     slopes: Floats | str  # for the standard scores of the variables that vary
 
@@ -91,22 +91,22 @@ class _Models:
             solution, _, rank, _ = np.linalg.lstsq(design, target, rcond=_SINGULAR)
             return int(rank), np.square(design @ solution - target).sum(), solution.astype(float)
 
-    def fit(self, model: int) -> _Fit:
+    def fit(self, model: int) -> _Regression:
         """Fit the full model last: it overwrites the Gram matrix, to save a copy."""
         n, width, places = self.sample.n, _widths(self.sample.dim)[model], self.places[model]
         if n <= width + 1:
             reason = f"a model with {width + 1:,} coefficients needs more rows than that"
-            return _Fit(reason, reason)
+            return _Regression(reason, reason)
         gram = self.gram
         if model != _FULL:
-            filled = np.resize(places, padded(places.size))
+            filled = in_whole_vectors(places)
             gram = gram.take(filled, axis=0).take(filled, axis=1)
         solution = np.empty(places.size - 1)
         floors = _WELL_POSED * np.maximum(gram.diagonal(), 1e-6 * n)
         rank, residual = regress(gram, floors, solution)
         if rank < solution.size:
             rank, residual, solution = self._solve_carefully(places)
-        return _Fit(
+        return _Regression(
             CONSTANT_Y if self.sample.constant else 1 - residual / (n - width - 1),
             solution[1:] if rank == solution.size else "the model's columns are linearly dependent",
         )

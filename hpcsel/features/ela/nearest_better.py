@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.features.ela.neighbours import Neighbours, nearest_listed, nearest_scanned, squares_from
+from hpcsel.features.ela.neighbours import Neighbours, nearest_listed, scan, seekers_at
+from hpcsel.features.ela.plateau import link_tied
 from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
 from hpcsel.kernels.jit import kernel
-from hpcsel.kernels.simd import LANES, store
 
 NAMES = (
     "nn_nb.sd_ratio",
@@ -17,59 +17,52 @@ NAMES = (
     "dist_ratio.coeff_var",
     "nb_fitness.cor",
 )
-_SURROUNDINGS = 0.05  # pflacco's fast_k
 
 
 @kernel(allocates=False)
-def _link(
-    points: Floats,
-    y: Floats,
-    places: Ints,
-    rows: Ints,
-    lists: Neighbours,
-    links: Ints,
-    squares: Floats,
+def _link_listed(
+    y: Floats, places: Ints, rows: Ints, lists: Neighbours, books: Ints, squares: Floats
 ) -> None:
-    """Point each of `links` at the nearest better point, or at -1.
+    """As `_links`, as far as the lists reach; a distance beyond them is infinite.
 
-    The rows of `squares` get the squared distances to the nearest and the nearest better point.
+    The rows of `books` get the links, and the number of better points.
     """
-    n, better = y.size, np.int64(0)
-    for i in range(n):
+    better = np.int64(0)
+    for i in range(y.size):
         better = better if y[i] == y[better] else np.int64(i)
-        link, square = nearest_listed(lists, i, rows, places, better)
-        if link < 0:
-            link, square = nearest_scanned(points, i, points, rows, better, i)
-        links[i], squares[1, i] = link, square
-        for slot in range(lists.starts[i], lists.starts[i + 1]):
-            square = min(square, lists.squares[slot])
-        if lists.starts[i] == lists.starts[i + 1]:
-            square = nearest_scanned(points, i, points, rows, n, i)[1]
-        squares[0, i] = square
+        link, squares[1, i] = nearest_listed(lists, i, rows, places, better)
+        books[0, i], books[1, i] = rows[link], better
+        least = 0.0 if lists.coincides[i] else math.inf
+        for slot in range(np.uint64(lists.starts[i]), np.uint64(lists.starts[i + 1])):
+            least = min(least, lists.squares[slot])
+        squares[0, i] = least
 
 
-@kernel(allocates=False)
-def _fill_squares(points: Floats, i: int, out: Floats) -> None:
-    for j in range(0, out.size, LANES):
-        store(out, j, squares_from(points, i, points, j))
+def _links(sample: ElaSample) -> tuple[Ints, Floats]:
+    """The row of each place's nearest better point, and two rows of squared distances.
 
-
-def _link_tied_best(sample: ElaSample, tied: int, links: Ints, link_squares: Floats) -> None:
-    """As pflacco: link each to the nearest equal point outside the 5 % that are nearest to it."""
-    surrounding = math.ceil(_SURROUNDINGS * sample.n)
-    buffer = np.empty(sample.points.shape[1])
-    squares = buffer[: sample.n]
-    for i in range(tied):
-        _fill_squares(sample.points, i, buffer)
-        squares[i] = -1.0  # before its own copies
-        edge = np.partition(squares, surrounding - 1)[surrounding - 1]
-        on_edge = np.flatnonzero(squares == edge)
-        on_edge = on_edge[np.argsort(sample.order[on_edge])]
-        inside = squares < edge
-        inside[on_edge[: surrounding - np.count_nonzero(inside)]] = True
-        candidates = np.where(inside[:tied], np.inf, squares[:tied])
-        if (least := candidates.min()) < np.inf:
-            links[i], link_squares[i] = candidates.argmin(), least
+    They are those to the nearest point and to the nearest better one, which is infinite if there
+    is none.
+    """
+    n, y, points, rows = sample.n, sample.sorted_y, sample.points, sample.order
+    books, squares = np.empty((2, n), np.int64), np.empty((2, n))
+    _link_listed(y, np.arange(n), rows, sample.pairs.neighbours, books, squares)
+    links, better = books
+    lonely = (squares[0] == math.inf).nonzero()[0]
+    unlinked = ((squares[1] == math.inf) & (better > 0)).nonzero()[0]
+    first = seeker = np.arange(unlinked.size)
+    if sample.has_repeats:  # copies with one value have one link, which the first seeks for all
+        keys = better[unlinked] * n + sample.originals[unlinked]
+        _, first, seeker = np.unique(keys, return_index=True, return_inverse=True)
+    if (places := np.append(unlinked[first], lonely)).size:
+        seekers = seekers_at(points, rows, places)
+        scan(points, rows, seekers, np.append(better[unlinked[first]], np.full(lonely.size, n)))
+        links[unlinked], squares[1, unlinked] = seekers.found[seeker], seekers.squares[seeker]
+        squares[0, lonely] = seekers.squares[first.size : places.size]
+    if y[1] == y[0]:
+        tied = int(y.searchsorted(y[0], "right"))
+        links[:tied], squares[1, :tied] = link_tied(sample, tied)
+    return links, squares
 
 
 def _centred(values: Floats) -> tuple[Floats, float, float]:
@@ -84,13 +77,10 @@ def _centred(values: Floats) -> tuple[Floats, float, float]:
 def compute(sample: ElaSample) -> list[Value] | str:
     if sample.constant:
         return CONSTANT_Y
-    n, y = sample.n, sample.sorted_y
-    links, squares = np.empty(n, np.int64), np.empty((2, n))
-    _link(sample.points, y, np.arange(n), sample.order, sample.pairs.neighbours, links, squares)
-    if y[1] == y[0]:
-        _link_tied_best(sample, int(y.searchsorted(y[0], "right")), links, squares[1])
+    n, (links, squares) = sample.n, _links(sample)
     nearest, better = np.sqrt(squares)
-    better = np.where(links < 0, nearest, better)
+    is_linked = better < math.inf
+    better = np.where(is_linked, better, nearest)
     if not better.any():
         return "every point coincides with its nearest better point"
 
@@ -98,9 +88,8 @@ def compute(sample: ElaSample) -> list[Value] | str:
     from_better, better_mean, better_norm = _centred(better)
     ratios = (nearest / better)[better > 0]
     _, ratio_mean, ratio_norm = _centred(ratios)
-    from_chosen, _, chosen_norm = _centred(
-        np.bincount(links + 1, minlength=n + 1)[1:].astype(float)
-    )
+    times_chosen = np.bincount(links[is_linked], minlength=n)[sample.order]
+    from_chosen, _, chosen_norm = _centred(times_chosen.astype(float))
     y_scores = sample.standardized.scores[-1][sample.order]
     return [
         nearest_norm / better_norm if better_norm else "all nearest better points are equally far",

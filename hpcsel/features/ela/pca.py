@@ -32,7 +32,7 @@ def compute(sample: ElaSample) -> list[Value] | str:
         for size in (sample.dim, sample.dim + 1):
             products, spreads = gram[:size, :size], deviations[:size]
             if spreads.any():
-                weights = np.nan_to_num(spreads / spreads.max(), nan=1.0)
+                weights = np.fmin(spreads / spreads.max(), 1.0)  # 1 for one that overflowed
                 results.append(_explain(products * weights * weights[:, None]))
             else:
                 results.append(("no column varies", "no column varies"))

@@ -89,3 +89,18 @@ class ElaSample:
     @cached_property
     def pairs(self) -> Survey:
         return survey(self.points, self.n, with_neighbours=True)
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return bool(self.pairs.neighbours.coincides.any())
+
+    @cached_property
+    def originals(self) -> Ints:
+        """For each place, the first place that holds the same point."""
+        originals = np.arange(self.n)
+        if (repeats := np.flatnonzero(self.pairs.neighbours.coincides)).size:
+            points = np.ascontiguousarray(self.X[self.order[repeats]] + 0.0)  # -0.0 becomes 0.0
+            as_bytes = points.view(f"V{points.itemsize * self.dim}").ravel()
+            _, first, point = np.unique(as_bytes, return_index=True, return_inverse=True)
+            originals[repeats] = repeats[first][point]
+        return originals

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from hpcsel.features.ela import FEATURE_NAMES, REVISION, ela, pairs
+from hpcsel.features.ela import FEATURE_NAMES, REVISION, ela, pairs, plateau
+from hpcsel.features.ela.sample import ElaSample
 from tests.features import plain
 from tests.features.samples import CASES, close, reference, sample
 
@@ -46,10 +47,14 @@ def _layout(name, n, dim):
         y = np.maximum(y, np.quantile(y, 0.3))
     if name == "plateaus":
         y = np.floor(y / 8)
+    if name == "nearly flat":
+        y = np.maximum(y, np.quantile(y, 0.9))
     return X, y
 
 
-@pytest.mark.parametrize("layout", ["even", "clusters", "grid", "flat bottom", "plateaus"])
+@pytest.mark.parametrize(
+    "layout", ["even", "clusters", "grid", "flat bottom", "plateaus", "nearly flat"]
+)
 @pytest.mark.parametrize(("n", "dim"), [(20, 1), (61, 2), (101, 3), (402, 2), (1003, 5)])
 @pytest.mark.parametrize("group", ["disp", "ic", "nbc"])
 def test_pair_groups_agree_with_plain_versions(group, n, dim, layout):
@@ -65,6 +70,30 @@ def test_repeated_points_agree_with_plain_versions(distinct):
     if distinct > 3:
         with np.errstate(all="ignore"):
             assert values_of("nbc", X, y) == close(plain.nbc(X, y))
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.9])
+@pytest.mark.parametrize("levels", [2, 5, 12])
+def test_a_plateau_on_a_coarse_grid_agrees_with_plain_versions(levels, share):
+    """With two levels, the copies of a point overfill its surroundings."""
+    rng = np.random.default_rng(levels)
+    X, y = rng.integers(levels, size=(600, 3)) * 1.0, rng.random(600)
+    y = np.maximum(y, np.quantile(y, share))
+    assert values_of("disp", X, y) == close(plain.disp(X, y))
+    squares = np.square(X[:, None] - X).sum(axis=2) - np.eye(len(y))
+    outside = np.argsort(squares, kind="stable")[:, 30:]
+    tied = np.flatnonzero(y == y.min())
+    links, lengths = plateau.link_tied(ElaSample(X, y), tied.size)
+    for row, link, length in zip(tied, links, lengths, strict=True):
+        expected = outside[row, y[outside[row]] == y.min()][:1]
+        assert list(expected) == ([link] if length < np.inf else [])
+
+
+def test_a_trial_that_falls_short_of_the_edge_changes_nothing(monkeypatch):
+    X, y = _layout("nearly flat", 900, 3)
+    expected = values_of("nbc", X, y)
+    monkeypatch.setattr(plateau, "MARGIN", -1.5)
+    assert values_of("nbc", X, y) == expected
 
 
 def test_a_bracket_that_misses_the_median_changes_nothing(monkeypatch):
