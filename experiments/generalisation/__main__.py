@@ -51,7 +51,7 @@ def against_mean(trial: Trial, yardstick: Trial, brief: bool = False) -> str:
 def headline() -> None:
     changes = {"features": 2000}, {"features": 1000}, {"features": 200}, {"floor": FLOOR}
     print_table(
-        "The error as a share of the mean model's",
+        "Error ratios",
         ["Training", "2000·D", "1000·D", "200·D", "2000·D, with the floor"],
         (
             [name, *(against_mean(trial._replace(**change), mean) for change in changes)]
@@ -91,7 +91,7 @@ def ablation() -> None:
         "`control`": {"model": "control"},
     }
     print_table(
-        "Ablation",
+        "Which parts matter",
         ["Model", "alpha 0 and 1", "pairs held out", "both functions held out"],
         (
             [name, *(against_mean(trial._replace(**change), trial) for trial in columns)]
@@ -107,10 +107,10 @@ def shipped() -> None:
     cases.append(("1000·D, by the final value alone", unseen.outcome(1000, by_speed=False)))
     cases.append(("200·D", unseen.outcome(200)))
     cases += [(f"200·D, for runs of {n}·D", unseen.outcome(200, n)) for n in (500, 100)]
-    shares = "Share of the mean model's", "Share of the best constant order's"
+    shares = "Error ratio to `mean`", "Error ratio to `best-constant`"
     print_table(
         "The shipped model",
-        ["Probes", "Error", *shares, "First choice's rank", "Lead on the best one algorithm"],
+        ["Probes", "Error", *shares, "First choice's rank", "Its lead, in ranks"],
         (
             [name, f"{t['error'].mean():.3f}"]
             + [share(t, t["error"], t[yardstick]) for yardstick in ("mean", "constant")]
@@ -143,7 +143,7 @@ def pays() -> None:
     rivals = dict.fromkeys(ALGORITHMS[ranks.argmin()] for ranks in (known, by_speed, by_value))
     print_table(
         "Does it pay?",
-        ["Against", "Probes", "Better", "Worse", "Net"],
+        ["Rival", "Probes", "Better", "Worse", "Net"],
         (row(rival, spend) for rival in rivals for spend in (200, 500, 1000)),
     )
 
@@ -182,7 +182,9 @@ def alphas() -> None:
     }
     shares = by_alpha["robust"] / by_alpha["mean"]
     print_table(
-        "By alpha", ["alpha", *map(str, shares.index)], [["share", *shares.map("{:.2f}".format)]]
+        "By alpha",
+        ["alpha", *map(str, shares.index)],
+        [["error ratio", *shares.map("{:.2f}".format)]],
     )
 
 

@@ -46,10 +46,13 @@ def test_the_model_is_rebuilt_and_every_section_is_printed(tiny):
     assert not any(numbers(table.iloc[:, 1:]).isna().any(axis=None) for table in found.values())
 
     errors = numbers(found["The errors at 2000·D"])
-    shares = numbers(found["The error as a share of the mean model's"]["2000·D"])
+    shares = numbers(found["Error ratios"]["2000·D"])
     assert shares.tolist() == pytest.approx(list(errors["`robust`"] / errors["`mean`"]), abs=0.02)
     assert errors["`best-constant`"].iloc[0] <= errors["`mean`"].iloc[0]
-    assert numbers(found["Ablation"]).loc["`robust`", "alpha 0 and 1"] == shares["alpha 0 and 1"]
+    assert (
+        numbers(found["Which parts matter"]).loc["`robust`", "alpha 0 and 1"]
+        == shares["alpha 0 and 1"]
+    )
     assert numbers(found["Confidence"]["Error"])["pairs held out"] == errors["`robust`"].iloc[1]
     assert numbers(found["Mean ranks"]).mean().to_numpy() == pytest.approx(8, abs=0.05)
     assert numbers(found["The shipped model"]["Error"])["1000·D"] < 0.4  # chance has 0.5
