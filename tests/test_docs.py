@@ -9,7 +9,10 @@ from hpcsel.study.plan import read_plan
 from tests.support import ROOT, write
 
 PAGES = [ROOT / "README.md", ROOT / "store/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page, language):
@@ -31,7 +34,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.slow
-@each_page
+@each_of([page for page in PAGES if page.parent.name != "tutorials"])  # they have their own tests
 def test_examples_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     names = {}
@@ -42,7 +45,7 @@ def test_examples_run(page, folder, monkeypatch):
             assert read_plan(write(folder / "page.toml", text)).choices
 
 
-@each_page
+@each_of(PAGES)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

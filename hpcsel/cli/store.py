@@ -22,7 +22,8 @@ def merge(
     """Fold the segments into the archive."""
     merged = hpcsel.merge(study, store, sources=sources or (), observer=Terminal())
     segments = counted(merged.segments, "segment")
-    print(f"Merged {segments}; the archive holds {merged.rows:,} results")
+    done = f"Took in {', '.join(map(str, sources))}" if sources else f"Merged {segments}"
+    print(f"{done}; the archive holds {merged.rows:,} results")
 
 
 def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
