@@ -13,6 +13,7 @@ from hpcsel.cli import functions, options
 from hpcsel.cli.output import Terminal, print_table
 from hpcsel.cluster.signals import Interrupted
 from hpcsel.core.errors import HpcselError, StoppedError
+from hpcsel.core.wording import counted
 
 
 def minimize(
@@ -128,5 +129,5 @@ def _print_text(result: dict[str, Any]) -> None:
     else:
         print_table([("phases that gained", "from", "evaluations", "best"), *rows])
     failed = f", of which {result['invalid']:,} gave no finite value" if result["invalid"] else ""
-    print(f"\n{result['nfev']:,} evaluations{failed}; {result['message']}")
+    print(f"\n{counted(result['nfev'], 'evaluation')}{failed}; {result['message']}")
     print(f"fun = {result['fun']!r}{accuracy}\nx = {result['x'].tolist()}")

@@ -1,4 +1,4 @@
-"""The script behind the comparison in docs/variables.md."""
+"""The script behind the comparison in docs/results/variables.md."""
 
 import pytest
 
