@@ -10,8 +10,8 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ _JOB_ENDING_SECONDS = 0.5
 
 
 class ProgramError(HpcselError):
-    """A program that cannot be started, or never succeeds."""
+    """A program that cannot be started, never succeeds, or writes to its input files."""
 
 
 def command(
@@ -107,8 +107,11 @@ class Command:
         if (x := real_array(point)) is None or x.ndim > 1:
             raise InputError(f"{self!r} takes one point of real numbers, so it is not vectorized")
         texts = [_as_text(number) for number in np.atleast_1d(x).tolist()]
+        # A folder may hold many files, so they are watched only until a call has given a value.
+        is_unproven = self._calls == self._failures
         try:
-            ending = call_program([*self._arguments, *texts], self.timeout)
+            with self._only_reading() if is_unproven else nullcontext():
+                ending = call_program([*self._arguments, *texts], self.timeout)
         except OSError as error:
             raise ProgramError(f"{self!r} cannot be started: {error}") from None
         if ending.status in _JOB_ENDINGS:
@@ -131,6 +134,21 @@ class Command:
                 *(self._failures, self, self._account(texts, ending, "\n    ")),
             )
         return math.nan
+
+    @contextmanager
+    def _only_reading(self) -> Iterator[None]:
+        """All calls share the named files, so one call could read what another has written."""
+        before = self._write_times()
+        yield
+        if written := self._write_times() - before:
+            raise ProgramError(
+                f"{min(written)[0]} was changed during a call of {self!r}. The files that a "
+                "command names are inputs, which all calls share. Let the program write into its "
+                "working folder; if this is the output of an earlier call, delete it"
+            )
+
+    def _write_times(self) -> set[tuple[Path, int]]:
+        return {(file, file.stat().st_mtime_ns) for file in data_files(self._named, self._base)}
 
     def _account(self, texts: list[str], ending: Ending, separator: str) -> str:
         if ending.status is None:

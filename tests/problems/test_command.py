@@ -1,6 +1,7 @@
 """Programs as functions."""
 
 import math
+import os
 import pickle
 import shlex
 import subprocess
@@ -44,6 +45,15 @@ def test_each_call_has_a_fresh_folder_that_is_removed(tmp_path):
     folders = set((tmp_path / "seen").read_text().split())
     assert len(folders) == 2
     assert not any(Path(folder).exists() for folder in folders)
+
+
+@pytest.mark.parametrize(("word", "target"), [("out.txt", "$1"), ("case/", "$1/out.txt")])
+def test_a_program_may_not_write_to_the_files_that_all_calls_share(tmp_path, word, target):
+    write(tmp_path / "case/mesh.txt", "1")
+    os.utime(write(tmp_path / "out.txt", "7"), (0, 0))  # left by a call by hand
+    f = script(tmp_path, f'echo "$2" > "{target}"; cat "{target}"', word)
+    with pytest.raises(hpcsel.HpcselError, match=r"out\.txt was changed during a call"):
+        f([1])
 
 
 def test_named_files_are_found_and_count_as_code(tmp_path):
