@@ -66,7 +66,7 @@ def in_terminal(step, folder):
     )
     os.close(terminal)
     printed, is_pressed = b"", False
-    with os.fdopen(screen, "rb", buffering=0) as stream, suppress(OSError):  # Linux ends it with EIO
+    with os.fdopen(screen, "rb", buffering=0) as stream, suppress(OSError):  # EIO is its end
         while more := stream.read(1 << 16):
             printed += more
             if cue and not is_pressed and _shows(printed.decode(errors="replace"), cue[1]):
