@@ -37,9 +37,19 @@ class _UnexpectedDamageError(Exception):
 
 @dataclass
 class Merged:
+    """What a merge did.
+
+    Attributes:
+        rows: the number of results in the archive.
+        segments: how many segments it took in.
+        removed: how many results it pruned.
+        rewritten: whether it wrote a new archive.
+        damage: what is wrong with each damaged file, by its path.
+    """
+
     rows: int = 0
     segments: int = 0
-    removed: int = 0  # rows that were pruned
+    removed: int = 0
     rewritten: bool = False
     damage: dict[Path, list[str]] = field(default_factory=dict)
 
