@@ -17,6 +17,7 @@ from hpcsel.optimizers.multi.front_search import (
     step_lengths,
     without_tails,
 )
+from hpcsel.problems.cmop.generated import Pair
 from hpcsel.problems.constrained import Constrained, Front
 from hpcsel.problems.fixed import free_part
 
@@ -64,6 +65,13 @@ def estimate_front(problem: Constrained, evaluations: int | None = None) -> Fron
     if not isinstance(problem, Constrained):
         raise InputError(
             f"a front needs a problem from cmop, ConstrainedProblem or from_pymoo, not {problem!r}"
+        )
+    if isinstance(problem, Pair) and problem.dim > 2:
+        warnings.warn(
+            "the front of a generated pair in more than two variables has uncertain ends, so "
+            "results on it may be measured against a wrong nadir; "
+            'use family = "shaped" where the true front matters',
+            stacklevel=1,  # so that it is shown once
         )
     if isinstance(problem, Reducible):
         problem = problem.reduced()

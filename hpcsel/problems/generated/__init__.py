@@ -29,7 +29,7 @@ class Generated(Interpreted):
     interpreter = staticmethod(run_program)
 
     def __init__(self, function: int, instance: int, dim: int) -> None:
-        recipe = _Recipe(function, instance, dim)
+        recipe = _FunctionDraws(function, instance, dim)
         name = generated_name(function, instance, dim)
         super().__init__(name, recipe.function(), recipe.x_opt, recipe.f_opt)
         self.traits = frozenset(recipe.traits)
@@ -66,7 +66,7 @@ def _op(kind: Op, *operands: ArrayLike) -> Code:
     return [step(kind, *operands)]
 
 
-class _Recipe(Draws):
+class _FunctionDraws(Draws):
     def __init__(self, function: int, instance: int, dim: int) -> None:
         super().__init__("generated", function, instance, dim)
         self._gauge = self._numbers(-5, 5, dim, _GAUGE_POINTS)

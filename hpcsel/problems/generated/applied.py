@@ -23,7 +23,7 @@ class Applied(Interpreted):
     interpreter = staticmethod(run_program)
 
     def __init__(self, function: int, instance: int, dim: int) -> None:
-        recipe = _Recipe("applied", function, instance, dim)
+        recipe = _AppliedDraws("applied", function, instance, dim)
         super().__init__(applied_name(function, instance, dim), *recipe.problem())
         self.family, self.traits = recipe.family.name.lower(), frozenset(recipe.traits)
 
@@ -55,7 +55,7 @@ def applied_name(function: int, instance: int, dim: int) -> str:
     return f"a{function}_i{instance}_d{dim}"
 
 
-class _Recipe(Draws):
+class _AppliedDraws(Draws):
     def problem(self) -> tuple[list[Floats], Floats, float]:
         """The program, the optimum and its value."""
         dim = self.dim

@@ -141,6 +141,14 @@ def test_a_front_of_one_point():
     assert (hpcsel.optimize(problem, "NSGA-III", 4000, 2).indicator < -0.999).all()
 
 
+def test_a_pair_with_uncertain_ends_says_so(recwarn):
+    for instance, dim in (5, 2), (4, 3):  # by default, only every fifth instance is a pair
+        estimate_front(hpcsel.generated_cmop(instance, dim), 2000)
+    assert not recwarn
+    with pytest.warns(UserWarning, match='uncertain ends.*family = "shaped"'):
+        estimate_front(hpcsel.generated_cmop(5, 3), 2000)
+
+
 def test_no_feasible_point():
     problem = square(lambda x: (x, x[:, 0] + 0.5))
     with pytest.warns(UserWarning, match="no feasible point"):
