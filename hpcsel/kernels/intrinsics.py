@@ -1,4 +1,4 @@
-"""The LLVM code that numba emits for the operations of `simd`, and for `jit.call`."""
+"""The LLVM code that numba emits for the operations of `simd`, `jit.call` and `interrupts`."""
 
 import operator
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from numba.core.typing.templates import (
 )
 from numba.extending import lower_builtin, models, register_model
 
-from hpcsel.kernels import jit, simd
+from hpcsel.kernels import interrupts, jit, simd
 from hpcsel.kernels.simd import LANES, WIDE
 
 _INT32 = ir.IntType(32)
@@ -279,26 +279,6 @@ def _element(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> 
     return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
 
 
-@_implements(simd.compress)
-def _compress(_: Any, row: Any, offset: Any, mask: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
-        target = _element(context, builder, row, *args[:2])
-        name = f"llvm.masked.compressstore.v{LANES}f64"
-        _call(builder, name, ir.VoidType(), args[3], target, args[2])
-
-    return types.none(row, types.intp, mask, FLOATS), emit
-
-
-@_implements(simd.expand)
-def _expand(_: Any, row: Any, offset: Any, mask: Any, otherwise: Any) -> Any:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        source = _element(context, builder, row, *args[:2])
-        name = f"llvm.masked.expandload.v{LANES}f64"
-        return _call(builder, name, args[3].type, source, args[2], args[3])
-
-    return FLOATS(row, types.intp, mask, FLOATS), emit
-
-
 @_implements(simd.scatter)
 def _scatter(_: Any, row: Any, offsets: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
@@ -334,3 +314,17 @@ def _call_by_handle(_: Any, function: Any, more: Any) -> Any:
             convention.return_status_propagate(builder, status)
 
     return types.none(function, more), emit
+
+
+@_implements(interrupts.run_signal_handlers)
+def _run_signal_handlers(_: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> None:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        failed = _call(builder, "PyErr_CheckSignals", _INT32)
+        failed.callee.attributes.add("cold")
+        python.gil_release(lock)
+        with cgutils.if_unlikely(builder, cgutils.is_true(builder, failed)):
+            context.call_conv.return_exc(builder)  # the handler's exception is set already
+
+    return types.none(), emit

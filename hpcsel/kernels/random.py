@@ -41,9 +41,15 @@ def integer(streams: Seeds, run: int, below: int) -> int:
 
 
 @helper
+def across_lanes(state: np.uint64) -> Lanes:
+    """One stream's state after 0, 1, ..., LANES - 1 more draws."""
+    return bits_of(lane_numbers()) * STEP + state
+
+
+@helper
 def fill_uniform(streams: Seeds, run: int, out: Floats) -> None:
     """The next `out.size` numbers of one run's stream."""
-    states = (bits_of(lane_numbers()) + 1) * STEP + streams[run]
+    states = across_lanes(streams[run] + STEP)
     whole = out.size - out.size % LANES
     for i in range(0, whole, LANES):
         store(out, i, uniform_lanes(states))

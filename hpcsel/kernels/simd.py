@@ -1,4 +1,4 @@
-"""Explicit SIMD for kernels: values that hold `LANES` numbers, one a point or run.
+"""Explicit SIMD for kernels: values that hold `LANES` numbers, one per point or run.
 
 They are LLVM vectors, which each CPU splits into the registers it has. Nothing depends on the
 auto-vectoriser and there is no remainder loop, so a lane's result never depends on its place.
@@ -179,18 +179,6 @@ def gather(array: Any, offsets: Lanes) -> Lanes:
     return _vector(np.take(array, np.asarray(offsets)))
 
 
-def scatter(row: Any, offsets: Lanes, value: Lanes) -> None:
+def scatter(array: Any, offsets: Lanes, value: Lanes) -> None:
     """The reverse of `gather`."""
-    np.put(row, offsets, value)
-
-
-def compress(row: Floats, offset: int, mask: Lanes, value: Lanes) -> None:
-    """Store the lanes of `mask` side by side from `row[offset]`."""
-    row[offset : offset + np.count_nonzero(mask)] = value[mask]
-
-
-def expand(row: Floats, offset: int, mask: Lanes, otherwise: Lanes) -> Lanes:
-    """The reverse of `compress`. Lanes outside `mask` come from `otherwise`."""
-    lanes = otherwise.copy()
-    lanes[mask] = row[offset : offset + np.count_nonzero(mask)]
-    return lanes
+    np.put(array, offsets, value)

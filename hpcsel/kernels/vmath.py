@@ -15,7 +15,6 @@ from hpcsel.kernels.simd import (
     minimum,
     polynomial,
     rint,
-    to_float,
     to_int,
     where,
 )
@@ -25,6 +24,8 @@ _ROUNDER = 1.5 * 2.0**52
 _LN2_HIGH, _LN2_LOW = math.log(2), 2.3190468138462996e-17
 _PI_MIDDLE, _PI_LOW = 1.2246467991473532e-16, -2.9947698097183397e-33
 _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.uint64)
+_WHOLE_BITS = np.float64(2.0**52).view(np.uint64)  # a float whose last place is worth 1
+_SIGN_BIT, _MANTISSA_BITS = np.uint64(2**63), np.uint64(2**52 - 1)
 
 
 def _economised(series: list[float], low: float, high: float, terms: int) -> tuple[float, ...]:
@@ -54,6 +55,30 @@ _SIN_PI = _economised([c * math.pi ** (2 * k + 1) for k, c in enumerate(_SIN_SER
 
 
 @helper
+def multiple_of(unit: float, count: Lanes) -> Lanes:
+    """`unit * to_float(count)`, for a power of two and unsigned counts below 2 ** 52.
+
+    AVX2 converts 64-bit integers one by one. This writes them into the mantissa of a float instead.
+    """
+    base = np.float64(unit * 2.0**52)
+    return from_bits(count | base.view(np.uint64)) - base
+
+
+@helper
+def whole_part(x: Lanes) -> Lanes:
+    """`to_int(x)` for x from 0 to 2 ** 52, which AVX2 would also convert one by one."""
+    return to_int(bits_of(floor(x) + 2.0**52) & _MANTISSA_BITS)
+
+
+@helper
+def exponent_and_mantissa(x: Lanes) -> tuple[Lanes, Lanes]:
+    """A positive normal x as mantissa * 2 ** exponent, with sqrt(1/2) <= mantissa < sqrt(2)."""
+    bits = bits_of(x) + (_SIGN_BIT - _SQRT_HALF_BITS)  # adds 2048 to the exponent
+    exponent = from_bits((bits >> 52) | _WHOLE_BITS) - (2.0**52 + 2048)
+    return exponent, from_bits((bits & _MANTISSA_BITS) + _SQRT_HALF_BITS)
+
+
+@helper
 def _power_of_two(n: Lanes) -> Lanes:
     return from_bits(bits_of(n + (_ROUNDER + 1023)) << 52)
 
@@ -76,12 +101,10 @@ def exp_near_zero(x: Lanes) -> Lanes:
 @helper
 def log_of_normal(x: Lanes) -> Lanes:
     """log(x) for positive normal x. Zero gives about -709, and infinity and NaN about 710."""
-    bits = bits_of(x)
-    exponent = to_int(bits - _SQRT_HALF_BITS) >> 52
-    mantissa = from_bits(bits - bits_of(exponent << 52))  # from sqrt(1/2) to sqrt(2)
+    exponent, mantissa = exponent_and_mantissa(x)
     s = (mantissa - 1.0) / (mantissa + 1.0)
     square = s * s
-    return fma(to_float(exponent), _LN2_HIGH, fma(square * s, polynomial(square, _ATANH), s + s))
+    return fma(exponent, _LN2_HIGH, fma(square * s, polynomial(square, _ATANH), s + s))
 
 
 @helper

@@ -2,13 +2,17 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcsel.kernels.jit import Kernel
 
-Handle = tuple[int, tuple[Any, ...]]  # the address of a kernel's machine code, and its state
+
+class Handle(NamedTuple):
+    address: int  # of a kernel's machine code, which is for one type of state
+    state: tuple[Any, ...]
+
 
 _SPECIALISED: dict[Any, Callable[..., Any]] = {}
 _ADDRESSES: dict[Callable[..., Any], int] = {}
@@ -31,6 +35,8 @@ def _kind(values: tuple[Any, ...]) -> tuple[Any, ...]:
     for value in values:
         if type(value) is np.ndarray:
             kinds += value.dtype, value.ndim, value.flags.num
+        elif type(value) is Handle:
+            kinds.append(value.address)
         else:
             kinds.append(_kind(value) if isinstance(value, tuple) else type(value))
     return tuple(kinds)
@@ -39,7 +45,7 @@ def _kind(values: tuple[Any, ...]) -> tuple[Any, ...]:
 def handle(function: Any) -> Handle | None:
     """What another kernel needs to `call` a function, if it is `bound` and returns nothing."""
     address = isinstance(function, functools.partial) and _ADDRESSES.get(function.func)
-    return (address, _unnamed(function.args)) if address else None
+    return Handle(address, _unnamed(function.args)) if address else None
 
 
 def _unnamed(values: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.simd import LANES, gather, lane_bits, load
 from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.improvements import Improvements, Log, RunLogs, append
 
@@ -89,15 +90,22 @@ def improve(progress: Records, log: Log, run: Any, value: float) -> None:
 def _add(
     progress: Records, log: Log, columns: Floats, values: Floats, owners: Ints, count: int
 ) -> None:
-    for i in range(count):
-        run, value = np.uint64(owners[i]), values[i]  # unsigned, to spare the test for a sign
-        progress.evaluations[run] += 1
-        if not abs(value) < math.inf:
-            progress.invalid[run] += 1
-        elif value < progress.best[run]:
-            improve(progress, log, run, value)
-            for d in range(len(columns)):
-                progress.x[run, d] = columns[d, i]
+    for first in range(0, count, LANES):
+        if first + LANES <= count:  # most vectors of values are valid, and improve no run
+            found, best = load(values, first), gather(progress.best, load(owners, first))
+            if not lane_bits(~((found >= best) & (found < math.inf))):
+                for i in range(LANES):
+                    progress.evaluations[np.uint64(owners[np.uint64(first + i)])] += 1
+                continue
+        for i in range(first, min(first + LANES, count)):
+            run, value = np.uint64(owners[i]), values[i]  # unsigned, to spare the test for a sign
+            progress.evaluations[run] += 1
+            if not abs(value) < math.inf:
+                progress.invalid[run] += 1
+            elif value < progress.best[run]:
+                improve(progress, log, run, value)
+                for d in range(len(columns)):
+                    progress.x[run, d] = columns[d, i]
 
 
 class Recorder:

@@ -1,8 +1,13 @@
-"""Moving numbers between lanes and memory, for kernels that hold one run a lane.
+"""Moving numbers between lanes and memory, for kernels that hold one run per lane.
 
 A population is stored as `(dim, rows * LANES)`: the vector at offset `row * LANES` holds one
-variable of one individual of each run. Nothing here checks bounds.
+variable of one individual of each run. An *offset* names one run's individual, and a *width* is
+a number of rows times LANES. Nothing here checks bounds.
+
+Work that only some lanes need is done on a list of their offsets, which fills all lanes again.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +18,10 @@ from hpcsel.kernels.simd import (
     Lanes,
     aligned_zeros,
     count_bits,
-    gather,
     lane,
     lane_bits,
     load,
+    splat,
     store,
 )
 
@@ -35,15 +40,16 @@ def aligned_copy(array: Floats) -> Floats:
 
 
 @helper
-def count_lanes(mask: Lanes) -> int:
-    return count_bits(lane_bits(mask))
+def upto(count: Any) -> Any:
+    """`range`, but unsigned, which spares each index the test for a sign."""
+    return range(np.uint64(count))
 
 
 @helper
 def list_lanes(target: Ints, at: int, mask: Lanes, first: int) -> int:
     """List and count the lanes of `mask`, numbered from `first`. It writes a whole vector."""
     store(target, at, load(_SET_LANES, (lane_bits(mask), 0)) + first)
-    return count_lanes(mask)
+    return count_bits(lane_bits(mask))
 
 
 @helper
@@ -55,10 +61,26 @@ def largest_lane(integers: Lanes) -> int:
 
 
 @helper
-def copy_individual(target: Floats, at: int, source: Floats, offsets: Lanes) -> None:
-    """Copy to `target`, at `at`, the individual that each lane's offset names in `source`."""
+def list_offsets(target: Ints, start: int, widths: Lanes) -> int:
+    """List and count the offsets from `start` up to each lane's width, in rising order."""
+    count = 0
+    for at in range(start, largest_lane(widths), LANES):
+        count += list_lanes(target, count, widths > at, at)
+    return count
+
+
+@helper
+def pad_list(entries: Any, count: int) -> None:
+    """Fill the list's last vector with its last entry, so that the spare lanes do no harm."""
+    store(entries, count, splat(entries[max(count - 1, 0)]))
+
+
+@helper(inline=False)
+def copy_individuals(target: Floats, to: Ints, source: Floats, origins: Ints, count: int) -> None:
+    """Copy the individuals at the first `count` of `origins` to the offsets in `to`."""
     for d in range(len(source)):
-        store(target, (d, at), gather(source[d], offsets))
+        for i in upto(count):
+            target[d, np.uint64(to[i])] = source[d, np.uint64(origins[i])]
 
 
 @helper

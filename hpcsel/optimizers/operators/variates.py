@@ -1,4 +1,4 @@
-"""Random variates for one run a lane. `state` is a vector of streams from `kernels.random`.
+"""Random variates for one run per lane. `state` is a vector of streams from `kernels.random`.
 
 Each draw returns the advanced state last. A draw that only some lanes need must advance only
 those, or a run would depend on its neighbours.
@@ -22,13 +22,11 @@ from hpcsel.kernels.simd import (
     polynomial,
     sqrt,
     store,
-    to_float,
-    to_int,
 )
+from hpcsel.kernels.vmath import exponent_and_mantissa, multiple_of
 
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased exponent in the low bits
 _LN2 = math.log(2)
-_SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.uint64)
 _LOW_HALF = np.uint64(2**32 - 1)
 
 # Taylor series, highest power first.
@@ -41,10 +39,9 @@ _COS = tuple((-1) ** (k // 2) / math.factorial(k) for k in range(12, -1, -2))
 @helper
 def rough_log(x: Lanes) -> Lanes:
     """log x for finite x >= 0, to eight digits: enough to shape a variate, at half the cost."""
-    exponent = to_int(bits_of(x) - _SQRT_HALF_BITS) >> 52
-    mantissa = from_bits(bits_of(x) - bits_of(exponent << 52))
+    exponent, mantissa = exponent_and_mantissa(x)
     s = (mantissa - 1.0) / (mantissa + 1.0)
-    return fma(to_float(exponent), _LN2, s * polynomial(s * s, _ATANH))
+    return fma(exponent, _LN2, s * polynomial(s * s, _ATANH))
 
 
 @helper
@@ -67,7 +64,7 @@ def draw_two(state: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Two numbers in [0, 1), of 32 bits each."""
     state = state + STEP
     bits = scramble(state)
-    return to_float(bits >> 32) * 2.0**-32, to_float(bits & _LOW_HALF) * 2.0**-32, state
+    return multiple_of(2.0**-32, bits >> 32), multiple_of(2.0**-32, bits & _LOW_HALF), state
 
 
 @helper
@@ -75,9 +72,10 @@ def draw_normals(state: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Two independent standard normals (Box and Muller, on a half circle with a random sign)."""
     state = state + STEP
     bits = scramble(state)
-    radius = sqrt(-2.0 * rough_log(fma(to_float(bits >> 28), 2.0**-36, 2.0**-37)))
+    radius = sqrt(-2.0 * rough_log(multiple_of(2.0**-36, bits >> 28) + 2.0**-37))
     radius = from_bits(bits_of(radius) ^ (bits << 63))
-    angle = to_float(to_int(bits << 36)) * (math.pi * 2.0**-64)
+    # The low 28 bits, read with a sign, are the angle in half turns.
+    angle = (multiple_of(2.0**-28, (bits & (2**28 - 1)) ^ 2**27) - 0.5) * math.pi
     square = angle * angle
     return radius * polynomial(square, _COS), radius * angle * polynomial(square, _SIN), state
 

@@ -78,6 +78,6 @@ def polynomial_mutation(x: Lanes, lower: Lanes, upper: Lanes, uniform: Lanes, et
 def polynomial_mutation_by_lane(
     x: Lanes, lower: Lanes, upper: Lanes, uniform: Lanes, eta: Lanes
 ) -> Lanes:
-    """The same, with one eta a lane."""
+    """The same, with one eta per lane."""
     tail = rough_exp(rough_log(_share_behind(x, lower, upper, uniform)) * (eta + 1.0))
     return _mutant(x, lower, upper, uniform, tail, eta)

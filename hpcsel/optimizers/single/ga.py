@@ -7,39 +7,50 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import STEP, scramble
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     aligned_zeros,
-    compress,
-    expand,
+    bits_of,
+    copysign,
     gather,
+    lane_bits,
     lane_numbers,
     load,
     scatter,
     splat,
     store,
+    to_int,
     where,
 )
 from hpcsel.optimizers.binding import bound
 from hpcsel.optimizers.operators.lanes import (
     aligned_copy,
     aligned_ints,
-    copy_individual,
+    copy_individuals,
     copy_rows,
-    count_lanes,
     largest_lane,
+    list_lanes,
+    list_offsets,
+    upto,
 )
-from hpcsel.optimizers.operators.sorting import shuffle_rows, sort_rows, sorting_network
+from hpcsel.optimizers.operators.sorting import (
+    shuffle_rows,
+    shuffling_network,
+    shuffling_room,
+    sort_rows,
+    sorting_network,
+)
 from hpcsel.optimizers.operators.variates import draw_two
 from hpcsel.optimizers.operators.variation import mutation_rate, sbx
 from hpcsel.optimizers.parameters import Count, Crossover, Mutation, PopulationParameters, Sampling
 from hpcsel.optimizers.single.lockstep import LockStepSearches, Trials
-from hpcsel.optimizers.single.population import fingerprint, is_among, mutate
+from hpcsel.optimizers.single.population import Marked, fingerprint, is_among, list_marked, mutate
 
-_ROUNDS = 100  # of breeding again for duplicates; a run that gets no child from them ends
+_ATTEMPTS = 100  # to breed children that are no duplicates; a run that gets none ends
 _TOO_CLOSE = 1e-15  # of the range: parents that differ by no more are not crossed
 _PAIR = 2 * LANES
 _LANE_BITS = LANES.bit_length() - 1
@@ -61,13 +72,19 @@ class GAParameters(PopulationParameters):
         return super().as_data() | {"n_offsprings": self.children}
 
 
-class _Population(NamedTuple):
+class _Breeding(NamedTuple):
     parents: Floats
     fitness: Floats
     survival_network: Ints
-    shuffle_network: Ints
-    work: Floats
-    integers: Ints
+    shuffling_network: Ints
+    brood: Floats  # scratch, as are the next seven: the candidates for children
+    marks: Floats  # of the brood's variables that are to change
+    marked: Marked
+    keys: Floats  # (1, width), to sort by
+    order: Ints
+    known: Ints  # the fingerprints of the parents, and then of the children
+    origins: Ints  # two lists of offsets, for `copy_individuals`
+    targets: Ints
     crossover: tuple[float, float, float]  # the chance of a pair, that of a variable, and eta
     mutation: tuple[float, float, float]  # the same
     children: int
@@ -79,19 +96,25 @@ class GA(LockStepSearches):
 
     @staticmethod
     def rows(parameters: Any) -> int:
-        return max(parameters.pop_size, parameters.children + 1)  # one takes what is rejected
+        return max(parameters.pop_size, parameters.children)
 
     def make_step(self) -> Callable[[], object]:
         given, dim, mu = self.parameters, self.dim, self.parameters.pop_size
         crossover, mutation = given.crossover, given.mutation
         width = (mu + given.children + 1) * LANES
-        ga = _Population(
+        ga = _Breeding(
             parents=aligned_copy(self.trials.points[..., : mu * LANES]),
             fitness=aligned_copy(self.trials.fitness[:, : mu * LANES]),
             survival_network=sorting_network(mu + given.children, mu),
-            shuffle_network=sorting_network(mu),
-            work=aligned_zeros(6, dim, width),
-            integers=aligned_ints(3, max(2 * width, dim)),
+            shuffling_network=shuffling_network(mu),
+            brood=aligned_zeros(dim, width),
+            marks=aligned_zeros(dim, width),
+            marked=Marked.room_for(dim * width),
+            keys=aligned_zeros(1, shuffling_room(width)),
+            order=aligned_ints(2 * width),
+            known=aligned_ints(2 * width),
+            origins=aligned_ints(width),
+            targets=aligned_ints(width),
             crossover=(crossover.prob, crossover.prob_var, crossover.eta),
             mutation=(mutation.prob, mutation_rate(dim, mutation.prob_var), mutation.eta),
             children=given.children,
@@ -108,129 +131,123 @@ def _fork(state: Lanes, branch: int) -> Lanes:
 
 
 @helper
-def _select(
-    parents: Floats,
-    fitness: Floats,
-    brood: Floats,
-    width: int,
-    network: Ints,
-    order: Ints,
-    state: Lanes,
-) -> None:
-    """Fill `brood` with the winners of binary tournaments among concatenated permutations."""
-    for start in range(0, 2 * width, len(fitness)):
-        state = shuffle_rows(order, start, len(fitness), network, state)
-    for at in range(0, width, LANES):
-        one, other = load(order, 2 * at), load(order, 2 * at + LANES)
-        winner = where(gather(fitness, other) < gather(fitness, one), other, one)
-        copy_individual(brood, at, parents, winner)
+def _survive(ga: _Breeding, block: int, children: Floats, fitness: Floats, running: Lanes) -> None:
+    """The best of parents and children become the parents. A parent wins a tie."""
+    parents, keys = ga.parents[block], ga.keys[0]
+    parent_width, child_width = parents.shape[1], ga.children * LANES
+    copy_rows(ga.brood, 0, parents, parent_width)
+    copy_rows(ga.brood, parent_width, children, child_width)
+    copy_rows(ga.keys, 0, ga.fitness[block : block + 1], parent_width)
+    copy_rows(ga.keys, parent_width, fitness, child_width)
+    sort_rows(keys, ga.order, parent_width + child_width, ga.survival_network)
+    count = list_offsets(ga.targets, 0, where(running, parent_width, 0))
+    for i in upto(count):
+        ga.origins[i] = ga.order[np.uint64(ga.targets[i])]
+    copy_individuals(parents, ga.targets, ga.brood, ga.origins, count)
+    for at in range(0, parent_width, LANES):
+        store(ga.fitness, (block, at), load(keys, at))
+        store(ga.known, at, fingerprint(parents, at))
 
 
 @helper
-def _cross(
-    brood: Floats,
-    width: int,
-    needed: Lanes,
-    box: Floats,
-    crossover: tuple[float, float, float],
-    work: Floats,
-    counts: Ints,
-    state: Lanes,
-) -> None:
-    """SBX on neighbours in `brood`. The variables that cross are packed side by side first."""
-    chance, rate, eta = crossover
+def _select(ga: _Breeding, block: int, widths: Lanes, state: Lanes) -> None:
+    """Fill the brood with the winners of binary tournaments among concatenated permutations."""
+    fitness, order = ga.fitness[block], ga.order
+    for start in range(0, 2 * largest_lane(widths), len(fitness)):
+        state = shuffle_rows(order[start:], ga.keys[0], len(fitness), ga.shuffling_network, state)
+    count = list_offsets(ga.targets, 0, widths)
+    for i in upto(count):
+        at = ga.targets[i] + (ga.targets[i] & -LANES)  # the same lane, in twice the row
+        one, other = order[np.uint64(at)], order[np.uint64(at + LANES)]
+        wins = fitness[np.uint64(other)] < fitness[np.uint64(one)]
+        ga.origins[i] = order[np.uint64(at + LANES * wins)]
+    copy_individuals(ga.brood, ga.targets, ga.parents[block], ga.origins, count)
+
+
+@helper
+def _cross(ga: _Breeding, width: int, widths: Lanes, box: Floats, state: Lanes) -> None:
+    """SBX on neighbours in the brood. A variable's mark is its variate, negated for a swap."""
+    (chance, rate, eta), brood, marks, marked = ga.crossover, ga.brood, ga.marks, ga.marked
+    rates, mating_state = ga.keys[0], state
+    for at in range(0, width, _PAIR):
+        mates, _, mating_state = draw_two(mating_state)
+        store(rates, at, where((mates < chance) & (widths > at), rate, 0.0))
     for d in range(len(brood)):
-        too_close = _TOO_CLOSE * (box[1, d] - box[0, d])
-        mating_state, own_state, count = state, _fork(state, -1 - d), 0
+        too_close, own_state = _TOO_CLOSE * (box[1, d] - box[0, d]), _fork(state, -1 - d)
         for at in range(0, width, _PAIR):
-            mates, _, mating_state = draw_two(mating_state)  # the same for every variable
             choice, uniform, own_state = draw_two(own_state)
-            first, second = load(brood, (d, at)), load(brood, (d, at + LANES))
-            crosses = (mates < chance) & (choice < rate) & (needed > at)
-            crosses = crosses & (abs(first - second) > too_close)
-            store(work, (0, d, at), where(crosses, choice, 1.0))
-            compress(work[1, d], count, crosses, first)
-            compress(work[2, d], count, crosses, second)
-            compress(work[3, d], count, crosses, uniform)
-            count += count_lanes(crosses)
-        counts[d] = count
-    for d in range(len(brood)):
-        for at in range(0, counts[d], LANES):
-            first, second = load(work, (1, d, at)), load(work, (2, d, at))
-            low, high = sbx(first, second, box[0, d], box[1, d], load(work, (3, d, at)), eta)
-            store(work, (1, d, at), low)
-            store(work, (2, d, at), high)
-    for d in range(len(brood)):
-        count = 0
-        for at in range(0, width, _PAIR):
-            choice = load(work, (0, d, at))
-            crosses, swap = choice < 1.0, choice < 0.5 * rate
-            low = expand(work[1, d], count, crosses, load(brood, (d, at)))
-            high = expand(work[2, d], count, crosses, load(brood, (d, at + LANES)))
-            store(brood, (d, at), where(swap, high, low))
-            store(brood, (d, at + LANES), where(swap, low, high))
-            count += count_lanes(crosses)
+            gap = abs(load(brood, (d, at)) - load(brood, (d, at + LANES)))
+            crosses = (choice < load(rates, at)) & (gap > too_close)
+            store(marks, (d, at), where(crosses, copysign(uniform, choice - 0.5 * rate), 1.0))
+    for i in range(0, list_marked(marks, width, np.int64(_PAIR), box, marked), LANES):
+        places, lower, upper = load(marked.places, i), load(marked.lower, i), load(marked.upper, i)
+        first, second, mark = (
+            gather(brood, places),
+            gather(brood, places + LANES),
+            gather(marks, places),
+        )
+        low, high = sbx(first, second, lower, upper, abs(mark), eta)
+        swap = to_int(bits_of(mark)) < 0
+        scatter(brood, places, where(swap, high, low))
+        scatter(brood, places + LANES, where(swap, low, high))
 
 
 @helper
 def _choose_mutations(
-    marks: Floats, width: int, needed: Lanes, chance: float, rate: float, state: Lanes
+    marks: Floats, width: int, widths: Lanes, chance: float, rate: float, state: Lanes
 ) -> None:
     for at in range(0, width, _PAIR):
         first, second, state = draw_two(state)
-        scale1 = where((first < chance) & (needed > at), 1.0 / rate, math.inf)
-        scale2 = where((second < chance) & (needed > at), 1.0 / rate, math.inf)
+        scale1 = where((first < chance) & (widths > at), 1.0 / rate, math.inf)
+        scale2 = where((second < chance) & (widths > at), 1.0 / rate, math.inf)
         for d in range(len(marks)):
             first, second, state = draw_two(state)
             store(marks, (d, at), first * scale1)
             store(marks, (d, at + LANES), second * scale2)
 
 
-@kernel(allocates=False)
-def _step(trials: Trials, ga: _Population) -> None:
-    points, fitness, asked, streams, box = trials
-    order, known, counts = ga.integers[0], ga.integers[1], ga.integers[2]
-    work, brood, keys, mutation = ga.work, ga.work[4], ga.work[5, 0], ga.mutation
-    parent_width, child_width = ga.parents.shape[2], ga.children * LANES
-    for block in range(len(points)):
-        children, parents, parent_fitness = points[block], ga.parents[block], ga.fitness[block]
-        # The best of parents and children survive; a parent wins a tie.
-        copy_rows(brood, 0, parents, parent_width)
-        copy_rows(brood, parent_width, children, child_width)
-        copy_rows(work[5, :1], 0, ga.fitness[block : block + 1], parent_width)
-        copy_rows(work[5, :1], parent_width, fitness[block : block + 1], child_width)
-        sort_rows(keys, order, parent_width + child_width, ga.survival_network)
-        for at in range(0, parent_width, LANES):
-            copy_individual(parents, at, brood, load(order, at))
-            store(parent_fitness, at, load(keys, at))
-            store(known, at, fingerprint(parents, at))
-        for at in range(0, child_width, LANES):
-            store(known, parent_width + at, load(known, 0))
+@helper
+def _accept(ga: _Breeding, children: Floats, widths: Lanes, born: Lanes, wanted: Lanes) -> Lanes:
+    """Add the brood to the children, but for duplicates. Returns the new widths of those `born`."""
+    known, slots, parent_width = ga.known, ga.order, ga.parents.shape[2]
+    known_width, count = parent_width + largest_lane(born), 0
+    for at in range(0, largest_lane(widths), LANES):
+        digest, fresh = fingerprint(ga.brood, at), (widths > at) & (born < wanted)
+        if ga.unique:
+            allow_interrupt(at // LANES, known_width // LANES + ga.children)
+            fresh = fresh & ~is_among(digest, known, known_width + at)
+        store(known, known_width + at, where(fresh, digest, load(known, 0)))
+        store(slots, at, born + lane_numbers())
+        count += list_lanes(ga.origins, count, fresh, at)
+        born = where(fresh, born + LANES, born)
+    for i in upto(count):  # close the gaps that duplicates left
+        origin = ga.origins[i]
+        ga.targets[i] = slot = slots[np.uint64(origin)]
+        known[np.uint64(parent_width + slot)] = known[np.uint64(known_width + origin)]
+    copy_individuals(children, ga.targets, ga.brood, ga.origins, count)
+    return born
 
-        state = load(streams, (block, 0))
-        wanted, born = where(load(asked, (block, 0)) > 0, child_width, 0), splat(0)
-        for attempt in range(_ROUNDS):
-            needed = wanted - born  # as offsets
-            width = (largest_lane(needed) + LANES) // _PAIR * _PAIR
+
+@kernel(allocates=False)
+def _step(trials: Trials, ga: _Breeding) -> None:
+    points, fitness, asked, streams, box = trials
+    chance, rate, eta = ga.mutation
+    for block in range(len(points)):
+        running, state = load(asked, (block, 0)) > 0, load(streams, (block, 0))
+        if not lane_bits(running):
+            continue
+        _survive(ga, block, points[block], fitness[block : block + 1], running)
+        wanted, born = where(running, ga.children * LANES, 0), splat(0)  # both are widths
+        for attempt in range(_ATTEMPTS):
+            widths = (wanted - born + LANES) & -_PAIR  # of the brood, which is bred in pairs
+            width = largest_lane(widths)
             if not width:
                 break
-            forks = _fork(state, 3 * attempt), _fork(state, 3 * attempt + 1)
-            _select(parents, parent_fitness, brood, width, ga.shuffle_network, order, forks[0])
-            _cross(brood, width, needed, box, ga.crossover, work, counts, forks[1])
-            marking = _fork(state, 3 * attempt + 2)
-            _choose_mutations(work[0], width, needed, mutation[0], mutation[1], marking)
-            mutate(brood, width, box, mutation[2], work, counts)
-            known_width = parent_width + largest_lane(born)
-            for at in range(0, width, LANES):
-                digest = fingerprint(brood, at)
-                fresh = (needed > at // _PAIR * _PAIR) & (born < wanted)
-                if ga.unique:
-                    span = min(known_width + at, parent_width + child_width)
-                    fresh = fresh & ~is_among(digest, known, span)
-                slots = where(fresh, born, child_width) + lane_numbers()
-                scatter(known, slots + parent_width, digest)
-                for d in range(len(brood)):
-                    scatter(children[d], slots, load(brood, (d, at)))
-                born = where(fresh, born + LANES, born)
+            allow_interrupt(attempt, 4 * ga.brood.size)
+            _select(ga, block, widths, _fork(state, 3 * attempt))
+            _cross(ga, width, widths, box, _fork(state, 3 * attempt + 1))
+            _choose_mutations(ga.marks, width, widths, chance, rate, _fork(state, 3 * attempt + 2))
+            mutate(ga.brood, ga.marks, width, box, eta, ga.marked)
+            born = _accept(ga, points[block], widths, born, wanted)
         store(asked, (block, 0), born >> _LANE_BITS)
-        store(streams, (block, 0), state + STEP * np.uint64(3 * _ROUNDS))
+        store(streams, (block, 0), state + STEP * np.uint64(3 * _ATTEMPTS))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints, Seeds
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import scramble, uniform
 from hpcsel.kernels.sampling import fill_lhs
@@ -19,9 +20,7 @@ from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     aligned_zeros,
-    compress,
-    expand,
-    lane_bits,
+    lane_numbers,
     load,
     minimum,
     splat,
@@ -29,9 +28,16 @@ from hpcsel.kernels.simd import (
     where,
 )
 from hpcsel.optimizers.binding import bound
-from hpcsel.optimizers.operators.lanes import aligned_ints, count_lanes, largest_lane, list_lanes
-from hpcsel.optimizers.searches import Batch, Searches, Start
+from hpcsel.optimizers.operators.lanes import (
+    aligned_ints,
+    copy_rows,
+    largest_lane,
+    list_offsets,
+    upto,
+)
+from hpcsel.optimizers.searches import Batch, Start
 from hpcsel.optimizers.single.population import squared_distance
+from hpcsel.optimizers.single.rounds import KernelSearches
 
 _LHS_TRIES = 20  # of which pymoo keeps the one with the largest least distance
 
@@ -44,7 +50,7 @@ class Trials(NamedTuple):
     box: Floats
 
 
-class LockStepSearches(Searches):
+class LockStepSearches(KernelSearches):
     """Searches that have ended wait for the others, and then all restart together."""
 
     fewest_runs = LANES
@@ -59,9 +65,11 @@ class LockStepSearches(Searches):
             streams=aligned_ints(self.blocks, LANES).view(np.uint64),
             box=self.box,
         )
-        self._batch = batch = Batch(problem, self.runs * self.rows(parameters))
-        self._pack = bound(_pack, trials.points, trials.asked, left, batch.columns, batch.owners)
-        self._unpack = bound(_unpack, batch.values, trials.asked, left, trials.fitness)
+        self.batch = batch = Batch(problem, self.runs * self.rows(parameters))
+        listed, asked = aligned_ints(self.width + LANES), trials.asked
+        packing = trials.points, asked, left, batch.columns, batch.owners, listed, self.counted
+        self.pack = bound(_pack, *packing)
+        self.unpack = bound(_unpack, batch.values, asked, left, trials.fitness, listed)
 
     @staticmethod
     def rows(parameters: Any) -> int:
@@ -82,7 +90,7 @@ class LockStepSearches(Searches):
 
     def start(self, runs: Ints, restarts: Ints, start: Start) -> None:
         """The first population has `x`, points within `step` of it, and the best known points."""
-        self.first, self._step, trials, seeds = start, self._first_step, self.trials, self.seeds
+        self.first, self.step, trials, seeds = start, self._first_step, self.trials, self.seeds
         size, sampling = self.first_population()
         new_seeds = scramble(seeds[runs] + restarts.astype(np.uint64)) if restarts[0] else seeds
         trials.streams.flat[runs], region = new_seeds, self.box
@@ -100,20 +108,13 @@ class LockStepSearches(Searches):
         trials.asked.flat[runs] = size
 
     def _first_step(self) -> None:
+        if not self.trials.asked.any():
+            return
         if self._known:
             self.trials.fitness[:, self._known[0]] = self._known[1]
         self.trials.asked[self.trials.asked > 0] = self.parameters.children
-        self._step = step = self.make_step()  # type: ignore[assignment]
-        step()
-
-    def ask(self) -> Batch | None:
-        self._batch.count = count = self._pack()
-        return self._batch if count else None
-
-    def tell(self) -> Batch:
-        if self._unpack():
-            self._step()
-        return self._batch
+        self.step = self.make_step()
+        self.step()
 
     def ended(self) -> Bools:
         return self.trials.asked.ravel()[: self.runs] == 0
@@ -132,6 +133,7 @@ def sample_blocks(
 def _least_distance(points: Floats) -> Lanes:
     least = splat(math.inf)
     for first in range(0, points.shape[1], LANES):
+        allow_interrupt(first, points.size // LANES**2)
         for second in range(0, first, LANES):
             least = minimum(least, squared_distance(points, first, second))
     return least
@@ -146,6 +148,7 @@ def _sample(
         widest = splat(-1.0)
         for attempt in range(max(tries, 1)):  # a lane without a run needs only the first
             for run in range(min(LANES, runs - block * LANES) if attempt else LANES):
+                allow_interrupt(attempt * LANES + run, 16 * one.size)
                 if tries:
                     fill_lhs(streams[block], run, one)
                 for i in range(size):
@@ -162,40 +165,58 @@ def _sample(
                     store(points, (block, d, at), where(wider, new, load(points, (block, d, at))))
 
 
+@helper
+def _divide(wanted: Lanes, listed: Ints) -> tuple[int, int]:
+    """The width that all lanes want, and the number of further offsets, which get `listed`."""
+    full_width = -largest_lane(-wanted) * LANES
+    return full_width, list_offsets(listed, full_width, wanted * LANES)
+
+
 @kernel(allocates=False)
-def _pack(points: Floats, asked: Ints, left: Ints, columns: Floats, owners: Ints) -> int:
+def _pack(
+    points: Floats,
+    asked: Ints,
+    left: Ints,
+    columns: Floats,
+    owners: Ints,
+    listed: Ints,
+    counted: Ints,
+) -> None:
     """Cut `asked` to the budget, and put those points side by side in `columns`."""
-    count = 0
+    start = 0
     for block in range(len(points)):
         wanted = minimum(load(asked, (block, 0)), load(left, block * LANES))
         store(asked, (block, 0), wanted)
         store(left, block * LANES, load(left, block * LANES) - wanted)
-        start, rows, full_rows = count, largest_lane(wanted), -largest_lane(-wanted)
+        full_width, further = _divide(wanted, listed)
+        copy_rows(columns, start, points[block], full_width)
+        for at in range(0, full_width, LANES):
+            store(owners, start + at, lane_numbers() + block * LANES)
+        start += full_width
         for d in range(len(columns)):
-            for at in range(0, full_rows * LANES, LANES):
-                store(columns, (d, start + at), load(points, (block, d, at)))
-            count = start + full_rows * LANES
-            for row in range(full_rows, rows):
-                compress(columns[d], count, wanted > row, load(points, (block, d, row * LANES)))
-                count += count_lanes(wanted > row)
-        for row in range(rows):
-            start += list_lanes(owners, start, wanted > row, block * LANES)
-    return count
+            for i in upto(further):
+                columns[d, np.uint64(start) + i] = points[block, d, np.uint64(listed[i])]
+        for i in range(0, further, LANES):
+            store(owners, start + i, (load(listed, i) & (LANES - 1)) + block * LANES)
+        start += further
+    counted[0] = start
 
 
 @kernel(allocates=False)
-def _unpack(values: Floats, asked: Ints, left: Ints, fitness: Floats) -> bool:
-    """Hand `values` back to their lanes in `fitness`. False if no search goes on."""
-    count, running = 0, False
+def _unpack(values: Floats, asked: Ints, left: Ints, fitness: Floats, listed: Ints) -> None:
+    """Hand `values` back to their lanes in `fitness`, and end the searches that have no budget."""
+    start = 0
     for block in range(len(fitness)):
         wanted = load(asked, (block, 0))
-        if not lane_bits(wanted > 0):
-            continue
-        for row in range(fitness.shape[1] // LANES):
-            value = expand(values, count, wanted > row, splat(math.inf))
-            count += count_lanes(wanted > row)
-            store(fitness, (block, row * LANES), where(abs(value) < math.inf, value, math.inf))
-        wanted = where(load(left, block * LANES) > 0, wanted, 0)
-        store(asked, (block, 0), wanted)
-        running |= lane_bits(wanted > 0) != 0
-    return running
+        full_width, further = _divide(wanted, listed)
+        for at in range(0, full_width, LANES):
+            row = load(values, start + at)
+            store(fitness, (block, at), where(abs(row) < math.inf, row, math.inf))
+        for at in range(full_width, fitness.shape[1], LANES):
+            store(fitness, (block, at), splat(math.inf))
+        start += full_width
+        for i in upto(further):
+            value = values[np.uint64(start) + i]
+            fitness[block, np.uint64(listed[i])] = value if abs(value) < math.inf else math.inf
+        start += further
+        store(asked, (block, 0), where(load(left, block * LANES) > 0, wanted, 0))

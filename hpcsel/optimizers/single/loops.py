@@ -4,20 +4,17 @@ Each run asks for as many points as it likes, and restarts as soon as its search
 """
 
 import math
-import time
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints, Seeds
-from hpcsel.kernels.jit import call, helper, kernel
+from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, gather, load, maximum, minimum, store, where
-from hpcsel.optimizers.binding import Handle, bound, handle
-from hpcsel.optimizers.searches import Batch, Searches
-from hpcsel.problems.interpreter import Interpreted
-
-_RETURN_SECONDS = 0.02  # compiled rounds come back to Python about this often, to let Ctrl-C in
+from hpcsel.optimizers.binding import bound
+from hpcsel.optimizers.operators.lanes import upto
+from hpcsel.optimizers.searches import Batch
+from hpcsel.optimizers.single.rounds import KernelSearches
 
 
 class Requests(NamedTuple):
@@ -27,97 +24,30 @@ class Requests(NamedTuple):
     streams: Seeds
 
 
-class LoopSearches(Searches):
+class LoopSearches(KernelSearches):
     """A subclass calls `make_room`, sets `step`, and writes each search's first request in `start`.
 
     `step` takes in the fitness of every run that has `asked` for points, and writes its next
-    request. It never sees one that the budget cut short. If it is one `bound` kernel that returns
-    nothing, and the problem is compiled too, many rounds pass without a return to Python.
+    request. It never sees one that the budget cut short.
     """
-
-    step: Callable[[], object]
 
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         points, asked = np.zeros((self.runs, 0, self.dim)), np.zeros(self.runs, dtype=np.int64)
         self.requests = Requests(points, np.zeros((self.runs, 0)), asked, seeds.astype(np.uint64))
-        self._counted, self._rounds_at_once = np.zeros(1, dtype=np.int64), 16
 
     def make_room(self, rows: int) -> None:
         """Make `requests` anew with more `rows`, keeping the points. Then bind `step` to them."""
         old, points = self.requests, np.zeros((self.runs, rows, self.dim))
         points[:, : old.points.shape[1]] = old.points
         self.requests = new = old._replace(points=points, fitness=np.zeros((self.runs, rows)))
-        self._batch = batch = Batch(self.problem, self.runs * rows)
+        self.batch = batch = Batch(self.problem, self.runs * rows)
         packing = new.points, new.asked, self.left, self.box, batch.columns, batch.owners
-        self._pack = bound(_pack, *packing, batch.owners.copy(), self._counted)
-        self._unpack = bound(_unpack, batch.values, new.asked, self.left, new.fitness)
-        self._compiled_step: Any = None
-
-    def ask(self) -> Batch | None:
-        self._pack()
-        self._batch.count = count = self._counted.item()
-        return self._batch if count else None
-
-    def tell(self) -> Batch:
-        batch = self._batch  # which `step` may replace
-        self._unpack()
-        self.step()
-        return batch
-
-    def advance(self, recorder: Any) -> None:
-        if self._compiled_step is not self.step:
-            self._compiled_step, self._rounds = self.step, self._compiled_rounds(recorder)
-        if not self._rounds:
-            return super().advance(recorder)
-        while True:
-            started = time.monotonic()
-            if not self._rounds(self._rounds_at_once):
-                return
-            factor = min(8.0, _RETURN_SECONDS / (time.monotonic() - started + 1e-9))
-            self._rounds_at_once = math.ceil(factor * self._rounds_at_once)
-
-    def _compiled_rounds(self, recorder: Any) -> Callable[[int], bool] | None:
-        problem, batch = self.problem, self._batch
-        if not (isinstance(problem, Interpreted) and recorder and handle(self.step)):
-            return None
-        evaluate = bound(
-            problem.interpreter, problem.program, batch.columns, then=(0, batch.values)
-        )
-        parts = self._pack, evaluate, recorder.adding(batch), self._unpack, self.step
-        return bound(_rounds, *map(handle, parts), self._counted, batch.values, then=(0,))
+        self.pack = bound(_pack, *packing, batch.owners.copy(), self.counted)
+        self.unpack = bound(_unpack, batch.values, new.asked, self.left, new.fitness)
 
     def ended(self) -> Bools:
         return self.requests.asked == 0
-
-
-@kernel(allocates=False)
-def _rounds(
-    pack: Handle,
-    evaluate: Handle,
-    record: Handle,
-    unpack: Handle,
-    step: Handle,
-    counted: Ints,
-    values: Floats,
-    most: int,
-) -> bool:
-    """`advance` for up to `most` rounds. True if more are to come."""
-    for _ in range(most):
-        call(pack, ())
-        if not counted[0]:
-            return False
-        call(evaluate, (counted[0], values))
-        call(record, (counted[0],))
-        call(unpack, ())
-        call(step, ())
-    return True
-
-
-@helper
-def upto(count: Any) -> Any:
-    """`range`, but unsigned, which spares each index the test for a sign."""
-    return range(np.uint64(count))
 
 
 @kernel(allocates=False)

@@ -7,12 +7,14 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field
 
 from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
     aligned_zeros,
     fma,
+    gather,
     lane_bits,
     load,
     maximum,
@@ -24,7 +26,7 @@ from hpcsel.kernels.simd import (
     where,
 )
 from hpcsel.optimizers.binding import bound
-from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints, copy_individual
+from hpcsel.optimizers.operators.lanes import aligned_copy, aligned_ints
 from hpcsel.optimizers.operators.variates import draw, draw_two, rough_exp
 from hpcsel.optimizers.operators.variation import clip, mutation_rate, polynomial_mutation_by_lane
 from hpcsel.optimizers.parameters import Count, PopulationParameters, Sampling
@@ -117,6 +119,7 @@ def _evolutionary_factor(bests: Floats, leader: Floats, box: Floats, work: Float
             store(scaled, (d, at), (load(bests, (d, at)) - load(leader, (d, 0))) * scale)
         store(scaled, (d, width), splat(0.0))
     for first in range(0, width + LANES, LANES):  # the last is the leader
+        allow_interrupt(first // LANES, (dim + 8) * width // LANES)
         total = splat(0.0)
         for second in range(0, first, LANES):
             distance = sqrt(squared_distance(scaled, first, second))
@@ -153,13 +156,16 @@ def _adapt(factors: Floats, f: Lanes, uniform: Lanes) -> None:
 
 
 @helper
-def _fly(particles: Floats, swarm: _Swarm, block: int, box: Floats, state: Lanes) -> Lanes:
+def _fly(
+    particles: Floats, swarm: _Swarm, block: int, box: Floats, running: Lanes, state: Lanes
+) -> Lanes:
     velocities, bests, leader = swarm.velocities[block], swarm.bests[block], swarm.leaders[block]
     factors, limits, proposed = swarm.factors[block], swarm.limits, swarm.work
     dim, width = particles.shape
     w, c1, c2 = load(factors, (_W, 0)), load(factors, (_C1, 0)), load(factors, (_C2, 0))
     for at in range(0, width, LANES):
-        pending = splat(0) == 0
+        allow_interrupt(at, 8 * dim)
+        pending = running
         for _ in range(1 + _REDRAWS):
             advanced, outside = state, splat(0) != 0
             for d in range(dim):
@@ -170,7 +176,7 @@ def _fly(particles: Floats, swarm: _Swarm, block: int, box: Floats, state: Lanes
                 outside = outside | (x + v < box[0, d]) | (x + v > box[1, d])
                 store(proposed, (d, 0), v)
             # A lane that is done keeps its state, and so draws the same numbers again.
-            pending = outside
+            pending = outside & running
             if not lane_bits(pending):
                 break
             state = where(pending, advanced, state)
@@ -189,9 +195,12 @@ def _fly(particles: Floats, swarm: _Swarm, block: int, box: Floats, state: Lanes
 
 @kernel(allocates=False)
 def _step(trials: Trials, swarm: _Swarm) -> None:
-    points, fitness, _, streams, box = trials
+    points, fitness, asked, streams, box = trials
     (dim, width), rate = points.shape[1:], swarm.mutation_rate
     for block in range(len(points)):
+        running = load(asked, (block, 0)) > 0
+        if not lane_bits(running):
+            continue
         particles, own, leader = points[block], swarm.bests[block], swarm.leaders[block]
         factors, state = swarm.factors[block], load(streams, (block, 0))
         keep_improved(own, swarm.fitness[block], particles, fitness[block], swarm.known)
@@ -200,8 +209,9 @@ def _step(trials: Trials, swarm: _Swarm) -> None:
             _adapt(factors, _evolutionary_factor(own, leader, box, swarm.work), uniform)
         factors[_HAS_MOVED, 0] = 1.0
         best = best_offsets(swarm.fitness[block], width)
-        copy_individual(leader, 0, own, best)
-        state = _fly(particles, swarm, block, box, state)
+        for d in range(dim):
+            store(leader, (d, 0), gather(own[d], best))
+        state = _fly(particles, swarm, block, box, running, state)
         if rate:  # the best particle becomes a mutant of its personal best
             first, second, state = draw_two(state)
             chance, eta = where(first < _MUTATION_CHANCE, rate, 0.0), fma(second, 25.0, 5.0)

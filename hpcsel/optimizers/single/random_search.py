@@ -9,9 +9,10 @@ from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.random import STEP, fill_uniform, scramble
 from hpcsel.optimizers.binding import bound
+from hpcsel.optimizers.operators.lanes import upto
 from hpcsel.optimizers.parameters import RestartParameters
 from hpcsel.optimizers.searches import Start
-from hpcsel.optimizers.single.loops import LoopSearches, upto
+from hpcsel.optimizers.single.loops import LoopSearches
 
 _ROWS = 64  # per round; a power of two keeps Sobol' points balanced
 _BITS = 53

@@ -10,8 +10,15 @@ from pymoo.operators.mutation.pm import mut_pm
 from scipy.stats import chisquare, kstest
 
 from hpcsel.kernels.jit import kernel
+from hpcsel.kernels.random import STEP, scramble
 from hpcsel.kernels.simd import LANES, load, splat, store
-from hpcsel.optimizers.operators.sorting import shuffle_rows, sort_rows, sorting_network
+from hpcsel.optimizers.operators.sorting import (
+    shuffle_rows,
+    shuffling_network,
+    shuffling_room,
+    sort_rows,
+    sorting_network,
+)
 from hpcsel.optimizers.operators.variates import fill_normals
 from hpcsel.optimizers.operators.variation import (
     polynomial_mutation,
@@ -34,10 +41,10 @@ def vary(first, second, uniforms, eta, out):
 
 
 @kernel(allocates=False)
-def draw_normals_and_permutations(streams, normals, orders, network):
+def draw_normals_and_permutations(streams, normals, orders, keys, network):
     state = fill_normals(normals[0], normals[1], normals.shape[1], load(streams, 0))
     for i in range(len(orders)):
-        state = shuffle_rows(orders[i], 0, orders.shape[1], network, state)
+        state = shuffle_rows(orders[i], keys, orders.shape[1], network, state)
 
 
 @kernel(allocates=False)
@@ -68,7 +75,8 @@ def test_sbx_and_mutation_are_pymoos(eta):
 
 def test_normals_and_permutations_have_the_right_distribution():
     normals, orders = np.empty((2, 400_000)), np.empty((3000, 4 * LANES), dtype=np.int64)
-    draw_normals_and_permutations(STREAMS, normals, orders, sorting_network(4))
+    keys = np.empty(shuffling_room(4 * LANES))
+    draw_normals_and_permutations(STREAMS, normals, orders, keys, shuffling_network(4))
     for sample in (*normals, normals.sum(axis=0) / np.sqrt(2)):
         assert kstest(sample, "norm").pvalue > 0.001
     assert np.count_nonzero(abs(normals) > 3.5) == pytest.approx(372, abs=60)
@@ -77,6 +85,15 @@ def test_normals_and_permutations_have_the_right_distribution():
     _, counts = np.unique(permutations, axis=0, return_counts=True)
     assert len(counts) == 24
     assert chisquare(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize("size", [*range(1, 14), 20, 67, 10_000])
+def test_a_shuffle_orders_rows_by_their_random_bits(size):
+    orders, keys = np.empty((1, size * LANES), np.int64), np.empty(shuffling_room(size * LANES))
+    draw_normals_and_permutations(STREAMS, np.empty((2, 0)), orders, keys, shuffling_network(size))
+    bits = scramble(STREAMS + STEP * np.arange(1, size + 1, dtype=np.uint64)[:, None])
+    expected = (bits << np.uint64(20)).view(np.int64).argsort(axis=0, kind="stable")
+    assert_array_equal(orders.reshape(size, LANES), expected * LANES + np.arange(LANES))
 
 
 @pytest.mark.parametrize("size", [*range(1, 42), 140, 200, 1001])

@@ -1,6 +1,7 @@
-"""Jacobi's eigensolver, for one symmetric matrix a lane, started from the previous basis."""
+"""Jacobi's eigensolver, for one symmetric matrix per lane, started from the previous basis."""
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import Lanes, copysign, fma, lane_bits, load, splat, sqrt, store, where
 
@@ -65,6 +66,7 @@ def diagonalize(matrix: Floats, basis: Floats, lanes: Lanes, work: Floats) -> No
     dim = len(matrix)
     turned, image = work[:dim], work[dim]
     for p in range(dim):
+        allow_interrupt(p, 4 * dim * dim)
         for d in range(dim):
             store(image, (d, 0), dot(matrix[d], basis[p]))
         for q in range(p + 1):
@@ -73,6 +75,7 @@ def diagonalize(matrix: Floats, basis: Floats, lanes: Lanes, work: Floats) -> No
         moved = False
         # Pairs with the same sum share no axis, so their square roots overlap in time.
         for total in range(1, 2 * dim - 2):
+            allow_interrupt(total, 4 * dim * dim)
             for p in range(max(0, total - dim + 1), (total + 1) // 2):
                 moved |= _rotate(turned, basis, p, total - p, lanes)
         if not moved:

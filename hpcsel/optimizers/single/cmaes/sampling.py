@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from hpcsel.core.types import Floats
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.interrupts import allow_interrupt
+from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
@@ -105,7 +106,7 @@ def _leave_frame(target: Floats, factors: Floats, rows: Floats) -> None:
         store(target, at, total)
 
 
-@kernel(allocates=False)
+@helper
 def sample(trials: Trials, cma: Distributions, decompose: bool) -> None:
     """Write the next points, and the same before the frame and the fold to `samples`.
 
@@ -127,6 +128,7 @@ def sample(trials: Trials, cma: Distributions, decompose: bool) -> None:
             state = fill_normals(z[d], z[d, width // 2 :], width // 2, state)
         store(streams, (block, 0), state)
         for d in range(dim):
+            allow_interrupt(d, z.size // LANES)
             for j in range(dim):
                 entry = load(matrices, (BASIS, j, d, 0)) * load(vectors, (AXES, j, 0))
                 store(square, (0, j, 0), entry)
@@ -139,6 +141,7 @@ def sample(trials: Trials, cma: Distributions, decompose: bool) -> None:
         reframed = load(scalars, (REFRAMED, 0)) > 0.0
         for d in range(dim):
             if lane_bits(reframed):
+                allow_interrupt(d, z.size // LANES)
                 _leave_frame(work[dim], matrices[FRAME, d], sampled)
             lower, upper = box[0, d], box[1, d]
             for at in range(0, len(cma.weights) * LANES, LANES):

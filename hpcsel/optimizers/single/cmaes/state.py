@@ -1,6 +1,6 @@
 """The constants of CMA-ES, and where its state lies. Symbols follow Hansen's tutorial (2016).
 
-With one run a lane, the state is `scalars` (blocks, row, LANES), `vectors` (blocks, row, dim,
+With one run per lane, the state is `scalars` (blocks, row, LANES), `vectors` (blocks, row, dim,
 LANES) and `matrices` (blocks, row, dim, dim, LANES). A run samples
 mean + sigma * scaling * (B D z), maps that through `FRAME`, and folds it into the unit box.
 """
@@ -45,6 +45,8 @@ COVARIANCE, BASIS, FRAME = range(MATRICES)  # BASIS is B, one eigenvector a row
     MAX_GENERATIONS,
     PATIENCE,  # generations with no new record before STALLED counts
 ) = range(CONSTANTS)
+GENERATION, WAITS_FOR = range(2)
+NOTHING, STAGNATION_TEST, RECONDITIONING = range(3)  # the rare steps that Python takes
 
 MAX_STD = 1 / 3  # of the range, in any variable
 MARGIN = 0.05  # the map into the box is quadratic within this distance of a bound
@@ -56,12 +58,16 @@ class Distributions(NamedTuple):
     matrices: Floats
     samples: Floats  # the generation's points before the frame and the fold
     recent: Floats  # the best values of the last generations
+    history: Floats  # (entries, blocks, 2, LANES): BEST and MEDIAN, before Python keeps them
+    course: Ints  # the GENERATION, counted from 0, and what it WAITS_FOR
+    held: Ints  # `asked`, while it waits
     constants: Floats
     weights: Floats  # by rank
     network: Ints
     order: Ints
     square: Floats  # scratch
     work: Floats  # scratch
+    decompose_every: int  # generations
 
 
 def recent_generations(dim: int, size: int) -> int:

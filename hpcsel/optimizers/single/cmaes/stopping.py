@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
@@ -46,6 +46,7 @@ from hpcsel.optimizers.single.cmaes.state import (
 )
 
 HISTORY_STRIDE = 5  # generations between the entries that `has_stalled` reads
+SHORTEST_HISTORY = 100  # entries, within which nothing counts as stalled
 MAX_VARIANCE_RATIO = 1e8
 _MAX_CONDITION = 1e12
 
@@ -56,7 +57,7 @@ def has_stalled(history: list[Floats], patience: float) -> Bools | bool:
     An entry of `history` is (blocks, 2, LANES).
     """
     span = int(max(patience / 5, min(len(history), 20_000) / 10))
-    if len(history) <= max(100, 2 * span):
+    if len(history) <= max(SHORTEST_HISTORY, 2 * span):
         return False
     ordered = np.sort(np.reshape(history[-2 * span :], (2, span, *history[0].shape)), axis=1)
     earlier, later = 0.5 * ordered[:, (span - 1) // 2] + 0.5 * ordered[:, span // 2]
@@ -118,7 +119,7 @@ def _axis_has_no_effect(sigma: Lanes, vectors: Floats, basis: Floats, rank: int)
     return stop
 
 
-@kernel(allocates=False)
+@helper
 def stop_runs(fitness: Floats, asked: Ints, cma: Distributions, generation: int) -> bool:
     """Let the runs that stop ask for one last point. True if any other is ILL_CONDITIONED."""
     dim, constants, any_ill = cma.vectors.shape[2], cma.constants, False

@@ -3,7 +3,8 @@
 import math
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.interrupts import allow_interrupt
+from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
@@ -94,6 +95,7 @@ def _active_weights(
     for at in range(0, width, LANES):
         store(active, at, splat(1e-18))
     for j in range(dim):
+        allow_interrupt(j, y.size // LANES)
         combine_rows(scratch, basis[j], y, start)
         scale = 1.0 / load(axes, (j, 0))
         for at in range(start, width, LANES):
@@ -119,7 +121,7 @@ def adaptation(
     return gain, decay, rough_exp(minimum(change, 1.0))  # equation 44
 
 
-@kernel(allocates=False)
+@helper
 def update(fitness: Floats, asked: Ints, cma: Distributions, generation: int) -> None:
     """Take in generation number `generation`, counted from 1. It leaves `fitness` sorted."""
     constants, weights, order, work = cma.constants, cma.weights, cma.order, cma.work
@@ -156,6 +158,7 @@ def update(fitness: Floats, asked: Ints, cma: Distributions, generation: int) ->
         store(scalars, (SIGMA, 0), sigma)
 
         for d in range(dim):
+            allow_interrupt(d, y.size // LANES)
             path = fma(gain, load(shift, (d, 0)), (1.0 - c_c) * load(vectors, (PATH_C, d, 0)))
             store(vectors, (PATH_C, d, 0), path)
             for at in range(0, width, LANES):

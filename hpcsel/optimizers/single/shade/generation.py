@@ -11,11 +11,10 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.kernels.jit import helper, kernel
-from hpcsel.kernels.random import STEP, integer, scramble, uniform
+from hpcsel.kernels.random import STEP, across_lanes, integer, scramble, uniform
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
-    bits_of,
     gather,
     lane_numbers,
     load,
@@ -23,12 +22,12 @@ from hpcsel.kernels.simd import (
     minimum,
     splat,
     store,
-    to_int,
     where,
 )
-from hpcsel.kernels.vmath import sin_pi
+from hpcsel.kernels.vmath import sin_pi, whole_part
+from hpcsel.optimizers.operators.lanes import upto
 from hpcsel.optimizers.operators.variates import draw, draw_normals, draw_two
-from hpcsel.optimizers.single.loops import Requests, upto
+from hpcsel.optimizers.single.loops import Requests
 
 COUNTS = 5
 (
@@ -185,7 +184,7 @@ def _draw_controls(state: Evolution, run: int, dim: int, progress: float, stream
         for_best, for_forced, stream = draw_two(stream)
         for_first, for_second, stream = draw_two(stream)
         normal, _, stream = draw_normals(stream)
-        cell = to_int(for_cell * memory.shape[1])
+        cell = whole_part(for_cell * memory.shape[1])
         # Inverting the Cauchy distribution above zero spares drawing again.
         turn = 0.5 - (for_f + 2.0**-33) * (1.0 - gather(memory[BELOW_ZERO], cell))
         f = gather(memory[F], cell) + _SPREAD * sin_pi(turn) / sin_pi(0.5 - turn)
@@ -193,19 +192,19 @@ def _draw_controls(state: Evolution, run: int, dim: int, progress: float, stream
         store(state.tried, (run, F, at), minimum(f, most_f))
         store(state.tried, (run, CR, at), minimum(maximum(cr, least_cr), 1.0))
         # The two donors of the difference are neither the parent nor each other.
-        own, first = lane_numbers() + at, to_int(for_first * (size - 1))
+        own, first = lane_numbers() + at, whole_part(for_first * (size - 1))
         first = where(first >= own, first + 1, first)
-        second = to_int(for_second * (size + archived - 2))
+        second = whole_part(for_second * (size + archived - 2))
         second = where(second >= minimum(own, first), second + 1, second)
         second = where(second >= maximum(own, first), second + 1, second)
         living, kept = (
             gather(members, minimum(second, size - 1)),
             second + (state.first_size - size),
         )
-        store(state.whole, (BEST, at), gather(members, to_int(for_best * leaders)))
+        store(state.whole, (BEST, at), gather(members, whole_part(for_best * leaders)))
         store(state.whole, (FIRST, at), gather(members, first))
         store(state.whole, (SECOND, at), where(second < size, living, kept))
-        store(state.whole, (FORCED, at), to_int(for_forced * dim))
+        store(state.whole, (FORCED, at), whole_part(for_forced * dim))
     return stream
 
 
@@ -217,7 +216,7 @@ def _breed(requests: Requests, state: Evolution, run: int, progress: float) -> N
     if state.is_jso:
         pull = 0.7 if progress < 0.2 else 0.8 if progress < 0.4 else 1.2
     # Each lane gets a stream of its own for this generation, seeded from the run's.
-    stream = scramble((bits_of(lane_numbers()) + 1) * STEP + requests.streams[run])
+    stream = scramble(across_lanes(requests.streams[run] + STEP))
     requests.streams[run] += STEP * np.uint64(LANES)
     stream = _draw_controls(state, run, dim, progress, stream)
     for i in upto(state.counts[run, SIZE]):

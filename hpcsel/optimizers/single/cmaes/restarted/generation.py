@@ -6,11 +6,10 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
-from hpcsel.kernels.random import STEP
+from hpcsel.kernels.random import STEP, across_lanes
 from hpcsel.kernels.simd import (
     LANES,
     Lanes,
-    bits_of,
     fma,
     lane,
     lane_bits,
@@ -195,7 +194,7 @@ def _draw(z: Floats, size: int, dim: int, streams: Seeds, run: int) -> None:
     """Standard normal rows, in pairs."""
     for k in range(0, size, 2):
         for at in range(0, dim, LANES):
-            one, other, _ = draw_normals(bits_of(lane_numbers()) * STEP + streams[run])
+            one, other, _ = draw_normals(across_lanes(streams[run]))
             streams[run] += STEP * np.uint64(LANES)
             store(z, (k, at), where(lane_numbers() + at < dim, one, 0.0))
             store(z, (k + 1, at), where(lane_numbers() + at < dim, other, 0.0))
