@@ -23,7 +23,7 @@ def _points(dim: int) -> Floats:
 
 
 def _nanoseconds(batch: Callable[[], object], calls: int) -> float:
-    """CPU time a point."""
+    """CPU time per point."""
     return cpu_seconds(lambda: [batch() for _ in range(calls)]) / (calls * BATCH) * 1e9
 
 
@@ -39,7 +39,7 @@ def _bbob_rows(dim: int) -> Iterator[Row]:
         peers = cocoex.BareProblem("bbob", function, dim, 1), ioh.get_problem(function, 1, dim)
         ours.append(_nanoseconds(partial(bbob(function, 1, dim), points), 30))
         theirs.append(min(_nanoseconds(partial(peer, points), 2) for peer in peers))
-    row = partial(Row, unit="ns a point", peer_name="the faster of cocoex and ioh")
+    row = partial(Row, unit="ns per point", peer_name="the faster of cocoex and ioh")
     part = f"BBOB in batches of {BATCH}, D = {dim}"
     yield row(f"{part}, mean of the 24", np.mean(ours), peer=np.mean(theirs), required=8, goal=20)
     worst = int(np.argmin(np.divide(theirs, ours)))
@@ -52,8 +52,8 @@ def measure() -> Iterator[Row]:
 
     pairs = [(bbob(i, 1, 5), bbob(j, 1, 5)) for i in FUNCTIONS for j in FUNCTIONS]
     costs = [_nanoseconds(_as_optimisers_call(affine(*pair, 0.5)), 10) for pair in pairs]
-    yield Row("A mixture at D = 5, mean of all pairs", float(np.mean(costs)), "ns a point")
+    yield Row("A mixture at D = 5, mean of all pairs", float(np.mean(costs)), "ns per point")
 
     trivial = _as_optimisers_call(Problem(lambda x: 0.0, -5, 5, dim=5))
     part = "hpcsel.Problem around a scalar function that does nothing"
-    yield Row(part, _nanoseconds(trivial, 50), "ns a point", required=1000)
+    yield Row(part, _nanoseconds(trivial, 50), "ns per point", required=1000)

@@ -1,4 +1,4 @@
-"""The LLVM code that numba emits for the operations of `simd`, `jit.call` and `interrupts`."""
+"""The LLVM code that numba emits for the operations of `simd`, and for a few other functions."""
 
 import operator
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, imputils
 from numba.core.typing.templates import (
     AbstractTemplate,
     infer_global,
@@ -15,7 +15,7 @@ from numba.core.typing.templates import (
 )
 from numba.extending import lower_builtin, models, register_model
 
-from hpcsel.kernels import interrupts, jit, simd
+from hpcsel.kernels import interrupts, jit, runs, simd
 from hpcsel.kernels.simd import LANES, WIDE
 
 _INT32 = ir.IntType(32)
@@ -314,6 +314,30 @@ def _call_by_handle(_: Any, function: Any, more: Any) -> Any:
             convention.return_status_propagate(builder, status)
 
     return types.none(function, more), emit
+
+
+def _type_of_run(kind: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return kind.copy(ndim=kind.ndim - 1) if kind.ndim > 1 else kind.dtype
+    fields = zip(kind, runs.shared_fields(kind.instance_class), strict=True)
+    kinds = [field if shared else _type_of_run(field) for field, shared in fields]
+    return types.BaseTuple.from_types(kinds, kind.instance_class)
+
+
+@_implements(runs.of_run)
+def _of_run(_: Any, state: Any, run: Any) -> Any:
+    def part(context: Any, builder: Any, whole: Any, kind: Any, value: Any, index: Any) -> Any:
+        if kind == whole:
+            return imputils.impl_ret_borrowed(context, builder, kind, value)
+        if isinstance(whole, types.Array):
+            return context.get_function(operator.getitem, kind(whole, run))(builder, (value, index))
+        fields = zip(whole, kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(
+            builder, kind, [part(context, builder, *f, index) for f in fields]
+        )
+
+    result = _type_of_run(state)
+    return result(state, run), lambda c, builder, sig, args: part(c, builder, state, result, *args)
 
 
 @_implements(interrupts.run_signal_handlers)

@@ -15,7 +15,7 @@ MAX_NUMBERS = 10**9  # 8 GB
 
 @helper
 def _fill_variable(streams: Seeds, run: int, d: int, dim: int, out: Floats) -> None:
-    """Variable `d` on [0, 1). The stream, which is left as it was, has two draws an element."""
+    """Variable `d` on [0, 1). The stream, which is left as it was, has two draws per element."""
     seed, width = streams[run], 1.0 / out.size
     for i in range(out.size):
         streams[run] = seed + STEP * np.uint64(2 * (i * dim + d))

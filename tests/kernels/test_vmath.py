@@ -62,3 +62,19 @@ def test_sines_of_half_turns_and_power(scale):
     np.testing.assert_allclose(sin_pi, sines, 1e-15)
     np.testing.assert_allclose(squared, sines**2, 2e-15)
     np.testing.assert_allclose(power, abs(x) ** 1.7, 2e-14)
+
+
+@kernel
+def convert(counts, x):
+    floats, wholes = np.empty(LANES), np.empty(LANES, np.int64)
+    store(floats, 0, vmath.multiple_of(2.0**-32, load(counts, 0)))
+    store(wholes, 0, vmath.whole_part(load(x, 0)))
+    return floats, wholes
+
+
+def test_conversions_through_the_mantissa_are_exact():
+    counts = np.array([0, 1, 2, 12345, 2**32 - 1, 2**32, 2**51 + 1, 2**52 - 1], np.uint64)
+    x = np.array([0, 5e-324, 0.5, 1 - 2**-53, 1, 2.5, 9999.99, 2**52 - 0.5])
+    floats, wholes = convert(counts, x)
+    np.testing.assert_array_equal(floats, counts * 2.0**-32)
+    np.testing.assert_array_equal(wholes, x.astype(np.int64))

@@ -218,7 +218,7 @@ def test_x0_is_the_first_point(name, parameters):
             run(name, problem, 30, x0=x0, **parameters)
 
 
-@over(RESTARTED)
+@over(COMPILED)
 def test_compiled_rounds_are_those_of_python(name, parameters):
     compiled = hpcsel.bbob(21, 1, 2)
     both = compiled, Spy(compiled, compiled.lower, compiled.upper)

@@ -11,6 +11,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.runs import Shared, of_run
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.local.algebra import add, combine, copy, dot, largest, scale
 from hpcsel.optimizers.single.local.base import (
@@ -34,16 +35,16 @@ _STATUS = status_type(
 )
 
 
-class State(NamedTuple):
+class DilationState(NamedTuple):
     status: Status
     best: Floats
     x: Floats
     axes: Floats  # rows, each as long as a stride along it
     gradient: Floats  # in terms of the axes
     stride: Floats
-    change: Floats  # scratch, as is the next
-    image: Floats
-    workers: Ints
+    change: Shared[Floats]  # scratch, as is the next
+    image: Shared[Floats]
+    workers: Shared[Ints]
 
 
 class Dilation(LocalSearches):
@@ -54,7 +55,9 @@ class Dilation(LocalSearches):
         self.workers = np.ones(1, dtype=np.int64)  # so many strides are tried at once
         dim, zeros = self.dim, self.zeros
         own = zeros(dim), zeros(dim, dim), zeros(dim), zeros(dim)
-        state = State(self.status, self.best, *own, np.zeros(dim), np.zeros(dim), self.workers)
+        state = DilationState(
+            self.status, self.best, *own, np.zeros(dim), np.zeros(dim), self.workers
+        )
         self.bind(_step, state, rows=max(dim, _MOST_STRIDES_AT_ONCE))
 
     def prepare(self, runs: Ints, start: Start) -> None:
@@ -65,26 +68,16 @@ class Dilation(LocalSearches):
 
 
 @kernel(allocates=False)
-def _step(state: State, requests: Requests) -> None:
+def _step(state: DilationState, requests: Requests) -> None:
     for run in range(len(requests.asked)):
-        if take_in(state.status[run], state.best[run], requests, run):
-            search = State(
-                state.status[run],
-                state.best[run],
-                state.x[run],
-                state.axes[run],
-                state.gradient[run],
-                state.stride[run],
-                state.change,
-                state.image,
-                state.workers,
-            )
+        search = of_run(state, run)
+        if take_in(search.status, search.best, requests, run):
             goes_on = _learn(search, requests.fitness[run, : requests.asked[run]])
             requests.asked[run] = _request(search, requests.points[run]) if goes_on else 0
 
 
 @helper
-def _learn(search: State, fitness: Floats) -> bool:
+def _learn(search: DilationState, fitness: Floats) -> bool:
     status = search.status
     if status.phase == STARTING:
         copy(search.best, search.x)
@@ -100,7 +93,7 @@ def _learn(search: State, fitness: Floats) -> bool:
 
 
 @helper
-def _request(search: State, points: Floats) -> int:
+def _request(search: DilationState, points: Floats) -> int:
     status, x = search.status, search.x
     is_line = status.phase == _LINE
     count = min(search.workers[0], _MOST_STRIDES_AT_ONCE) if is_line else len(x)
@@ -115,7 +108,7 @@ def _request(search: State, points: Floats) -> int:
 
 
 @helper
-def _follow_line(search: State, value: float) -> bool:
+def _follow_line(search: DilationState, value: float) -> bool:
     """Take one stride. False if those that were to follow it are of no use."""
     status, x = search.status, search.x
     if value == math.inf:
@@ -138,7 +131,7 @@ def _follow_line(search: State, value: float) -> bool:
 
 
 @helper(inline=False)
-def _resize(search: State, factor: float) -> None:
+def _resize(search: DilationState, factor: float) -> None:
     for i in range(len(search.x)):
         scale(search.axes[i], factor)
     scale(search.stride, factor)
@@ -147,7 +140,7 @@ def _resize(search: State, factor: float) -> None:
 
 
 @helper
-def _take_gradient(search: State, fitness: Floats) -> bool:
+def _take_gradient(search: DilationState, fitness: Floats) -> bool:
     """Shrink the axes, and begin a line. False if the search has stalled."""
     status, gradient, change, dim = search.status, search.gradient, search.change, len(search.x)
     steepest = 0.0

@@ -105,7 +105,7 @@ class ES(LockStepSearches):
         given, dim, width = self.parameters, self.dim, self.width
         rows = padded(given.children) + WIDE
         es = _Strategy(
-            sigmas=aligned_zeros(self.blocks, dim, LANES, rows),
+            sigmas=aligned_zeros(self.blocks, dim, LANES, padded(given.children)),
             widest=(self.box[1] - self.box[0]) / math.sqrt(dim),
             network=sorting_network(given.children, given.pop_size),
             order=aligned_ints(width),

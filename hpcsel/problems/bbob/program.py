@@ -1,7 +1,7 @@
 """Problems as short lists of steps, and the one kernel that runs them.
 
 A BBOB function is a few transformations and a raw function, and a mixture is several of those in
-a row. Written as data, each step is compiled once, and any of them costs one call a batch.
+a row. Written as data, each step is compiled once, and any of them costs one call per batch.
 """
 
 from enum import IntEnum, auto
@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 import numpy as np
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -80,6 +81,7 @@ def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, wo
     dim = columns.shape[0]
     x, z, spare = work, work[dim * WIDE :], work[2 * dim * WIDE :]
     for first in range(0, count, WIDE):
+        allow_interrupt(first // WIDE, 8 * program.size)
         value, logarithm, at = splat_wide(0.0), splat_wide(0.0), 0
         while at < program.size:
             kind, operands, at = step_at(program, at)

@@ -8,6 +8,7 @@ import math
 from enum import IntEnum, auto
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -163,6 +164,7 @@ def _run_blocks(program: Floats, columns: Floats, count: int, values: Floats, wo
     dim = columns.shape[0]
     z, spare, stack = work, work[dim * WIDE :], work[2 * dim * WIDE :]
     for first in range(0, count, WIDE):
+        allow_interrupt(first // WIDE, 8 * program.size)
         at, top = 0, -WIDE
         while at < program.size:
             kind, operands, at = step_at(program, at)

@@ -89,3 +89,13 @@ def test_stops_in_the_same_generation_as_pycma(function, dim, seed, rule):
         )
         theirs.sm.C = ours.matrices[0, state.COVARIANCE, ..., 0].copy()
     assert rule in theirs.stop()
+
+
+@pytest.mark.parametrize(("function", "dim"), [(19, 3), (12, 5)])
+def test_compiled_rounds_wait_for_the_steps_that_python_takes(function, dim):
+    compiled, given = hpcsel.bbob(function, 1, dim), {"pop_size": 6, "tolfun": 0.0, "tolx": 0.0}
+    both = compiled, Spy(compiled, compiled.lower, compiled.upper)
+    inside, outside = (run("CMA-ES", problem, 9000, range(9), **given) for problem in both)
+    assert inside.evaluations.max() > 6 * 505  # long enough for the test of stagnation
+    assert inside.evaluations.tolist() == outside.evaluations.tolist()
+    assert inside.x.tolist() == outside.x.tolist()

@@ -3,6 +3,7 @@
 import math
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
 
 
@@ -68,6 +69,7 @@ def combine(weights: Floats, rows: Floats, out: Floats) -> None:
 def cholesky(matrix: Floats) -> bool:
     """Replace a symmetric matrix by the upper triangle R of Rᵀ R, if it is positive definite."""
     for i in range(len(matrix)):
+        allow_interrupt(i, matrix.size)
         row = matrix[i, i:]
         for k in range(i):
             add(row, -matrix[k, i], matrix[k, i:])
@@ -81,6 +83,7 @@ def cholesky(matrix: Floats) -> bool:
 @helper(inline=False)
 def invert_triangle(upper: Floats, out: Floats) -> None:
     for i in range(len(upper) - 1, -1, -1):
+        allow_interrupt(i, upper.size)
         fill(out[i], 0.0)
         out[i, i] = 1.0
         for k in range(i + 1, len(upper)):

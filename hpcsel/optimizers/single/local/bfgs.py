@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcsel.core.types import Bools, Floats, Ints, Seeds
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.runs import Shared, of_run
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.local.algebra import (
     combine,
@@ -56,7 +58,7 @@ _STATUS = status_type(
 )
 
 
-class State(NamedTuple):
+class BFGSState(NamedTuple):
     status: Status
     best: Floats
     x: Floats
@@ -66,10 +68,10 @@ class State(NamedTuple):
     held: Bools  # variables that cannot go downhill
     move: Floats  # the direction of the line search, and then the step that it took
     change: Floats  # of the gradient over that step
-    spare: Floats
-    reduced: Floats  # the inverse Hessian of the variables that are not held
-    offsets: Floats
-    workers: Ints
+    spare: Shared[Floats]
+    reduced: Shared[Floats]  # the inverse Hessian of the variables that are not held
+    offsets: Shared[Floats]
+    workers: Shared[Ints]
 
 
 class BFGS(LocalSearches):
@@ -79,7 +81,7 @@ class BFGS(LocalSearches):
         super().__init__(problem, seeds, left, parameters)
         self.workers = np.ones(1, dtype=np.int64)  # with more, a trial brings its gradient along
         dim, zeros = self.dim, self.zeros
-        state = State(
+        state = BFGSState(
             self.status,
             self.best,
             x=zeros(dim),
@@ -110,30 +112,16 @@ class BFGS(LocalSearches):
 
 
 @kernel(allocates=False)
-def _step(state: State, requests: Requests) -> None:
+def _step(state: BFGSState, requests: Requests) -> None:
     for run in range(len(requests.asked)):
-        if take_in(state.status[run], state.best[run], requests, run):
-            search = State(
-                state.status[run],
-                state.best[run],
-                state.x[run],
-                state.gradient[run],
-                state.curvature[run],
-                state.inverse[run],
-                state.held[run],
-                state.move[run],
-                state.change[run],
-                state.spare,
-                state.reduced,
-                state.offsets,
-                state.workers,
-            )
+        search = of_run(state, run)
+        if take_in(search.status, search.best, requests, run):
             _advance(search, requests.points[run], requests.fitness[run, : requests.asked[run]])
             requests.asked[run] = _request(search, requests.points[run])
 
 
 @helper
-def _advance(search: State, points: Floats, fitness: Floats) -> None:
+def _advance(search: BFGSState, points: Floats, fitness: Floats) -> None:
     """Learn from the values, and choose the next phase."""
     status = search.status
     if status.phase == STARTING:
@@ -159,7 +147,7 @@ def _advance(search: State, points: Floats, fitness: Floats) -> None:
 
 
 @helper
-def _request(search: State, points: Floats) -> int:
+def _request(search: BFGSState, points: Floats) -> int:
     status, x, dim = search.status, search.x, len(search.x)
     if status.phase == _ENDED:
         return 0
@@ -186,7 +174,7 @@ def _request(search: State, points: Floats) -> int:
 
 
 @helper
-def _take_gradient(search: State, points: Floats, fitness: Floats) -> bool:
+def _take_gradient(search: BFGSState, points: Floats, fitness: Floats) -> bool:
     """Update the model, and begin a line search. False if the search has stalled."""
     status, x, gradient = search.status, search.x, search.gradient
     central, is_survey = status.central > 0, status.phase == _SURVEY
@@ -227,7 +215,7 @@ def _survey_again(status: Status, fitness: Floats) -> bool:
 
 
 @helper
-def _first_inverse(search: State) -> None:
+def _first_inverse(search: BFGSState) -> None:
     """A warm start's covariance at the length of its step, or Newton's method per variable."""
     status, gradient, inverse = search.status, search.gradient, search.inverse
     steepest = largest(gradient)
@@ -246,7 +234,7 @@ def _first_inverse(search: State) -> None:
 
 
 @helper
-def _update_inverse(search: State) -> None:
+def _update_inverse(search: BFGSState) -> None:
     status, move, change, inverse = search.status, search.move, search.change, search.inverse
     image, dim = search.spare, len(move)
     for d in range(dim):
@@ -275,13 +263,14 @@ def _update_inverse(search: State) -> None:
 
 
 @helper
-def _choose_direction(search: State) -> float:
+def _choose_direction(search: BFGSState) -> float:
     """Aim at the model's least point. Returns the slope, downhill, of the whole step to it."""
     status, reduced, step = search.status, search.reduced, search.spare
     for d in range(len(step)):
         copy(search.inverse[d], reduced[d])
     for d in range(len(step)):
         if search.held[d]:
+            allow_interrupt(d, reduced.size)
             hold(reduced, d)
     combine(search.gradient, reduced, step)
     promise = dot(search.gradient, step)
@@ -293,7 +282,7 @@ def _choose_direction(search: State) -> float:
 
 
 @helper
-def _follow_line(search: State, rise: float, tolerance: float) -> bool:
+def _follow_line(search: BFGSState, rise: float, tolerance: float) -> bool:
     """Go on with the line search, or take its step. False if the search has stalled."""
     status, x, move = search.status, search.x, search.move
     if 0.0 < abs(rise) < math.inf:

@@ -1,6 +1,7 @@
 """A quasi-Newton step within the unit box, from the inverse Hessian alone."""
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
 from hpcsel.optimizers.single.local.algebra import add, copy, fill, scale
 from hpcsel.optimizers.single.local.base import advance_to_bound
@@ -23,7 +24,8 @@ def bend_at_bounds(x: Floats, step: Floats, inverse: Floats, out: Floats) -> Non
     `out` is the whole move. It uses up `step`, and reduces `inverse`.
     """
     copy(x, out)
-    for _ in range(len(x)):
+    for turn in range(len(x)):
+        allow_interrupt(turn, inverse.size)
         share, met = advance_to_bound(out, step, 1.0)
         if met < 0 or not inverse[met, met] > 0.0:
             break

@@ -12,6 +12,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.runs import of_run
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.local.algebra import copy, parabola
 from hpcsel.optimizers.single.local.base import (
@@ -39,7 +40,7 @@ _LINE = np.dtype(
 )
 
 
-class State(NamedTuple):
+class BrentState(NamedTuple):
     status: Status
     best: Floats
     x: Floats  # where the lines cross
@@ -55,7 +56,9 @@ class BrentSTEP(LocalSearches):
         super().__init__(problem, seeds, left, parameters)
         dim, zeros, lines = self.dim, self.zeros, np.zeros((self.runs, self.dim), _LINE)
         positions, rises = zeros(dim, _MOST_POINTS), zeros(dim, _MOST_POINTS)
-        self.bind(_step, State(self.status, self.best, zeros(dim), lines, positions, rises), rows=1)
+        self.bind(
+            _step, BrentState(self.status, self.best, zeros(dim), lines, positions, rises), rows=1
+        )
 
     @classmethod
     def numbers_per_run(cls, parameters: Any, dim: int) -> int:
@@ -70,24 +73,17 @@ class BrentSTEP(LocalSearches):
 
 
 @kernel(allocates=False)
-def _step(state: State, requests: Requests) -> None:
+def _step(state: BrentState, requests: Requests) -> None:
     for run in range(len(requests.asked)):
-        if take_in(state.status[run], state.best[run], requests, run):
-            search = State(
-                state.status[run],
-                state.best[run],
-                state.x[run],
-                state.lines[run],
-                state.positions[run],
-                state.rises[run],
-            )
+        search = of_run(state, run)
+        if take_in(search.status, search.best, requests, run):
             requests.asked[run] = _advance(
                 search, requests.points[run, 0], requests.fitness[run, 0]
             )
 
 
 @helper
-def _advance(search: State, point: Floats, value: float) -> int:
+def _advance(search: BrentState, point: Floats, value: float) -> int:
     """Learn from the value, and write the next point. Returns 0 if there is none."""
     status, dim = search.status, len(point)
     if status.phase == STARTING:
@@ -109,14 +105,14 @@ def _advance(search: State, point: Floats, value: float) -> int:
 
 
 @helper
-def _forget(search: State, d: int) -> None:
+def _forget(search: BrentState, d: int) -> None:
     line = search.lines[d]
     line.count, line.turns, line.test_at, line.gains_seen = 1, 0, _FIRST_TEST, search.status.gains
     search.positions[d, 0], search.rises[d, 0] = search.x[d], 0.0
 
 
 @helper
-def _learn(search: State, d: int, position: float, value: float) -> None:
+def _learn(search: BrentState, d: int, position: float, value: float) -> None:
     status, line = search.status, search.lines[d]
     positions, rises, rise = search.positions[d], search.rises[d], value - status.value
     if status.phase == _TESTING:
@@ -143,7 +139,7 @@ def _learn(search: State, d: int, position: float, value: float) -> None:
 
 
 @helper
-def _next_position(search: State, d: int) -> float:
+def _next_position(search: BrentState, d: int) -> float:
     """Where to evaluate this line next, or -1 if it has nothing to try."""
     status, line, x = search.status, search.lines[d], search.x[d]
     positions, rises = search.positions[d, : line.count], search.rises[d, : line.count]

@@ -8,7 +8,7 @@ from hpcsel.kernels.random import uniform
 from hpcsel.optimizers.single.local.algebra import add, copy, dot, largest, scale, squared_distance
 from hpcsel.optimizers.single.local.base import in_box
 from hpcsel.optimizers.single.local.interpolation import Quadratic, add_curvature, to_z
-from hpcsel.optimizers.single.local.subproblem import Descent, descend
+from hpcsel.optimizers.single.local.subproblem import DescentRoom, descend
 
 
 @helper
@@ -55,7 +55,7 @@ def slot_to_repair(model: Quadratic) -> int:
 @helper
 def place_repair(
     model: Quadratic,
-    work: Descent,
+    work: DescentRoom,
     slot: int,
     uphill: Floats,
     slope: Floats,

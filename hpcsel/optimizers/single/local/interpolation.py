@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hpcsel.core.types import Floats
 from hpcsel.kernels.jit import helper
+from hpcsel.kernels.runs import Shared
 from hpcsel.optimizers.single.local.algebra import add, combine, copy, dot, fill, squared_distance
 from hpcsel.optimizers.single.local.base import Status
 
@@ -30,9 +31,9 @@ class Quadratic(NamedTuple):
     metric: Floats
     axes: Floats  # rows: the step in x for each unit step in z
     base: Floats
-    column: Floats  # a new point's column of the system
-    solved: Floats  # `inverse @ column`, which holds the Lagrange functions' values there
-    old_row: Floats
+    column: Shared[Floats]  # a new point's column of the system
+    solved: Shared[Floats]  # `inverse @ column`, which holds the Lagrange functions' values there
+    old_row: Shared[Floats]
 
 
 @helper(inline=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.runs import of_run
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.local.algebra import add, copy, fill, squared_distance
 from hpcsel.optimizers.single.local.base import (
@@ -29,7 +30,7 @@ _STATUS = status_type(
 )
 
 
-class State(NamedTuple):
+class SimplexState(NamedTuple):
     status: Status
     best: Floats
     vertices: Floats
@@ -46,7 +47,7 @@ class NelderMead(LocalSearches):
     def __init__(self, problem: Any, seeds: Seeds, left: Ints, parameters: Any) -> None:
         super().__init__(problem, seeds, left, parameters)
         dim, zeros = self.dim, self.zeros
-        state = State(
+        state = SimplexState(
             self.status,
             self.best,
             vertices=zeros(dim + 1, dim),
@@ -69,24 +70,15 @@ class NelderMead(LocalSearches):
 
 
 @kernel(allocates=False)
-def _step(state: State, requests: Requests) -> None:
+def _step(state: SimplexState, requests: Requests) -> None:
     for run in range(len(requests.asked)):
-        if take_in(state.status[run], state.best[run], requests, run):
-            search = State(
-                state.status[run],
-                state.best[run],
-                state.vertices[run],
-                state.values[run],
-                state.order[run],
-                state.total[run],
-                state.reflected[run],
-                state.axes[run],
-            )
+        search = of_run(state, run)
+        if take_in(search.status, search.best, requests, run):
             requests.asked[run] = _advance(search, requests.points[run], requests.fitness[run])
 
 
 @helper
-def _advance(search: State, points: Floats, fitness: Floats) -> int:
+def _advance(search: SimplexState, points: Floats, fitness: Floats) -> int:
     """Learn from the values, and write the next request. Returns its number of points."""
     status, values, order, dim = search.status, search.values, search.order, len(search.best)
     trial, value, worst = points[0], fitness[0], values[order[dim]]
@@ -125,7 +117,7 @@ def _advance(search: State, points: Floats, fitness: Floats) -> int:
 
 
 @helper
-def _build(search: State, points: Floats) -> int:
+def _build(search: SimplexState, points: Floats) -> int:
     """Ask for a new simplex at the best point, with each edge on the side that has more room."""
     status, best = search.status, search.best
     for i in range(len(best)):
@@ -142,7 +134,7 @@ def _build(search: State, points: Floats) -> int:
 
 
 @helper
-def _propose(search: State, phase: int, reach: float, out: Floats) -> int:
+def _propose(search: SimplexState, phase: int, reach: float, out: Floats) -> int:
     """Ask for the point that lies `reach` beyond the other vertices' centre, from the worst."""
     worst, share = search.vertices[search.order[len(out)]], 1.0 / len(out)
     for d in range(len(out)):
@@ -153,7 +145,7 @@ def _propose(search: State, phase: int, reach: float, out: Floats) -> int:
 
 
 @helper
-def _shrink(search: State, factor: float, points: Floats) -> int:
+def _shrink(search: SimplexState, factor: float, points: Floats) -> int:
     best = search.vertices[search.order[0]]
     for i in range(len(best)):
         vertex = search.vertices[search.order[i + 1]]
@@ -174,7 +166,7 @@ def _sort_in(values: Floats, order: Ints, rank: int) -> None:
 
 
 @helper
-def _has_converged(search: State) -> bool:
+def _has_converged(search: SimplexState) -> bool:
     """Measure the simplex, and sum it afresh, so that rounding errors do not pile up."""
     status, dim, widest = search.status, len(search.best), 0.0
     fill(search.total, 0.0)
@@ -189,7 +181,7 @@ def _has_converged(search: State) -> bool:
 
 
 @helper
-def _may_be_flattened(search: State) -> bool:
+def _may_be_flattened(search: SimplexState) -> bool:
     """A simplex that was pressed flat against a bound cannot leave it, but a new one can."""
     status, on_bound = search.status, False
     for x in search.best:

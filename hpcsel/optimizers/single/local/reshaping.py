@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from hpcsel.core.types import Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
 from hpcsel.optimizers.single.local.algebra import (
     add,
@@ -34,7 +35,7 @@ from hpcsel.optimizers.single.local.interpolation import (
 _FARTHEST = 30.0  # point to keep, in radii
 
 
-class Room(NamedTuple):
+class ReshapingRoom(NamedTuple):
     """Working space that all runs share."""
 
     points: Floats
@@ -47,13 +48,14 @@ class Room(NamedTuple):
 
 
 @helper
-def reshape(model: Quadratic, room: Room) -> None:
+def reshape(model: Quadratic, room: ReshapingRoom) -> None:
     """Move the origin to the centre, and change coordinates so that the radius is 1."""
     status, dim = model.status, len(model.base)
     change, undo, spare = room.first_matrix, room.second_matrix, room.third_matrix
     times_hessian(model, model.z[status.centre], room.vector)
     add(room.vector, 1.0, model.gradient)
     for slot in range(status.count):
+        allow_interrupt(slot, dim * dim)
         make_explicit(model, slot)
     _rounder_metric(model, change, spare)
     invert_triangle(change, undo)
@@ -63,6 +65,7 @@ def reshape(model: Quadratic, room: Room) -> None:
     is_misleading = status.agreement < 0.5 * status.spread
     kept = max(status.agreement / status.spread, 0.0) if is_misleading else 1.0
     for d in range(dim):
+        allow_interrupt(d, dim * dim)
         combine(change[d], model.metric, spare[d])
         scale(model.hessian[d], kept)
         for i in range(d):
@@ -81,6 +84,7 @@ def _rounder_metric(model: Quadratic, out: Floats, wanted: Floats) -> None:
     for d in range(dim):
         unit = max(unit, largest(model.hessian[d]))
     for i in range(dim):
+        allow_interrupt(i, dim * dim)
         for j in range(dim):
             reach = radius**2 * dot(model.axes[i], model.axes[j])  # keeps the region in the box
             curvature = model.hessian[i, j] / unit
@@ -108,6 +112,7 @@ def _factor_shifted(matrix: Floats, shift: float, out: Floats) -> bool:
 @helper
 def _transposed_product(left: Floats, right: Floats, spare: Floats, out: Floats) -> None:
     for d in range(len(left)):
+        allow_interrupt(d, right.size)
         combine(left[d], right, spare[d])
     _transpose(spare, out)
 
@@ -120,17 +125,19 @@ def _transpose(matrix: Floats, out: Floats) -> None:
 
 
 @helper
-def refill(model: Quadratic, room: Room, best: Floats, count: int) -> None:
+def refill(model: Quadratic, room: ReshapingRoom, best: Floats, count: int) -> None:
     """Make a new set around `best` from the first `count` points, nearest first, and fit it."""
     status, z = model.status, room.vector
     copy(best, model.base)
     for j in range(count):
+        allow_interrupt(j, model.metric.size)
         copy(model.points[j], room.points[j])
         to_z(model, model.points[j], z)
         room.values[j] = model.values[j]
         room.distances[j] = dot(z, z) if model.values[j] < math.inf else math.inf
     begin_set(model, status.best)
-    for _ in range(count):
+    for turn in range(count):
+        allow_interrupt(turn, 2 * model.inverse.size)
         nearest = 0
         for j in range(count):
             nearest = j if room.distances[j] < room.distances[nearest] else nearest
@@ -151,6 +158,7 @@ def _fit(model: Quadratic, errors: Floats, image: Floats) -> None:
     status = model.status
     for slot in range(1, status.count):
         if model.values[slot] < math.inf:
+            allow_interrupt(slot, model.hessian.size)
             combine(model.z[slot], model.hessian, image)
             rise = dot(model.gradient, model.z[slot]) + 0.5 * dot(image, model.z[slot])
             errors[slot] = model.values[slot] - status.best - rise

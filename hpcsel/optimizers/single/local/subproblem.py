@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple
 
 from hpcsel.core.types import Bools, Floats
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
 from hpcsel.optimizers.single.local.algebra import add, combine, copy, dot, fill, largest, scale
 from hpcsel.optimizers.single.local.base import advance_to_bound
 from hpcsel.optimizers.single.local.interpolation import Quadratic, times_hessian
 
 
-class Descent(NamedTuple):
+class DescentRoom(NamedTuple):
     """Working space that all runs share. Vectors are in the model's coordinates, but `in_x`."""
 
     normals: Floats  # an orthonormal basis of those of the bounds that hold
@@ -24,7 +25,12 @@ class Descent(NamedTuple):
 
 @helper(inline=False)
 def descend(
-    model: Quadratic, work: Descent, gradient: Floats, radius: float, curvature: float, x: Floats
+    model: Quadratic,
+    work: DescentRoom,
+    gradient: Floats,
+    radius: float,
+    curvature: float,
+    x: Floats,
 ) -> float:
     """Set `x` to a low point within `radius` of the centre, and return its promised gain.
 
@@ -40,10 +46,12 @@ def descend(
     combine(residual, model.metric, work.in_x)
     for d in range(dim):
         if x[d] == (1.0 if work.in_x[d] > 0.0 else 0.0):
+            allow_interrupt(d, dim * dim)
             holding = _hold(model.axes, work, d, holding)
     fill(direction, 0.0)
     last_square = math.inf
-    for _ in range(2 * dim + 2):
+    for turn in range(2 * dim + 2):
+        allow_interrupt(turn, 8 * dim * dim)
         _project(work.normals, holding, residual)
         square = dot(residual, residual)
         if holding == dim or not math.sqrt(square) * radius > 1e-5 * gain + 1e-14 * radius:
@@ -78,7 +86,7 @@ def _to_edge(step: Floats, direction: Floats, radius: float) -> float:
 
 
 @helper(inline=False)
-def _hold(axes: Floats, work: Descent, d: int, holding: int) -> int:
+def _hold(axes: Floats, work: DescentRoom, d: int, holding: int) -> int:
     """Keep variable `d` where it is from now on. Returns the new number of normals."""
     normal, work.held[d] = work.normals[holding], True
     for i in range(len(normal)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import helper, kernel
+from hpcsel.kernels.runs import Shared, of_run
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.local.algebra import (
     add,
@@ -48,8 +49,8 @@ from hpcsel.optimizers.single.local.interpolation import (
     times_hessian,
     to_z,
 )
-from hpcsel.optimizers.single.local.reshaping import Room, refill, reshape
-from hpcsel.optimizers.single.local.subproblem import Descent, descend
+from hpcsel.optimizers.single.local.reshaping import ReshapingRoom, refill, reshape
+from hpcsel.optimizers.single.local.subproblem import DescentRoom, descend
 from hpcsel.optimizers.single.loops import Requests
 
 _DESIGN, _DESCENT, _REPAIR = 1, 2, 3
@@ -65,17 +66,17 @@ _STATUS = status_type(
 )
 
 
-class State(NamedTuple):
+class RegionState(NamedTuple):
     model: Quadratic
     best: Floats
-    room: Room
-    descent: Descent
-    offsets: Floats
-    workers: Ints
-    slope: Floats  # the model's gradient at the centre
-    new_z: Floats
-    move: Floats
-    spare: Floats
+    room: Shared[ReshapingRoom]
+    descent: Shared[DescentRoom]
+    offsets: Shared[Floats]
+    workers: Shared[Ints]
+    slope: Shared[Floats]  # the model's gradient at the centre
+    new_z: Shared[Floats]
+    move: Shared[Floats]
+    spare: Shared[Floats]
 
 
 def _most_points(dim: int) -> int:
@@ -107,10 +108,10 @@ class TrustRegion(LocalSearches):
             old_row=np.zeros(size),
         )
         shapes = [(most + 1, dim), (most + 1,), (most + 1,), *[(dim, dim)] * 3, (dim,)]
-        room = Room(*(np.zeros(shape) for shape in shapes))
-        descent = Descent(np.zeros((dim, dim)), np.zeros(dim, np.bool_), *np.zeros((5, dim)))
+        room = ReshapingRoom(*(np.zeros(shape) for shape in shapes))
+        descent = DescentRoom(np.zeros((dim, dim)), np.zeros(dim, np.bool_), *np.zeros((5, dim)))
         vectors = np.zeros((4, dim))
-        state = State(model, self.best, room, descent, self.offsets, self.workers, *vectors)
+        state = RegionState(model, self.best, room, descent, self.offsets, self.workers, *vectors)
         self.bind(_step, state, rows=max(2 * dim, _MOST_AT_ONCE))
 
     @classmethod
@@ -134,47 +135,19 @@ class TrustRegion(LocalSearches):
 
 
 @kernel(allocates=False)
-def _step(state: State, requests: Requests) -> None:
-    models = state.model
+def _step(state: RegionState, requests: Requests) -> None:
     for run in range(len(requests.asked)):
-        if take_in(models.status[run], state.best[run], requests, run):
-            model = Quadratic(
-                models.status[run],
-                models.points[run],
-                models.values[run],
-                models.z[run],
-                models.inverse[run],
-                models.gradient[run],
-                models.hessian[run],
-                models.weights[run],
-                models.metric[run],
-                models.axes[run],
-                models.base[run],
-                models.column,
-                models.solved,
-                models.old_row,
-            )
-            search = State(
-                model,
-                state.best[run],
-                state.room,
-                state.descent,
-                state.offsets,
-                state.workers,
-                state.slope,
-                state.new_z,
-                state.move,
-                state.spare,
-            )
+        search = of_run(state, run)
+        if take_in(search.model.status, search.best, requests, run):
             points, fitness = requests.points[run], requests.fitness[run, : requests.asked[run]]
             requests.asked[run] = _advance(search, points, fitness)
             if requests.asked[run] == 1 and state.workers[0] > 1:
                 requests.asked[run] = count = min(state.workers[0], len(points))
-                place_companions(model, points[:count], state.move, requests.streams, run)
+                place_companions(search.model, points[:count], state.move, requests.streams, run)
 
 
 @helper
-def _advance(search: State, points: Floats, fitness: Floats) -> int:
+def _advance(search: RegionState, points: Floats, fitness: Floats) -> int:
     """Learn from the values, and write the next request. Returns its number of points."""
     model, status, dim = search.model, search.model.status, len(search.best)
     listed = 0  # if not 0, a new set is made from that many of the model's `points`
@@ -215,7 +188,7 @@ def _begin(model: Quadratic, x: Floats) -> None:
 
 
 @helper
-def _choose_point(search: State, failed: bool, x: Floats) -> bool:
+def _choose_point(search: RegionState, failed: bool, x: Floats) -> bool:
     """Set `x` to a descent or, after a `failed` one, a repair. If neither helps, look closer."""
     model, status = search.model, search.model.status
     times_hessian(model, model.z[status.centre], search.slope)
@@ -242,7 +215,7 @@ def _choose_point(search: State, failed: bool, x: Floats) -> bool:
 
 
 @helper
-def _learn(search: State, x: Floats, value: float) -> int:
+def _learn(search: RegionState, x: Floats, value: float) -> int:
     """Update the radius and the model. Returns the number of points to build anew from, or 0."""
     model, status, z, move = search.model, search.model.status, search.new_z, search.move
     centre, gain = model.z[status.centre], model.values[status.centre] - value
@@ -294,7 +267,7 @@ def _is_worn(model: Quadratic) -> bool:
 
 
 @helper
-def _build(search: State, listed: int) -> None:
+def _build(search: RegionState, listed: int) -> None:
     model, status = search.model, search.model.status
     if status.phase > _DESIGN:
         status.floor /= status.radius
@@ -304,7 +277,7 @@ def _build(search: State, listed: int) -> None:
 
 
 @helper
-def _is_new(search: State, x: Floats) -> bool:
+def _is_new(search: RegionState, x: Floats) -> bool:
     """Whether the function can tell `x` from the best point."""
     for d in range(len(x)):
         if abs(x[d] - search.best[d]) > 4.0 * resolution(x[d], search.offsets[d]):
@@ -313,7 +286,7 @@ def _is_new(search: State, x: Floats) -> bool:
 
 
 @helper
-def _is_exhausted(search: State) -> bool:
+def _is_exhausted(search: RegionState) -> bool:
     """Whether the region is thinner than rounding allows."""
     model = search.model
     for d in range(len(search.best)):

@@ -13,7 +13,7 @@ from hpcsel.optimizers.parameters import MAX_POPULATION, Count, Probability, Res
 from hpcsel.optimizers.searches import Start
 from hpcsel.optimizers.single.loops import LoopSearches
 from hpcsel.optimizers.single.shade import generation
-from hpcsel.optimizers.single.shade.generation import Evolution
+from hpcsel.optimizers.single.shade.generation import ShadeState
 
 Size = Annotated[Count, Field(ge=4)]
 ArchiveRate = Annotated[float, Field(ge=0, le=10)]
@@ -61,7 +61,7 @@ class LSHADE(LoopSearches):
         runs, size = self.runs, parameters.first_size(self.dim)
         self.make_room(size + LANES)  # since points are moved in whole vectors
         width, archive = padded(size), round(parameters.archive_rate * size)
-        self.evolution = Evolution(
+        self.evolution = ShadeState(
             points=aligned_zeros(runs, size + archive, padded(self.dim)),
             members=np.zeros((runs, width), dtype=np.int64),
             fitness=np.zeros((runs, width)),

@@ -46,7 +46,7 @@ _MOST_FLAT = 20
 _SAME_VALUE, _SAME_POINT = 1e-14, 1e-13  # as shares of the value and of the ranges
 
 
-class Evolution(NamedTuple):
+class ShadeState(NamedTuple):
     points: Floats  # (runs, rows, padded dim): the members and, from `first_size` on, the archive
     members: Ints  # their rows, best first
     fitness: Floats  # in the same order
@@ -70,7 +70,7 @@ def _remember(memory: Floats, cell: int, f: float, cr: float) -> None:
 
 
 @kernel(allocates=False)
-def begin(requests: Requests, state: Evolution, runs: Ints, region: Floats, new: int) -> None:
+def begin(requests: Requests, state: ShadeState, runs: Ints, region: Floats, new: int) -> None:
     """Ask for `new` uniform points of `region`."""
     for run in runs:
         memory = state.memory[run]
@@ -95,7 +95,7 @@ def _copy(target: Floats, to: Any, source: Floats, row: Any, dim: int) -> None:
 
 
 @helper
-def _select(requests: Requests, state: Evolution, run: int) -> None:
+def _select(requests: Requests, state: ShadeState, run: int) -> None:
     """Trials replace parents that are no better, and the memory learns from those that gained."""
     points, trials, counts = state.points[run], requests.points[run], state.counts[run]
     fitness, found, dim = state.fitness[run], requests.fitness[run], trials.shape[1]
@@ -146,7 +146,7 @@ def _sort(members: Ints, fitness: Floats, size: int, whole: Ints, real: Floats) 
 
 
 @helper
-def _shrink(requests: Requests, state: Evolution, run: int, progress: float) -> None:
+def _shrink(requests: Requests, state: ShadeState, run: int, progress: float) -> None:
     """Drop the worst members, and random points of the archive."""
     counts, points, first = state.counts[run], state.points[run], state.first_size
     counts[SIZE] = round(first + progress * (state.last_size - first))
@@ -157,7 +157,7 @@ def _shrink(requests: Requests, state: Evolution, run: int, progress: float) -> 
 
 
 @helper
-def _has_converged(state: Evolution, run: int, dim: int) -> bool:
+def _has_converged(state: ShadeState, run: int, dim: int) -> bool:
     """Whether the members have had one value for long, or are one point."""
     counts, points, members = state.counts[run], state.points[run], state.members[run]
     best, worst = state.fitness[run, 0], state.fitness[run, counts[SIZE] - 1]
@@ -170,7 +170,7 @@ def _has_converged(state: Evolution, run: int, dim: int) -> bool:
 
 
 @helper
-def _draw_controls(state: Evolution, run: int, dim: int, progress: float, stream: Lanes) -> Lanes:
+def _draw_controls(state: ShadeState, run: int, dim: int, progress: float, stream: Lanes) -> Lanes:
     """Each trial's F and CR, in `tried`, and its donors' rows, in `whole`."""
     size, archived, memory = state.counts[run, SIZE], state.counts[run, ARCHIVED], state.memory[run]
     share, least_cr, most_f, members = state.best_share, 0.0, 1.0, state.members[run]
@@ -209,7 +209,7 @@ def _draw_controls(state: Evolution, run: int, dim: int, progress: float, stream
 
 
 @helper
-def _breed(requests: Requests, state: Evolution, run: int, progress: float) -> None:
+def _breed(requests: Requests, state: ShadeState, run: int, progress: float) -> None:
     """Current-to-pbest mutation and binomial crossover."""
     points, trials, donors = state.points[run], requests.points[run], state.whole
     dim, pull = trials.shape[1], 1.0
@@ -233,7 +233,7 @@ def _breed(requests: Requests, state: Evolution, run: int, progress: float) -> N
 
 
 @kernel(allocates=False)
-def step(requests: Requests, state: Evolution) -> None:
+def step(requests: Requests, state: ShadeState) -> None:
     dim = requests.points.shape[2]
     for run in range(len(requests.asked)):
         if not requests.asked[run]:

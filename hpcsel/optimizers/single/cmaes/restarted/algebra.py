@@ -6,6 +6,7 @@ Triangular matrices are upper ones, with zeros below the diagonal.
 import math
 
 from hpcsel.core.types import Floats, Ints
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
 from hpcsel.kernels.simd import LANES, Lanes, fma, lane, lane_numbers, load, splat, store, where
 
@@ -58,6 +59,7 @@ def cholesky(matrix: Floats) -> bool:
     """
     definite = True
     for i in range(len(matrix)):
+        allow_interrupt(i, matrix.size // LANES)
         least, above = _LEAST_PIVOT * abs(matrix[i, i]) + 1e-300, matrix[:, i]
         for at in range(vector_of(i), matrix.shape[1], LANES):
             store(matrix, (i, at), -add_rows(-load(matrix, (i, at)), above, matrix, i, at))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import STEP, across_lanes
 from hpcsel.kernels.simd import (
@@ -47,7 +48,7 @@ from hpcsel.optimizers.single.cmaes.restarted.state import (
     SIGMA,
     SIZE,
     WINDOW,
-    Distributions,
+    FactoredDistributions,
 )
 from hpcsel.optimizers.single.cmaes.sampling import fold, unfold
 from hpcsel.optimizers.single.cmaes.state import (
@@ -83,7 +84,7 @@ def _step(factor: Floats, z: Floats, at: int, dim: int) -> Lanes:
 
 
 @helper
-def _learn(cma: Distributions, run: int, dim: int) -> None:
+def _learn(cma: FactoredDistributions, run: int, dim: int) -> None:
     """Update the mean, the paths, sigma and `learnt` from the generation's `ranks`."""
     numbers, constants, vectors = cma.numbers[run], cma.constants[run], cma.vectors[run]
     z, learnt, weights, weighted = cma.normals[run], cma.learnt[run], cma.weights[run], cma.weighted
@@ -115,6 +116,7 @@ def _learn(cma: Distributions, run: int, dim: int) -> None:
         store(weighted, (size, at), constants[C_1] * path)
     numbers[SIGMA] *= lane(growth, 0)
     for i in range(len(learnt)):  # equation 47
+        allow_interrupt(i, size * dim // LANES)
         for at in range(vector_of(i), dim, LANES):
             total = (decay + unused) * load(learnt, (i, at))
             if len(learnt) == 1:
@@ -138,6 +140,7 @@ def _refactor(factor: Floats, learnt: Floats, path: Floats, dim: int) -> None:
     cholesky(learnt)
     solve_transposed(learnt, path)
     for i in range(dim):
+        allow_interrupt(i, factor.size // LANES)
         for at in range(vector_of(i), dim, LANES):
             count = min(at + LANES, dim) - i
             store(factor, (i, at), add_rows(splat(0.0), learnt[i, i:], factor[i:], count, at))
@@ -169,7 +172,7 @@ def _confine(factor: Floats, mean: Floats, sigma: float, dim: int) -> bool:
 
 
 @helper
-def _has_settled(cma: Distributions, run: int, values: Floats) -> bool:
+def _has_settled(cma: FactoredDistributions, run: int, values: Floats) -> bool:
     """The rules on values, with tolerances that have no unit."""
     numbers, constants, records = cma.numbers[run], cma.constants[run], cma.records[run]
     size, generation, ordered = int(numbers[SIZE]), int(numbers[GENERATION]), cma.weighted[:, 0]
@@ -231,7 +234,7 @@ def _aim(factor: Floats, vectors: Floats, sigma: float, z: Floats, dim: int) -> 
 
 
 @helper
-def _sample(cma: Distributions, run: int, points: Floats, streams: Seeds) -> None:
+def _sample(cma: FactoredDistributions, run: int, points: Floats, streams: Seeds) -> None:
     numbers, vectors, factor = cma.numbers[run], cma.vectors[run], cma.factor[run]
     size, dim, sigma, z = int(numbers[SIZE]), points.shape[1], numbers[SIGMA], cma.normals[run]
     _draw(z, size, dim, streams, run)
@@ -240,6 +243,7 @@ def _sample(cma: Distributions, run: int, points: Floats, streams: Seeds) -> Non
     if reach:
         length = _aim(factor, vectors, sigma, z[0], dim)
     for k in range(size):
+        allow_interrupt(k, factor.size // LANES)
         scale = sigma * reach / length if k == 0 and length > reach else sigma
         for at in range(0, dim, LANES):
             x = fold(fma(scale, _step(factor, z[k], at, dim), load(vectors, (MEAN, at))))
@@ -259,7 +263,7 @@ def _sample(cma: Distributions, run: int, points: Floats, streams: Seeds) -> Non
 
 
 @kernel(allocates=False)
-def advance(generations: Requests, cma: Distributions, runs: Ints) -> None:
+def advance(generations: Requests, cma: FactoredDistributions, runs: Ints) -> None:
     """Replace the generation of each of `runs` that has `asked` for one by its next."""
     points, fitness, asked, streams = generations
     dim = points.shape[2]

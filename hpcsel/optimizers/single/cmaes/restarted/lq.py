@@ -7,6 +7,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints, Seeds
 from hpcsel.kernels.jit import call, helper, kernel
+from hpcsel.kernels.runs import of_run
 from hpcsel.kernels.simd import LANES, aligned_zeros, padded
 from hpcsel.optimizers.binding import Handle, bound, handle
 from hpcsel.optimizers.single.cmaes.restarted import surrogate, warps
@@ -122,26 +123,6 @@ class LQ(IPOP):
 
 
 @helper
-def _model_of(models: Surrogate, run: int) -> Surrogate:
-    return Surrogate(
-        models.counts[run],
-        models.points[run],
-        models.values[run],
-        models.centre[run],
-        models.units[run],
-        models.frame[run],
-        models.triangle[run],
-        models.evidence[run],
-        models.coefficients[run],
-        models.ranks,
-        models.terms,
-        models.rows,
-        models.squares,
-        models.vectors,
-    )
-
-
-@helper
 def _take(requests: Requests, screening: Screening, model: Surrogate, run: int) -> None:
     """Note the values that were asked for, and archive the valid ones."""
     counts = model.counts
@@ -227,7 +208,7 @@ def _screen(
     for run in range(len(requests.asked)):
         if not (requests.asked[run] if told else whole.asked[run]):
             continue
-        model, size = _model_of(models, run), int(screening.numbers[run, SIZE])
+        model, size = of_run(models, run), int(screening.numbers[run, SIZE])
         known, members, guesses = (
             screening.known[run, :size],
             whole.points[run, :size],

@@ -26,7 +26,7 @@ NUMBERS, VECTORS = 9, 6
 MEAN, PATH_C, PATH_SIGMA, PROPOSAL, SHIFT, SCRATCH = range(VECTORS)  # the paths are in terms of z
 
 
-class Distributions(NamedTuple):
+class FactoredDistributions(NamedTuple):
     """The first axis is the run, but for scratch. A diagonal matrix is kept as a single row."""
 
     numbers: Floats

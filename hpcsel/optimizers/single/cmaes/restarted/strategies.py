@@ -55,7 +55,7 @@ class IPOP(LoopSearches):
         super().__init__(problem, seeds, left, parameters)
         runs, width, rows = self.runs, padded(self.dim), 1 if parameters.diagonal else self.dim
         window = shared.recent_generations(self.dim, _FEWEST_MEMBERS)
-        self.cma = state.Distributions(
+        self.cma = state.FactoredDistributions(
             np.zeros((runs, state.NUMBERS)),
             np.zeros((runs, shared.CONSTANTS)),
             aligned_zeros(runs, state.VECTORS, width),

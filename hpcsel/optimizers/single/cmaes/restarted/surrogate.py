@@ -9,7 +9,9 @@ import math
 from typing import NamedTuple
 
 from hpcsel.core.types import Floats, Ints
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper
+from hpcsel.kernels.runs import Shared
 from hpcsel.kernels.simd import LANES, fma, load, splat, store, where
 from hpcsel.optimizers.single.cmaes.restarted import warps
 from hpcsel.optimizers.single.cmaes.restarted.algebra import (
@@ -51,11 +53,11 @@ class Surrogate(NamedTuple):
     triangle: Floats  # R, followed by a vector of columns for the warped values
     evidence: Floats  # for each warp
     coefficients: Floats  # of 1, each u, each square, and each product
-    ranks: Ints  # scratch, as are the rest
-    terms: Floats  # (terms, LANES)
-    rows: Floats  # that wait to be taken into `triangle`
-    squares: Floats  # (2, dim, dim)
-    vectors: Floats  # (3, dim)
+    ranks: Shared[Ints]  # scratch, as are the rest
+    terms: Shared[Floats]  # (terms, LANES)
+    rows: Shared[Floats]  # that wait to be taken into `triangle`
+    squares: Shared[Floats]  # (2, dim, dim)
+    vectors: Shared[Floats]  # (3, dim)
 
 
 @helper
@@ -94,6 +96,7 @@ def predict(model: Surrogate, points: Floats, first: int, count: int, out: Float
     """The model's values, in its own units, of `count` points from `first` on."""
     terms = model.counts[TERMS]
     for at in range(0, count, LANES):
+        allow_interrupt(at // LANES, 2 * terms)
         _expand(points, first + at, model.centre, model.frame, model.terms, terms)
         value = add_rows(splat(0.0), model.coefficients, model.terms, terms, 0)
         store(out, at, where(abs(value) < 1e300, value, 1e300))
@@ -148,6 +151,7 @@ def fit(model: Surrogate) -> None:
         _renew(model, size, kept)
     triangle, right, waiting = model.triangle[:terms], vector_of(terms + LANES - 1), 0
     for number in range(first, added):
+        allow_interrupt(number, triangle.size // LANES)
         k, i = number % size, (number - first) % LANES
         if i == 0:
             _expand(model.points[:size], k, model.centre, model.frame, model.terms, terms)
