@@ -22,7 +22,7 @@ lint: .venv/with-dev
 docs: .venv/with-docs
 	rm -rf build/site
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
-	@echo "The manual is at build/site/index.html"
+	@echo "The manual is at build/site/docs/index.html"
 
 benchmark: .venv/with-bench .venv-pflacco/ready
 	$(BIN)/python -m benchmarks
