@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Bools, Floats, Ints
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 
 
@@ -55,6 +56,7 @@ def sort_pairs(
         levels += 1
     source, target = order, spare
     for level in range(levels - 1, -1, -1):  # halves that differ by one point at most
+        allow_interrupt(level, 16 * count)
         for part in range(1 << level):
             low, high = part * count >> level, (part + 1) * count >> level
             middle = (2 * part + 1) * count >> level + 1

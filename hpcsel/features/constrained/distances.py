@@ -6,7 +6,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats
 from hpcsel.features.ela.neighbours import squares_from
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -31,8 +31,9 @@ def _widened(values: Floats) -> Floats:
 
 
 @kernel(allocates=False)
-def _nearest(points: Floats, targets: Floats, out: Floats, first: int, stop: int) -> None:
-    for start in range(first, stop, LANES):
+def _nearest(points: Floats, targets: Floats, out: Floats) -> None:
+    for start in range(0, out.size, LANES):
+        allow_interrupt(start // LANES, targets.size)
         least = splat(math.inf)
         for target in range(targets.shape[1]):
             least = minimum(least, squares_from(targets, target, points, start))
@@ -47,38 +48,35 @@ def _matrix_rows(points: Floats, first: int, out: Floats) -> None:
 
 
 @kernel(allocates=False)
-def _add_distances(walk: Floats, totals: Floats, first: int, stop: int) -> None:
-    """Item k adds, for one vector of steps, the distances from one member to those before it."""
-    dim, members, _ = walk.shape
-    for k in range(first, stop):
-        start, i = k // members * LANES, k % members
-        total = load(totals, start)
-        for j in range(i):
-            squares = splat(0.0)
-            for d in range(dim):
-                gap = load(walk, (d, i, start)) - load(walk, (d, j, start))
-                squares = fma(gap, gap, squares)
-            total += sqrt(squares)
-        store(totals, start, total)
+def _block_means(blocks: Floats, out: Floats) -> None:
+    dim, members, width = blocks.shape
+    for start in range(0, width, LANES):
+        total = splat(0.0)
+        for i in range(members):
+            allow_interrupt(start // LANES * members + i, members * dim)
+            for j in range(i):
+                squares = splat(0.0)
+                for d in range(dim):
+                    gap = load(blocks, (d, i, start)) - load(blocks, (d, j, start))
+                    squares = fma(gap, gap, squares)
+                total += sqrt(squares)
+        store(out, start, total * (2.0 / members**2))
 
 
 def nearest_distances(points: Floats, targets: Floats) -> Floats:
     """From each point to the nearest target."""
     wide = _widened(points)
     out = np.empty(wide.shape[1])
-    targets = np.ascontiguousarray(targets)
-    for start, stop in portions(out.size, targets.size, LANES):
-        _nearest(wide, targets, out, start, stop)
+    _nearest(wide, np.ascontiguousarray(targets), out)
     return out[: points.shape[1]]
 
 
-def block_mean_distances(walk: Floats) -> Floats:
+def block_mean_distances(blocks: Floats) -> Floats:
     """The mean of each step's distance matrix, diagonal included, for (dim, members, steps)."""
-    (dim, members, steps), wide = walk.shape, _widened(walk)
-    totals = np.zeros(wide.shape[2])
-    for start, stop in portions(totals.size // LANES * members, LANES * members * (dim + 8)):
-        _add_distances(wide, totals, start, stop)
-    return totals[:steps] * (2.0 / members**2)
+    wide = _widened(blocks)
+    out = np.empty(wide.shape[2])
+    _block_means(wide, out)
+    return out[: blocks.shape[2]]
 
 
 def distance_summary(points: Floats) -> tuple[float, float, float]:

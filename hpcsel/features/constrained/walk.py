@@ -11,13 +11,12 @@ from hpcsel.features.constrained.distances import block_mean_distances
 from hpcsel.features.constrained.sample import Sample
 from hpcsel.features.constrained.statistics import Centred
 from hpcsel.features.constrained.volume import Frame, volume_of_sorted
-from hpcsel.features.portions import portions
 from hpcsel.indicators.dominance import rank_sorted, sort_pairs
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.random import uniform
 
 STEP_SHARE = 0.02  # of each variable's range
-_MEMBER_WORK = 500  # ranking one member takes about as long as this many multiply-adds
 _RANKED = ("sup", "inf", "inc", "lnd", "nfronts", "bncv", "nuhv", "nhv", "bhv")
 
 
@@ -73,12 +72,13 @@ def _constrained_ranks(
 
 @kernel(allocates=False)
 def _ranked_series(
-    blocks: Floats, frame: Frame, scratch: Ints, floors: Floats, out: Floats, start: int, stop: int
+    blocks: Floats, frame: Frame, scratch: Ints, floors: Floats, out: Floats
 ) -> None:
     """The rows `_RANKED` of `out`, from `blocks` of shape (steps, 4, members)."""
     members = blocks.shape[2]
     ranks, order, feasible, best = scratch[0], scratch[2], scratch[3], scratch[4]
-    for t in range(start, stop):
+    for t in range(blocks.shape[0]):
+        allow_interrupt(t, members * (members + 100))
         first, second = blocks[t, 0], blocks[t, 1]
         violation, total = blocks[t, 2], blocks[t, 3]
         for k in range(members):
@@ -115,9 +115,7 @@ def walk_features(walk: Sample, frame: Frame) -> dict[str, float]:
     values = np.concatenate([walk.objectives, walk.violation[None], walk.total[None]])
     ranked = np.empty((len(_RANKED), steps))
     scratch = np.empty((5, members), dtype=np.int64)
-    blocks, floors = values.transpose(2, 0, 1).copy(), np.empty(members)
-    for start, stop in portions(steps, members * (members + _MEMBER_WORK)):
-        _ranked_series(blocks, frame, scratch, floors, ranked, start, stop)
+    _ranked_series(values.transpose(2, 0, 1).copy(), frame, scratch, np.empty(members), ranked)
 
     series = dict(zip(_RANKED, ranked, strict=True))
     series["ncv"], series["nncv"] = walk.violation[0], walk.violation.mean(axis=0)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcsel.core.types import Floats, Ints
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import LANES, Lanes, fma, lane, lane_numbers, load, padded, splat, where
 
@@ -69,6 +69,7 @@ def add_products(rows: Floats, start: int, stop: int, gram: Floats) -> None:
     panel = _panel(stop - start)
     for first in range(0, rows.shape[0], panel):
         for i in range(first, rows.shape[0], TILE):
+            allow_interrupt(i // TILE, panel * (stop - start))
             for j in range(first, min(first + panel, i + 1), TILE):
                 a, b, c, d = _tile(rows, i, j, start, stop)
                 for t in range(TILE):
@@ -91,17 +92,17 @@ def _eliminate(matrix: Floats, i: int, j: int, products: Lanes, floors: Floats) 
 
 
 @helper(inline=False)
-def cholesky(matrix: Floats, start: int, size: int, floors: Floats) -> int:
+def cholesky(matrix: Floats, size: int, floors: Floats) -> int:
     """Factor the lower triangle of `matrix[:size, :size]` in place; return the rank.
 
-    The rows before `start`, which begins a tile, are factored already. The diagonal holds
-    reciprocals. A variable whose pivot is not above its floor depends on the earlier ones, and is
-    left out with a zero. `matrix` must hold whole tiles of whole vectors.
+    The diagonal holds reciprocals. A variable whose pivot is not above its floor depends on the
+    earlier ones, and is left out with a zero. `matrix` must hold whole tiles of whole vectors.
     """
     panel = _panel(size)
-    for first in range(start, size, panel):
+    for first in range(0, size, panel):
         stop = min(first + panel, size)
         for j in range(0, stop, TILE):
+            allow_interrupt(j // TILE, (stop - first) * stop)
             for i in range(max(first, j), stop, TILE):
                 products = _tile(matrix, i, j, np.int64(0), j - j % LANES)
                 for column in range(min(TILE, size - j)):
@@ -114,29 +115,18 @@ def cholesky(matrix: Floats, start: int, size: int, floors: Floats) -> int:
 
 
 @kernel(allocates=False)
-def _factor(gram: Floats, start: int, stop: int, floors: Floats) -> int:
-    return cholesky(gram, start, stop, floors)
-
-
-@kernel(allocates=False)
-def _substitute(gram: Floats, residual: float, coefficients: Floats) -> float:
-    size = coefficients.size
-    for i in range(size - 1, -1, -1):
-        rest = gram[size, i]
-        residual -= rest * rest
-        for j in range(i + 1, size):
-            rest -= gram[j, i] * coefficients[j]
-        coefficients[i] = rest * gram[i, i]
-    return max(residual, 0.0)
-
-
 def regress(gram: Floats, floors: Floats, coefficients: Floats) -> tuple[int, float]:
     """Least squares from the Gram matrix of the columns and then the target, which it overwrites.
 
     Returns the rank of the columns and the residual sum of squares.
     """
     size = coefficients.size
-    total = gram[size, size]
-    for start, stop in portions(size + 1, size * size // 2, TILE):
-        rank = _factor(gram, start, stop, floors)
-    return rank - int(gram[size, size] > 0), _substitute(gram, total, coefficients)
+    residual = gram[size, size]
+    rank = cholesky(gram, size + 1, floors) - (gram[size, size] > 0)
+    for i in range(size - 1, -1, -1):
+        rest = gram[size, i]
+        residual -= rest * rest
+        for j in range(i + 1, size):
+            rest -= gram[j, i] * coefficients[j]
+        coefficients[i] = rest * gram[i, i]
+    return rank, max(residual, 0.0)

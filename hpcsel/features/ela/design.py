@@ -8,7 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import add_products, tiled
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, aligned_zeros, load, padded, store
 
@@ -26,10 +26,9 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 @kernel(allocates=False)
-def _accumulate(
-    base: Floats, terms: Ints, block: Floats, gram: Floats, start: int, stop: int
-) -> None:
-    for first in range(start, stop, block.shape[1]):
+def _accumulate(base: Floats, terms: Ints, block: Floats, gram: Floats) -> None:
+    for first in range(0, base.shape[1], block.shape[1]):
+        allow_interrupt(first // block.shape[1], block.size * len(block) // LANES)
         width = min(block.shape[1], base.shape[1] - first)
         for t in range(terms.shape[0]):
             a, b = terms[t, 0], terms[t, 1]
@@ -45,8 +44,7 @@ def gram_matrix(base: Floats, terms: Ints) -> Floats:
     """
     block = aligned_zeros(tiled(len(terms)), min(_BLOCK, base.shape[1]))
     gram = aligned_zeros(len(block), padded(len(block)))
-    for start, stop in portions(base.shape[1], gram.size // 2, _BLOCK):
-        _accumulate(base, terms, block, gram, start, stop)
+    _accumulate(base, terms, block, gram)
     return gram
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats
 from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import kernel
 from hpcsel.kernels.simd import LANES, lane_numbers, load, store, to_float
 from hpcsel.kernels.vmath import exp
@@ -27,7 +27,8 @@ def _add_gaussians(centres: Floats, step: float, sums: Floats) -> None:
     stride = LANES * step
     decay = math.exp(-stride * stride)
     most = int(_REACH / stride) + 1
-    for centre in centres:
+    for i, centre in enumerate(centres):
+        allow_interrupt(i, _GRID)
         above = int(centre / step) + 1
         for side in range(2):
             first, direction = above - side * LANES, 1 - 2 * side
@@ -47,8 +48,7 @@ def _number_of_peaks(scores: Floats, deviation: float) -> int:
     centres = (scores - scores[0]) / bandwidth + 3
     step = (centres[-1] + 3) / (_GRID - 1)
     padded_sums = np.zeros(_GRID + 2 * LANES)
-    for start, stop in portions(centres.size, _GRID):
-        _add_gaussians(centres[start:stop], step, padded_sums)
+    _add_gaussians(centres, step, padded_sums)
     sums, unit = padded_sums[LANES:-LANES], np.float64(bandwidth * deviation)
     height = 1 / (math.sqrt(2 * math.pi) * unit)
     density = sums * (height / scores.size)

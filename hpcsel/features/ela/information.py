@@ -8,9 +8,10 @@ import numpy as np
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.neighbours import Neighbours, nearest_listed
 from hpcsel.features.ela.sample import CONSTANT_Y, ElaSample, Value
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
+    LANES,
     WIDE,
     Lanes,
     aligned_zeros,
@@ -70,17 +71,11 @@ def _nearest_unvisited(points: Floats, rows: Ints, i: int, left: _Unvisited, cou
 
 @kernel(allocates=False)
 def _walk(
-    points: Floats,
-    rows: Ints,
-    lists: Neighbours,
-    left: _Unvisited,
-    tour: Ints,
-    steps: Floats,
-    start: int,
-    stop: int,
+    points: Floats, rows: Ints, lists: Neighbours, left: _Unvisited, tour: Ints, steps: Floats
 ) -> None:
-    """From `tour[start]`, step to the nearest point left; `steps` get the squared lengths."""
-    for step in range(start, stop):
+    """From `tour[0]`, always step to the nearest point left; `steps` get the squared lengths."""
+    for step in range(steps.size):
+        allow_interrupt(step, points.size // LANES)
         here, count = tour[step], steps.size - step
         slot = left.slots[here]
         for axis in range(points.shape[0]):
@@ -148,8 +143,7 @@ def _slopes(sample: ElaSample, places: Ints, y: Floats) -> Floats:
     left = _Unvisited(points[:-1], places.copy(), np.full(sample.n, sample.n), points[-1])
     left.slots[places] = np.arange(count)
     tour, steps = np.full(count, sample.order.argmin()), np.empty(count - 1)
-    for start, stop in portions(steps.size, points.size):
-        _walk(sample.points, sample.order, lists, left, tour, steps, start, stop)
+    _walk(sample.points, sample.order, lists, left, tour, steps)
     heights = y[tour]
     slopes = (heights[1:] - heights[:-1]) / (np.sqrt(steps) * sample.length_unit)
     slopes[np.isnan(slopes)] = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.features.ela.algebra import add_products, cholesky, lane_sum, tiled
 from hpcsel.features.ela.sample import ElaSample, Value
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -48,18 +48,16 @@ class _Model(NamedTuple):
 
     means: Floats  # of each class, from its centre
     factors: Floats  # of the covariance of each class, and of the pooled one
-    odds: Floats  # what `_train` returns
     floors: Floats
     whitened: Floats  # scratch
 
 
 @kernel(allocates=False)
-def _deal(scores: Floats, members: Ints, cells: _Cells, first_cell: int, stop_cell: int) -> None:
-    """Fill these cells from the rows `members`, which hold class 0 and then class 1."""
+def _deal(scores: Floats, members: Ints, cells: _Cells) -> None:
+    """Fill the cells from the rows `members`, which hold class 0 and then class 1."""
     dim, first = cells.centres.shape[1], 0
-    for cell in range(first_cell):
-        first += cells.sizes[cell]
-    for cell in range(first_cell, stop_cell):
+    for cell in range(2 * FOLDS):
+        allow_interrupt(cell, cells.rows.size)
         start, size = cells.starts[cell], cells.sizes[cell]
         for axis in range(dim):
             centre = cells.centres[cell // FOLDS, axis]
@@ -106,53 +104,43 @@ def _train(cells: _Cells, totals: Floats, fold: int, model: _Model) -> tuple[flo
                 model.factors[c, i, j] = scatter / (count - 1)
                 earlier = model.factors[_POOLED, i, j] if c else 0.0
                 model.factors[_POOLED, i, j] = earlier + scatter / (both - 2)
-        if cholesky(model.factors[c], np.int64(0), dim, model.floors) < dim or count <= dim:
+        if cholesky(model.factors[c], dim, model.floors) < dim or count <= dim:
             volumes = math.nan
         priors += 2 * sign * math.log(count)
         for i in range(dim):
             volumes += 2 * sign * math.log(model.factors[c, i, i])
     for i in range(dim):
         model.floors[i] = _POOLED_FLOOR * model.factors[_POOLED, i, i] + 1e-24
-    cholesky(model.factors[_POOLED], np.int64(0), dim, model.floors)
+    cholesky(model.factors[_POOLED], dim, model.floors)
     return priors, priors + volumes
 
 
 @kernel(allocates=False)
-def _cross_validate(
-    cells: _Cells,
-    totals: Floats,
-    model: _Model,
-    mistakes: Floats,
-    parts: int,
-    start: int,
-    stop: int,
-) -> None:
-    """Add the mistakes of LDA and QDA to `mistakes` (FOLDS, 2); NaN where QDA cannot be fitted.
-
-    Each fold is tested in `parts` steps, and this call takes the steps from `start` to `stop`.
-    """
+def _cross_validate(cells: _Cells, totals: Floats, model: _Model, errors: Floats) -> None:
+    """Add the mean error rates of LDA and QDA to `errors`."""
     dim = cells.centres.shape[1]
-    for step in range(start, stop):
-        fold, part = divmod(step, parts)
-        if not part:
-            model.odds[0], model.odds[1] = _train(cells, totals, fold, model)
+    for fold in range(FOLDS):
+        odds = _train(cells, totals, fold, model)
         for quadratic in range(2):
-            odds, wrong = model.odds[quadratic], splat(0.0)
+            wrong = splat(0.0)
             for own in range(2):
                 cell = own * FOLDS + fold
-                first = cells.starts[cell] + part * LANES
-                for at in range(first, cells.starts[cell + 1], parts * LANES):
-                    lead = splat(odds)
+                for at in range(cells.starts[cell], cells.starts[cell + 1], LANES):
+                    allow_interrupt(at // LANES, 4 * dim * (dim + 8))
+                    lead = splat(odds[quadratic])
                     for to in range(2):
                         metric = to if quadratic else _POOLED
                         lead += (1 - 2 * to) * _distances(cells, at, own, model, to, metric)
                     wrong += where(lead * (2 * own - 1) > 0, 0.0, load(cells.rows, (dim, at)))
-            mistakes[fold, quadratic] += math.nan if math.isnan(odds) else lane_sum(wrong)
+            rate = lane_sum(wrong) / (cells.sizes[fold] + cells.sizes[FOLDS + fold])
+            errors[quadratic] += math.nan if math.isnan(odds[quadratic]) else rate
+    errors[0] /= FOLDS
+    errors[1] /= FOLDS
 
 
 def _error_rates(sample: ElaSample, labels: Bools) -> Floats:
     scores, dim = sample.standardized.scores, sample.dim
-    classes = (labels == labels[0]).nonzero()[0], (labels != labels[0]).nonzero()[0]
+    classes = np.flatnonzero(labels == labels[0]), np.flatnonzero(labels != labels[0])
     # The labels of class 0 and then of class 1 are dealt round the folds.
     dealt = (np.array([[classes[0].size], [sample.n]]) + (FOLDS - 1 - np.arange(FOLDS))) // FOLDS
     dealt[1] -= dealt[0]
@@ -163,16 +151,12 @@ def _error_rates(sample: ElaSample, labels: Bools) -> Floats:
     height = tiled(dim + 1)
     moments = np.zeros((2 * FOLDS, height, height))
     cells = _Cells(starts, sizes, centres, aligned_zeros(height, starts[-1]), moments)
-    members, work = np.concatenate(classes), sample.n // FOLDS * dim * (dim + 8)  # for a fold
-    for start, stop in portions(2 * FOLDS, work):
-        _deal(scores, members, cells, start, stop)
+    _deal(scores, np.concatenate(classes), cells)
     factors = np.zeros((3, tiled(dim), padded(dim)))
-    model = _Model(np.empty((2, dim)), factors, np.empty(2), np.empty(dim), np.empty((dim, LANES)))
-    totals, mistakes = moments.reshape(2, FOLDS, height, height).sum(axis=1), np.zeros((FOLDS, 2))
-    parts = len(portions(sample.n // FOLDS + 1, 2 * dim * (dim + 8)))
-    for start, stop in portions(FOLDS * parts, (2 * work + dim**3) // parts):
-        _cross_validate(cells, totals, model, mistakes, parts, start, stop)
-    return (mistakes / (dealt[0] + dealt[1])[:, None]).cumsum(axis=0)[-1] / FOLDS
+    model = _Model(np.empty((2, dim)), factors, np.empty(dim), np.empty((dim, LANES)))
+    errors = np.zeros(2)
+    _cross_validate(cells, moments.reshape(2, FOLDS, height, height).sum(axis=1), model, errors)
+    return errors
 
 
 def _at_percent(sample: ElaSample, percent: int) -> list[Value]:

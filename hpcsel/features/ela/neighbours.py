@@ -11,7 +11,7 @@ import numpy as np
 
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import TILE, in_whole_vectors
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -147,10 +147,9 @@ def offer(seekers: Seekers, at: int, squares: Lanes, row: int) -> None:
 
 
 @kernel(allocates=False)
-def _scan(
-    points: Floats, rows: Ints, seekers: Seekers, limits: Ints, start: int, stop: int
-) -> None:
-    for at in range(start, stop, LANES):
+def _scan(points: Floats, rows: Ints, seekers: Seekers, limits: Ints) -> None:
+    for at in range(0, limits.size, LANES):
+        allow_interrupt(at // LANES, points.size)
         count, least = limits[at + LANES - 1], load(seekers.squares, at)
         for first in range(0, count, TILE):
             tile = tile_of_squares(points, first, seekers.points, at)
@@ -163,6 +162,4 @@ def _scan(
 
 def scan(points: Floats, rows: Ints, seekers: Seekers, limits: Ints) -> None:
     """Offer each point of `seekers` all places below its limit. The limits must not fall."""
-    limits = in_whole_vectors(limits)
-    for start, stop in portions(limits.size, points.size, LANES):
-        _scan(points, rows, seekers, limits, start, stop)
+    _scan(points, rows, seekers, in_whole_vectors(limits))

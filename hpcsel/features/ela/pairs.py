@@ -14,7 +14,7 @@ import numpy as np
 from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import TILE, lane_sum
 from hpcsel.features.ela.neighbours import Neighbours, neighbour_lists, tile_of_squares
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -35,7 +35,6 @@ from hpcsel.kernels.simd import (
 
 MARGIN = 2.5  # half the bracket, in standard errors of the trial's median
 _FEW_POINTS = 100  # up to here, keeping every pair is cheaper than a trial
-_ROOT_WORK = 8  # a square root takes about as long as this many multiply-adds
 _SMALLEST = math.ulp(0.0)
 
 
@@ -140,22 +139,13 @@ def _count_ties(
 
 
 @kernel(allocates=False)
-def _scan(
-    points: Floats,
-    lasts: Ints,
-    limits: _Limits,
-    held: Floats,
-    codes: Ints,
-    kept: _Kept,
-    tally: _Tally,
-) -> Lanes:
-    """The fields of `tally` after the tiles of points that end at `lasts`.
-
-    The last place of `kept.middle` and of `kept.near` is scratch.
-    """
-    total, below, middle, near = tally.total, tally.below, tally.middle, tally.near
+def _scan(points: Floats, n: int, limits: _Limits, held: Floats, codes: Ints, kept: _Kept) -> Lanes:
+    """The fields of a `_Tally`. The last place of `kept.middle` and of `kept.near` is scratch."""
+    total = 0.0
+    below = middle = near = 0
     ties = splat(0), splat(0), splat(0), splat(0)
-    for last in lasts:
+    for last in range(n - 1, 0, -TILE):
+        allow_interrupt(last // TILE, n * len(points))
         first = max(last + 1 - TILE, 0)
         more_total, more_below, tiles = _scan_points(points, first, last, limits, held, codes)
         total += more_total
@@ -184,16 +174,15 @@ def _scan(
                     near += square < limits.radius
                 codes[0, np.uint64(tiles)] = code
                 tiles += (code & 0xFFFFFFFF) != 0
-    zeros = lane_sum(ties[1])
-    below -= lane_sum(ties[0]) + zeros
-    at_low, at_high = tally.at_low + lane_sum(ties[2]), tally.at_high + lane_sum(ties[3])
-    return total, tally.zeros + zeros, below, at_low, middle, at_high, near
+    blanks, zeros = lane_sum(ties[0]), lane_sum(ties[1])
+    return total, zeros, below - blanks - zeros, lane_sum(ties[2]), middle, lane_sum(ties[3]), near
 
 
 @kernel(allocates=False)
 def _fill_trial(points: Floats, ring: Ints, shuffled: Floats, out: Floats) -> None:
     """Row r of `out` pairs each point with the one r + 1 places further round the ring."""
     for axis in range(points.shape[0]):
+        allow_interrupt(axis, out.size)
         for i in range(shuffled.size):
             shuffled[i] = points[axis, ring[i]]
         for r in range(out.shape[0]):
@@ -213,8 +202,7 @@ def _trial(points: Floats, n: int) -> Floats:
         return np.empty(0)
     squares = aligned_zeros(math.ceil(0.8 * n ** (1 / 3)), padded(n))
     ring = _ring(n, sum(squares.shape))
-    for start, stop in portions(len(points), squares.size):
-        _fill_trial(points[start:stop], ring, np.empty(ring.size), squares)
+    _fill_trial(points, ring, np.empty(ring.size), squares)
     return squares.ravel() if squares.min() else squares[squares > 0]
 
 
@@ -256,7 +244,7 @@ def survey(points: Floats, n: int, with_neighbours: bool = False) -> Survey:
         radius = _smallest(trial, trial.size * per_point // n)
         near_room = 2 * per_point * n
     held, codes = aligned_zeros(TILE * padded(n)), np.empty((2, padded(n) // LANES), np.int64)
-    lasts, coincides = np.arange(n - 1, 0, -TILE), np.zeros(padded(n), np.int64)
+    coincides = np.zeros(padded(n), np.int64)
     margin, room = MARGIN, 0
     while True:
         low, high, share = _bracket(trial, margin)
@@ -264,9 +252,7 @@ def survey(points: Floats, n: int, with_neighbours: bool = False) -> Survey:
         room = max(room, min(int(1.5 * share * pairs), pairs, 1000 * n)) + 1
         ends = np.empty((near_room, 2), np.int64)
         kept = _Kept(np.empty(room), np.empty(near_room), ends, coincides)
-        tally = _Tally(0.0, 0, 0, 0, 0, 0, 0)
-        for start, stop in portions(lasts.size, TILE * n * (len(points) + _ROOT_WORK)):
-            tally = _Tally(*_scan(points, lasts[start:stop], limits, held, codes, kept, tally))
+        tally = _Tally(*_scan(points, n, limits, held, codes, kept))
         if tally.middle >= room:
             room = tally.middle
             continue

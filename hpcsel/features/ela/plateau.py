@@ -14,7 +14,7 @@ from hpcsel.core.types import Floats, Ints
 from hpcsel.features.ela.algebra import TILE, in_whole_vectors
 from hpcsel.features.ela.neighbours import Seekers, offer, scan, seekers_at, tile_of_squares
 from hpcsel.features.ela.sample import ElaSample
-from hpcsel.features.portions import portions
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -180,17 +180,10 @@ def _edge_rows(boxes: _Boxes, held: _Held, size: int, edges: Lanes, rank: Lanes)
 
 
 @kernel(allocates=False)
-def _link(
-    boxes: _Boxes,
-    seekers: Seekers,
-    surrounding: int,
-    trial_rank: int,
-    held: _Held,
-    start: int,
-    stop: int,
-) -> None:
+def _link(boxes: _Boxes, seekers: Seekers, surrounding: int, trial_rank: int, held: _Held) -> None:
     """Set the edges of `seekers`, and offer it the tied points that were met on the way."""
-    for at in range(start, stop, LANES):
+    for at in range(0, seekers.rows.size, LANES):
+        allow_interrupt(at // LANES, boxes.points.size)
         rank = trial_rank
         while True:
             reach = _reach(boxes, seekers, at, rank, held.spare)
@@ -237,8 +230,7 @@ def _seek(sample: ElaSample, boxes: _Boxes, places: Ints) -> Seekers:
     trial_rank = math.ceil(expected + MARGIN * math.sqrt(expected))
     squares, spare = aligned_zeros(2, (n + _BOX) * LANES)
     held = _Held(squares, np.empty(n + 1, np.int64), np.empty(len(boxes.points), np.int64), spare)
-    for start, stop in portions(seekers.rows.size, points.size + 8 * n, LANES):
-        _link(boxes, seekers, surrounding, trial_rank, held, start, stop)
+    _link(boxes, seekers, surrounding, trial_rank, held)
     if (lanes := np.flatnonzero(seekers.squares == math.inf)).size:  # no tied point near the edge
         lanes = in_whole_vectors(lanes)
         further = Seekers._make(array.take(lanes, axis=-1) for array in seekers)
