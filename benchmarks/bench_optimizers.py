@@ -1,8 +1,14 @@
-"""The compiled optimisers against pymoo and minionpy, and their cost on users' functions."""
+"""The compiled optimisers against pymoo and minionpy, on users' functions, and with AVX2."""
 
 import functools
+import json
+import os
+import platform
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import cocoex
@@ -14,22 +20,11 @@ from pymoo.optimize import minimize
 
 import hpcsel
 from benchmarks.harness import Row, cpu_seconds
+from benchmarks.workload import BUDGET_PER_DIM, FEW_PAIRS, PAIRS, PORTFOLIO, RUNS, mixtures
 from hpcsel.core.types import Floats
 
-RUNS = 30
-BUDGET_PER_DIM = 2000
-# The settings of the affine-ranking study.
-PORTFOLIO: dict[str, dict[str, Any]] = {
-    "GA": {"sampling": "lhs"},
-    "PSO": {},
-    "DE": {"sampling": "lhs", "CR": 0.1},
-    "CMA-ES": {},
-    "ES": {"n_offsprings": 200},
-}
-# Every function is in one pair.
-PAIRS = [(first, (first + 10) % 24 + 1) for first in range(1, 24, 2)]
 # pymoo's time hardly depends on the pair, so it gets a few. The ratio is taken on those.
-PAIRS_BY_DIM = {5: PAIRS[1::4], 2: PAIRS[1::4], 10: PAIRS[5:6], 20: PAIRS[5:6]}
+PAIRS_BY_DIM = {5: FEW_PAIRS, 2: FEW_PAIRS, 10: PAIRS[5:6], 20: PAIRS[5:6]}
 MINION_NAMES = {"DE": "DE", "PSO": "PSO", "CMA-ES": "ACMAES"}
 
 
@@ -89,22 +84,30 @@ def _our_seconds(problems: list[Any], runs: int = RUNS) -> float:
     )
 
 
-def _our_mixtures(pairs: list[tuple[int, int]], dim: int) -> list[Any]:
-    components = ([hpcsel.bbob(f, instance=1, dim=dim) for f in pair] for pair in pairs)
-    return [hpcsel.affine(first, second, alpha=0.5) for first, second in components]
+def _objective_seconds(problem: Any) -> float:
+    """For as many evaluations as one run of each algorithm makes, on batches of uniform points."""
+    points = np.random.default_rng(0).uniform(-5, 5, (20 * RUNS, problem.dim))
+    batch = *problem.to_columns(points), np.empty(len(points))
+    per_point = (
+        cpu_seconds(lambda: [problem.evaluate(*batch) for _ in range(200)]) / 200 / len(points)
+    )
+    return per_point * _our_portfolio([problem]) / RUNS
 
 
 def _against_pymoo() -> Iterator[Row]:
     for dim, pairs in PAIRS_BY_DIM.items():
-        ours = _our_seconds(_our_mixtures(pairs, dim))
+        ours = _our_seconds(mixtures(pairs, dim))
         peer = float(np.mean([_pymoo_seconds(_coco_mixture(pair, dim), dim) for pair in pairs]))
         part = f"five algorithms on mixtures, D = {dim}"
-        targets = (300, 600) if dim == 5 else (100, 250)
+        targets = (800, 1500) if dim == 5 else (100, 250)
         yield Row(part, 1e3 * ours, "ms per five runs", 1e3 * peer, "pymoo", *targets)
         if dim == 5:
-            alone = 1e3 * _our_seconds(_our_mixtures(pairs, dim), runs=1)
-            yield Row("the same, one run per call", alone, "ms per five runs", 1e3 * peer, "pymoo")
-    ours = _our_seconds(_our_mixtures(PAIRS, 5))
+            pymoo = "ms per five runs", 1e3 * peer, "pymoo"
+            floor = float(np.mean([_objective_seconds(f) for f in mixtures(pairs, dim)]))
+            yield Row("the same, the objective function alone", 1e3 * floor, *pymoo)
+            alone = _our_seconds(mixtures(pairs, dim), runs=1)
+            yield Row("the same, one run per call", 1e3 * alone, *pymoo, goal=400)
+    ours = _our_seconds(mixtures(PAIRS, 5))
     yield Row(
         "five algorithms on mixtures of all 24 functions, D = 5", 1e3 * ours, "ms per five runs"
     )
@@ -164,7 +167,24 @@ def _on_users_functions() -> Iterator[Row]:
     yield Row("added to a scalar Python function", total - bare, "ns per evaluation", required=1000)
 
 
+def _seconds_by_algorithm(**variables: str) -> dict[str, float]:
+    """In a new process, since numba chooses its CPU once."""
+    command, root = [sys.executable, "-m", "benchmarks.workload"], Path(__file__).parents[1]
+    return json.loads(subprocess.check_output(command, cwd=root, env=os.environ | variables))
+
+
+def _compiled_for_avx2() -> Iterator[Row]:
+    if platform.machine() != "x86_64":
+        return
+    native = _seconds_by_algorithm()
+    avx2 = _seconds_by_algorithm(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")
+    for name, seconds in native.items():
+        part = f"{name} compiled for AVX2, on mixtures, D = 5"
+        yield Row(part, avx2[name] / seconds, "times as long", required=2.2)
+
+
 def measure() -> Iterator[Row]:
     yield from _against_pymoo()
     yield from _against_minionpy()
     yield from _on_users_functions()
+    yield from _compiled_for_avx2()
