@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from hpcsel.core.types import Floats, Ints
+from hpcsel.kernels.interrupts import allow_interrupt
 from hpcsel.kernels.jit import helper, kernel
 from hpcsel.kernels.simd import (
     LANES,
@@ -223,6 +224,7 @@ def _step(trials: Trials, de: _Population, recipe: _Recipe) -> None:
         for at in range(0, width, LANES):
             state = _choose_variables(de, at, recipe, running, state)
         for d in range(dim):
+            allow_interrupt(d, 4 * width)
             marks = de.crossing[d]
             _take_from_donors(points[d], members[d], marks, de, recipe.scale, running, box[:, d])
         mutate(points, de.mutating, width, box, _MUTATION_ETA, de.marked)

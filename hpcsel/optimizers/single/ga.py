@@ -231,7 +231,7 @@ def _accept(ga: _Breeding, children: Floats, widths: Lanes, born: Lanes, wanted:
 @kernel(allocates=False)
 def _step(trials: Trials, ga: _Breeding) -> None:
     points, fitness, asked, streams, box = trials
-    chance, rate, eta = ga.mutation
+    (chance, rate, eta), dim = ga.mutation, points.shape[1]
     for block in range(len(points)):
         running, state = load(asked, (block, 0)) > 0, load(streams, (block, 0))
         if not lane_bits(running):
@@ -243,9 +243,12 @@ def _step(trials: Trials, ga: _Breeding) -> None:
             width = largest_lane(widths)
             if not width:
                 break
-            allow_interrupt(attempt, 4 * ga.brood.size)
+            size = 4 * dim * width  # each of these steps takes about so many operations
+            allow_interrupt(attempt, size)
             _select(ga, block, widths, _fork(state, 3 * attempt))
+            allow_interrupt(attempt, size)
             _cross(ga, width, widths, box, _fork(state, 3 * attempt + 1))
+            allow_interrupt(attempt, size)
             _choose_mutations(ga.marks, width, widths, chance, rate, _fork(state, 3 * attempt + 2))
             mutate(ga.brood, ga.marks, width, box, eta, ga.marked)
             born = _accept(ga, points[block], widths, born, wanted)
