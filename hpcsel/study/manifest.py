@@ -41,6 +41,14 @@ class Job(NamedTuple):
     journal: str | None = None
 
 
+class UnitResults(NamedTuple):
+    """A worker's answer to a unit of a `Job`."""
+
+    # The fields of each `Computed`. The class itself would make a rank import the optimisers.
+    results: list[tuple[Any, ...]]
+    cpu: str  # the type of the CPU that computed them
+
+
 @dataclass(frozen=True, eq=False)
 class TaskEntry:
     """A task applies to the problems of its dimension."""

@@ -2,11 +2,13 @@
 
 import functools
 import json
+import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
+from llvmlite import binding
 
 from hpcsel.cluster import worker
 from hpcsel.core.errors import HpcselError
@@ -19,7 +21,7 @@ from hpcsel.problems.user import UserFunction
 from hpcsel.study.behaviour import InconsistentError, is_checked
 from hpcsel.study.behaviour_checks import Examination, Guard, examine
 from hpcsel.study.kinds import kind_of
-from hpcsel.study.manifest import Job, PortableStudy
+from hpcsel.study.manifest import Job, PortableStudy, UnitResults
 from hpcsel.study.portable import restored
 from hpcsel.study.tasks import Computed, Task
 
@@ -50,9 +52,18 @@ def prepare(job: Job | Examination, first: int, count: int) -> Callable[[], Any]
             return task.compute(watched, first, count)
 
     if job.fingerprint is None or problem.compiled or not is_checked(problem):
-        return functools.partial(compute, problem)
+        return lambda: _answer(compute(problem))
     guard = _guard(problem, job.fingerprint.tobytes(), len(job.fingerprint))
-    return _reporting(guard.computed, compute)
+    return _reporting(lambda: _answer(guard.computed(compute)))
+
+
+def _answer(results: list[Computed]) -> UnitResults:
+    return UnitResults(list(map(tuple, results)), cpu_type())
+
+
+@functools.cache
+def cpu_type() -> str:
+    return f"{platform.machine()} {binding.get_host_cpu_name()}"
 
 
 def _resuming(

@@ -18,12 +18,12 @@ from hpcsel.core.loading import imported_libraries
 from hpcsel.core.records import INDEX, Block, Failure, ResultTable
 from hpcsel.core.types import Floats
 from hpcsel.study.behaviour import InconsistentError
-from hpcsel.study.manifest import FRONT, RUNS, Job, Manifest, TaskEntry
+from hpcsel.study.manifest import FRONT, RUNS, Job, Manifest, TaskEntry, UnitResults
 from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans, count, counted_under
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.run.pending import Arrival, Pending
-from hpcsel.workflow.run.provenance import provenance
+from hpcsel.workflow.run.provenance import Provenance
 
 _UNIT_SECONDS = 1.0
 _RUNS_A_VECTOR = 8
@@ -112,7 +112,7 @@ def results_of(plan: Plan, spans: Spans, finished: Finished) -> Iterator[Arrival
         if outcome.error is not None:
             yield Failure(task.key, problem, first, outcome.error)
             continue
-        for names, values, tails in outcome.value:
+        for names, values, tails in outcome.value.results:
             ids = np.empty(len(values), INDEX)
             ids["problem"], ids["seconds"] = problem, outcome.seconds / unit.size
             ids["number"] = np.arange(first, first + len(values))
@@ -179,7 +179,6 @@ def compute(
     ledger: Ledger,
     pool: Pool,
     pace: Pace,
-    cpus: tuple[str, ...],
     observer: Observer,
 ) -> Tally:
     """Compute what `ledger` wants, until done or asked to stop."""
@@ -193,10 +192,12 @@ def compute(
     store.check_writable()
     fronts = stored_fronts(ledger, store)
     study = checked.plan.study
-    libraries = imported_libraries([reference for reference, _ in study.code()], study.base)
-    pending = Pending(store, journals, ledger, provenance(cpus, libraries), pace.commit_every)
+    provenance = Provenance(imported_libraries([name for name, _ in study.code()], study.base))
+    pending = Pending(store, journals, ledger, provenance, pace.commit_every)
     try:
-        for results in _arrivals(checked, ledger, fronts, earlier, journals, pool, pace):
+        for results in _arrivals(
+            checked, ledger, fronts, earlier, journals, provenance, pool, pace
+        ):
             for result in results:
                 pending.add(result)
                 if isinstance(result, Failure):
@@ -236,6 +237,7 @@ def _arrivals(
     fronts: dict[int, Any],
     earlier: EarlierCalls,
     journals: Journals,
+    provenance: Provenance,
     pool: Pool,
     pace: Pace,
 ) -> Iterator[Iterable[Arrival]]:
@@ -251,8 +253,10 @@ def _arrivals(
     for spans in in_stages(ledger, wanted, fronts):
         work = work_of(plan, spans, fronts, checked.fingerprints, earlier)
         for finished in pool.compute(work, pace.unit_seconds):
-            for unit, outcome in finished if checked.fingerprints else ():
-                if isinstance(outcome.value, InconsistentError):  # or they would be replayed
+            for unit, outcome in finished:
+                if isinstance(outcome.value, UnitResults):
+                    provenance.cpus.add(outcome.value.cpu)
+                elif isinstance(outcome.value, InconsistentError):  # or they would be replayed
                     _forget_calls(journals, plan.manifest, unit.job.problem_key)
             yield results_of(plan, spans, finished)
 

@@ -8,8 +8,8 @@ import numpy as np
 from hpcsel.archive.journals import Journals, Stretch
 from hpcsel.archive.store import Store
 from hpcsel.core.records import INDEX, Block, Failure
-from hpcsel.core.types import Json
 from hpcsel.workflow.ledger import Ledger
+from hpcsel.workflow.run.provenance import Provenance
 
 _COMMIT_BYTES = 1 << 27
 
@@ -22,11 +22,11 @@ class Pending:
         store: Store,
         journals: Journals,
         ledger: Ledger,
-        documents: dict[str, Json],
+        provenance: Provenance,
         every: float,
     ) -> None:
         self._store, self._journals, self._ledger = store, journals, ledger
-        self._documents, self._every = documents, every
+        self._provenance, self._every = provenance, every
         self._blocks: list[Block] = []
         self._failures: list[Failure] = []
         self._stretches: dict[Stretch, Stretch] = {}  # one per unit
@@ -57,7 +57,7 @@ class Pending:
             self._blocks, self._failures, self._stretches = [], [], {}
             self._bytes, self._since = 0, time.monotonic()
         if blocks:
-            self._store.commit(blocks, self._documents)
+            self._store.commit(blocks, self._provenance.document())
             for table in {block.table for block in blocks}:
                 ids = b"".join([block.ids.tobytes() for block in blocks if block.table == table])
                 self._ledger.mark(Block(table, np.frombuffer(ids, INDEX), None))

@@ -15,7 +15,6 @@ from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.study.manifest import WORKER_ENTRY
 from hpcsel.workflow.observer import Observer
-from hpcsel.workflow.run.provenance import cpu_type
 
 if TYPE_CHECKING:
     from hpcsel.study.spec import StudyLike
@@ -75,7 +74,6 @@ def run(
     workers = whole_number("workers", workers, 1, MAX_WORKERS)
     with catching_signals() as stop:
         world = World()
-        cpus = tuple(sorted(set(world.gather(cpu_type()))))
         if world.size > 1 and workers > 1:
             raise InputError("a launcher has started one process per core; leave out workers")
         supervisors = [Supervisor(WORKER_ENTRY, unit_timeout) for _ in range(workers)]
@@ -101,7 +99,7 @@ def run(
                 )
                 if evaluate:
                     session.check_report_folder()
-                session.compute(pool, cpus)
+                session.compute(pool)
             finally:
                 pool.dismiss()
                 if pool.lost_ranks:
@@ -111,7 +109,7 @@ def run(
                     world.abort()
                 if exiting:
                     world.finalize()
-            return session.finish(pool, cpus, evaluate)
+            return session.finish(pool, evaluate)
         finally:
             stop.deadline = math.inf
             close_all(supervisors)

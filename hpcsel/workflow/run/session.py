@@ -66,10 +66,10 @@ class Session:
 
             check_report_folder(self._opened.store.report)
 
-    def compute(self, pool: Pool, cpus: tuple[str, ...]) -> None:
+    def compute(self, pool: Pool) -> None:
         self._check_stop(stored_any=False)
         self._check_functions(pool)
-        self._compute_missing(pool, cpus)
+        self._compute_missing(pool)
 
     def _check_functions(self, pool: Pool) -> None:
         """Settle which stored results count, and say what the others will cost."""
@@ -93,10 +93,10 @@ class Session:
             if (revised := calls_ahead(plan, self._ledger)) not in (cost, None):
                 self._observer.announce(revised)
 
-    def _compute_missing(self, pool: Pool, cpus: tuple[str, ...]) -> None:
+    def _compute_missing(self, pool: Pool) -> None:
         self._check_stop(stored_any=self._computed > 0)
         self._tally = compute(
-            self._checked, self._opened.store, self._ledger, pool, self._pace, cpus, self._observer
+            self._checked, self._opened.store, self._ledger, pool, self._pace, self._observer
         )
         self._computed += self._tally.computed
         if self._tally.invalid_runs:
@@ -104,7 +104,7 @@ class Session:
                 f"{self._tally.invalid_runs:,} runs met NaN or infinity, which count as worst"
             )
 
-    def finish(self, pool: Pool, cpus: tuple[str, ...], evaluate: bool) -> RunOutcome:
+    def finish(self, pool: Pool, evaluate: bool) -> RunOutcome:
         stop, store = self._stop, self._opened.store
         if self._tally.unfinished:
             self._check_stop(self._tally.stored_any)
@@ -112,7 +112,7 @@ class Session:
             if merge_opened(self._opened, self._observer, stop).damage and not self._tally.failed:
                 # The damage may have come after the store was first read.
                 self._ledger = Ledger.of(self._opened.manifest, store)
-                self._compute_missing(pool, cpus)
+                self._compute_missing(pool)
                 merge_opened(self._opened, self._observer, stop)
             for path in self._earlier_failures:  # all of those were tried again
                 path.unlink(missing_ok=True)

@@ -15,7 +15,6 @@ from hpcsel.cluster.launcher import started
 from hpcsel.cluster.signals import catching_signals
 from hpcsel.cluster.world import load_mpi
 from hpcsel.core.errors import HpcselError, StoppedError
-from hpcsel.workflow.run.provenance import cpu_type
 from hpcsel.workflow.slurm import trial
 from hpcsel.workflow.stored_study import PathLike, open_study
 
@@ -68,6 +67,7 @@ def _launcher(ranks: int, chosen: str | None) -> str:
 def _cache() -> str:
     from hpcsel.kernels.cache import cache_folder
     from hpcsel.kernels.sampling import lhs
+    from hpcsel.study.units import cpu_type
 
     lhs(8, [0.0], [1.0])
     folder = cache_folder()
