@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -21,7 +21,10 @@ from hpcsel.cluster.packing import Packer
 from hpcsel.cluster.signals import STOP_SIGNALS
 from hpcsel.core.errors import HpcselError
 
-_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
+_THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")),
+    "VECLIB_MAXIMUM_THREADS",  # Apple's Accelerate
+)
 # With these, a user's code that imports mpi4py would try to join the job.
 _LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "PRTE_", "HYDRA_", "SLURM_STEP")
 # With the rank's search path, so that both import the same hpcsel.
@@ -31,7 +34,8 @@ _START = (
 )
 _EXIT_SECONDS = 3.0
 _LONGEST_NAP_SECONDS = 0.08
-_PIPE_BYTES, _BYTES_A_MESSAGE = 100_000, 1000  # what a socket surely holds, and its overhead
+_PIPE_BYTES = 100_000  # what the socket to a worker surely holds
+_OVERHEAD_BYTES = 1000  # the room that each message takes there, beyond its length
 
 
 class Unit(NamedTuple):
@@ -80,6 +84,14 @@ def close_all(supervisors: Sequence["Supervisor"]) -> None:
             one.drop_work()
 
 
+def _socket_pair() -> tuple[socket.socket, socket.socket]:
+    """With room for `_PIPE_BYTES`. On macOS a sender would otherwise wait after 8 kB."""
+    pair = socket.socketpair()
+    for end, buffer in product(pair, (socket.SO_SNDBUF, socket.SO_RCVBUF)):
+        end.setsockopt(socket.SOL_SOCKET, buffer, 2 * _PIPE_BYTES)
+    return pair
+
+
 def _readable(pipes: Sequence[Any], seconds: float) -> bool:
     poll = select.poll()
     for pipe in pipes:
@@ -102,15 +114,15 @@ class Supervisor:
         self._ready = False
         self._since = 0.0  # when the unit in hand began, moved on by pauses
         self._paused_at: float | None = None
-        self._collected_at, self._bytes_a_second = time.monotonic(), math.inf
+        self._collected_at, self._bytes_per_second = time.monotonic(), math.inf
 
     def start(self) -> None:
         """Start the worker, if it is not running."""
         if self._process is not None:
             return
-        ours, theirs = socket.socketpair()
+        ours, theirs = _socket_pair()
         environment = {k: v for k, v in os.environ.items() if not k.startswith(_LAUNCHER_PREFIXES)}
-        environment |= {f"{library}_NUM_THREADS": "1" for library in _THREAD_VARIABLES}
+        environment |= dict.fromkeys(_THREAD_VARIABLES, "1")
         environment["PYTHONUNBUFFERED"] = "1"
         # Blocked until the worker has its handlers.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -142,7 +154,7 @@ class Supervisor:
         """For how long the worker surely needs no attention."""
         if not math.isfinite(queued := backlog(self._units)):
             return 0.0
-        return min(_LONGEST_NAP_SECONDS, queued / 5, _PIPE_BYTES / self._bytes_a_second)
+        return min(_LONGEST_NAP_SECONDS, queued / 5, _PIPE_BYTES / self._bytes_per_second)
 
     def collect(self) -> list[Outcome]:
         """What has finished by now."""
@@ -155,7 +167,7 @@ class Supervisor:
                 message = self.pipe.recv_bytes()
             except (EOFError, OSError):
                 return outcomes + self._replace()
-            received += len(message) + _BYTES_A_MESSAGE
+            received += len(message) + _OVERHEAD_BYTES
             kind, content, seconds = pickle.loads(message)
             now = time.monotonic()
             if kind == worker.PAUSED:
@@ -173,7 +185,7 @@ class Supervisor:
                     Outcome(content if done else None, None if done else content, seconds)
                 )
         if outcomes:
-            self._bytes_a_second = received / max(now - self._collected_at, 1e-6)
+            self._bytes_per_second = received / max(now - self._collected_at, 1e-6)
             self._collected_at = now
         if self._process.poll() is not None:  # a process that it forked keeps the pipe open
             return outcomes + self._replace()

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -78,17 +79,25 @@ def _wait(program: subprocess.Popen[bytes], timeout: float | None) -> int | None
 
 def _kill_family(pid: int) -> None:
     """Its children too, since some leave the group, as the ranks of `mpirun` do."""
-    parents = {}
-    for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, IndexError):
-            parents[int(path.name)] = int(
-                (path / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            )
-    family = [pid]
+    parents, family = dict(_processes()), [pid]
     for member in family:
         family += [child for child, parent in parents.items() if parent == member]
         with suppress(ProcessLookupError, PermissionError):
             os.kill(member, signal.SIGKILL)
+
+
+def _processes() -> Iterator[tuple[int, int]]:
+    """Each process's id and its parent's. macOS has no /proc, and small Linux images no `ps`."""
+    if sys.platform == "darwin":
+        listing = subprocess.run(
+            ["/bin/ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True
+        )
+        for child, parent in map(bytes.split, listing.stdout.splitlines()):
+            yield int(child), int(parent)
+        return
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            yield int(path.name), int((path / "stat").read_bytes().rpartition(b")")[2].split()[1])
 
 
 def _last_lines(file: IO[bytes]) -> list[str]:

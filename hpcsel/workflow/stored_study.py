@@ -64,7 +64,7 @@ def open_study(
     if not isinstance(study, Study) and (_is_archive(study) or any(Path(study).glob("*.h5"))):
         return open_archive(Path(study))
     plan = read_plan(study)
-    # It imports numba, which reading an archive must not wait for.
+    # It imports the problems and the pool, which reading an archive need not wait for.
     from hpcsel.workflow.run.checking import checked_if_in_doubt
 
     plan = (check or checked_if_in_doubt)(plan, Store(store, plan.study.name))

@@ -24,6 +24,7 @@ class Provenance:
                 "hpcsel": hpcsel.__version__,
                 "python": platform.python_version(),
                 **{name: version(name) for name in _LIBRARIES},
+                **({"coco-experiment": version("coco-experiment")} if find_spec("cocoex") else {}),
                 **libraries,
             },
         }

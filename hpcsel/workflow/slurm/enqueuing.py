@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hpcsel.cluster import job_scripts, slurm
 from hpcsel.core.errors import InputError
+from hpcsel.core.files import new_text_file
 from hpcsel.workflow.slurm.queued import RECORD, Queue
 
 
@@ -70,8 +71,8 @@ def enqueue(queue: Queue, commands: Commands, shards: int) -> Enqueued:
     made_room = False
     while True:
         of_shards, indices = _cut(queue, shards, most)
-        record = json.dumps({"shards": of_shards} | queue.fingerprints)
-        (commands.folder / RECORD).write_text(record, "utf-8")
+        with new_text_file(commands.folder / RECORD) as record:
+            json.dump({"shards": of_shards} | queue.fingerprints, record)
         try:
             array = slurm.sbatch(commands.array(indices, of_shards)) if indices else None
         except InputError:

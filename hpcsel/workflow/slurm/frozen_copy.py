@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from hpcsel.core.files import new_text_file
 from hpcsel.core.loading import FROZEN_ROOT, code_files
 from hpcsel.study.spec import Study
 from hpcsel.study.suites.command import CommandSuite
@@ -15,9 +16,8 @@ def frozen_path(folder: Path, original: Path) -> Path:
 
 def freeze(study: Study, path: Path, folder: Path) -> None:
     """Mirror the study file at `path`, and all that its keys depend on, under `folder`."""
-    copy = frozen_path(folder, path)
-    copy.parent.mkdir(parents=True)
-    copy.write_text(study.text, "utf-8")
+    with new_text_file(frozen_path(folder, path)) as copy:
+        copy.write(study.text)
     files = {file for name, more in study.code() for file in code_files(name, study.base, more)}
     programs = [suite for suite in study.problems if isinstance(suite, CommandSuite)]
     files.update(file for suite in programs for file in suite.files(study.base))

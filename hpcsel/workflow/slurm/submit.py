@@ -14,6 +14,7 @@ from hpcsel.cluster import job_scripts, slurm
 from hpcsel.cluster.shards import MAX_SHARDS
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
+from hpcsel.core.files import new_text_file
 from hpcsel.core.paths import expanded
 from hpcsel.study.plan import read_plan
 from hpcsel.study.spec import Study, StudyLike
@@ -170,7 +171,8 @@ def submit(
         try:
             freeze(plan.study, study, folder)
             for name, text in scripts.items():
-                (folder / name).write_text(text, "utf-8")
+                with new_text_file(folder / name) as script:
+                    script.write(text)
             done.shards, done.of_shards, array, finish = enqueue(queue, commands, shards)
         except BaseException:
             _cancel([job for job in jobs_of(files) if job.folder.name == folder.name])

@@ -10,6 +10,7 @@ from hpcsel.archive.journals import Journals, Stretch
 from hpcsel.archive.store import Store
 from hpcsel.problems import replay
 from hpcsel.problems.replay import KnownCalls, replaying
+from hpcsel.study.plan import read_plan
 from tests.support import exported, start, wait_until, write
 
 CODE = """
@@ -95,6 +96,54 @@ def test_a_changed_function_gets_no_old_value(study, tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFT", "100")
     assert run(study) == run(study, "undisturbed")
     assert exported(study, tmp_path / "store") == exported(study, tmp_path / "undisturbed")
+
+
+PROBING = (
+    STUDY.replace('["DE", "own.py:own"]', '["DE", "PSO"]')
+    .replace(
+        'samples_per_dim = 30, groups = ["disp"] }',
+        'samples_per_dim = 10, probes_per_dim = 100 }\nevaluation = { models = ["robust"] }',
+    )
+    .replace("budget = 60", "budget = 10")
+)
+NOISY = STUDY.replace("upper = 1", "upper = 1, noisy = true").replace(', "own.py:own"', "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "kind"), [(PROBING, "probes"), (NOISY, "runs")], ids=["probes", "noisy"]
+)
+def test_probes_and_noisy_runs_resume_from_their_calls(study, tmp_path, text, kind):
+    write(study, text)
+    if kind == "runs":
+        noisy = CODE.replace("f(x)", "f(x, rng)").replace("(x @ x)", "(x @ x + rng.normal())")
+        write(tmp_path / "own.py", noisy)
+    needed, store = run(study, "undisturbed"), Store(tmp_path / "store", "s")
+    made = run(study, stop_after=needed - 40 if kind == "probes" else 50)
+    tasks = read_plan(study).manifest.by_key
+    assert {tasks[stretch.task].kind for stretch in Journals(store).read()} == {kind}
+    assert made + run(study) <= needed + AT_START + UNSENT + 1
+    assert stored_values(store) == stored_values(Store(tmp_path / "undisturbed", "s"))
+    assert not store.journal_files()
+
+
+def stored_values(store):
+    return {block.table: block.values.tobytes() for block in store.blocks()}
+
+
+@pytest.mark.slow
+def test_prune_removes_the_calls_of_outdated_runs_alone(study, tmp_path):
+    store = Store(tmp_path / "store", "s")
+    write(study, STUDY.replace(', "own.py:own"', "").replace("samples_per_dim = 30", "repeats = 0"))
+    run(study)
+    write(study, study.read_text().replace("runs = 1", "runs = 2"))
+    run(study, stop_after=40)
+    hpcsel.prune(study, store.folder, partial=True)
+    assert store.journal_files()  # the study still needs them
+    write(study, study.read_text().replace("budget = 60", "budget = 20"))
+    assert hpcsel.prune(study, store.folder, dry_run=True) == 1 and store.journal_files()
+    assert hpcsel.prune(study, store.folder, partial=True) == 1
+    assert not store.journal_files()
 
 
 def powers(x, count):

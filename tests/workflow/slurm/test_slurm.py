@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import hpcsel
+from hpcsel.archive.store import Store
 from hpcsel.cluster import job_scripts
 from hpcsel.core.errors import HpcselError, InputError
 from tests.support import (
@@ -212,6 +213,17 @@ def test_a_dry_run_prints_scripts_and_costs_and_stores_nothing(tmp_path):
     assert float(re.search(r"about (\S+) core-hours", printed)[1]) * 3600 > 2 * 15 * 0.01
     assert not (tmp_path / "store").exists()
     assert hpcsel.status(study, tmp_path / "store").done == 0
+
+
+@pytest.mark.slow
+def test_the_estimate_of_disk_space_counts_the_runs_progress(tmp_path):
+    text = SMALL.replace("runs = 5", "runs = 100").replace("budget = 300", "budget = 5000")
+    study = write(tmp_path / "s.toml", text.replace("dim = 2", "dim = 5"))
+    estimate = hpcsel.submit(study, tmp_path, shards=1, dry_run=True).estimate
+    archive = hpcsel.run(study, tmp_path, evaluate=False).archive
+    tails = sum(len(b.tails) for b in Store(tmp_path, "s").blocks() if b.tails is not None)
+    assert tails > 0.3 * archive.stat().st_size
+    assert estimate.bytes == pytest.approx(archive.stat().st_size, rel=0.15)
 
 
 @pytest.mark.parametrize(
