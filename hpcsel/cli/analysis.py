@@ -17,28 +17,39 @@ def evaluate(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="PATH...",
-            help="Study files, archives, and logs of COCO or IOHprofiler; or an ASlib scenario.",
+            metavar="PATH",
+            help="Study files, archives, and logs of COCO or IOHprofiler, which are evaluated "
+            "together; or one ASlib scenario.",
         ),
     ] = None,
     store: options.StoreFolder = options.DEFAULT_STORE,
     partial: options.Partial = False,
     at_budget: Annotated[
-        int | None, typer.Option(metavar="N", help="Judge the runs after N evaluations.")
+        int | None, typer.Option(metavar="N", help="Judge the runs by their first N evaluations.")
     ] = None,
     at_budget_per_dim: Annotated[
-        int | None, typer.Option(metavar="N", help="The same, per variable.")
+        int | None,
+        typer.Option(metavar="N", help="Judge the runs by their first N evaluations per variable."),
     ] = None,
     measure: Annotated[
-        str | None, typer.Option(metavar="M", help="rank, precision, ert or aocc.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="What the algorithms are judged by: rank, precision (the distance to the "
+            "optimum's value), ert (the expected evaluations to reach a target) or aocc (the "
+            "area over the convergence curve).",
+        ),
     ] = None,
     target: Annotated[
-        float | None, typer.Option(metavar="T", help="The precision that ERT is to reach.")
+        float | None,
+        typer.Option(metavar="T", help="The target of the measure ert, as a precision."),
     ] = None,
     feature_cost: Annotated[
         bool | None,
         typer.Option(
-            help="Charge what the features spent. That is the default.", show_default=False
+            help="Charge each model for the evaluations that its features used. That is the "
+            "default.",
+            show_default=False,
         ),
     ] = None,
     pool: Annotated[
@@ -48,34 +59,49 @@ def evaluate(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="The report's folder; for a study, by default in the store."
+            metavar="DIR",
+            help="The folder for the report. A study's report goes into its store by default.",
         ),
     ] = None,
     features: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Your own table of features.")
+        Path | None,
+        typer.Option(metavar="CSV", help="Your own table of features, with one row per problem."),
     ] = None,
     performance: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Your own table of performance.")
+        Path | None,
+        typer.Option(metavar="CSV", help="Your own table of each algorithm's performance."),
     ] = None,
     maximize: Annotated[
-        bool, typer.Option("--maximize", help="Higher performance is better.")
+        bool, typer.Option("--maximize", help="In your table, higher performance is better.")
     ] = False,
     groups: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="The tables' column of groups for the folds."),
+        typer.Option(
+            metavar="COLUMN",
+            help="The column of your tables that names groups of related problems, which a split "
+            "keeps together.",
+        ),
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A model, in place of the study's; may be repeated."),
+        typer.Option(
+            metavar="NAME", help="Test this model in place of the study's; may be repeated."
+        ),
     ] = None,
     split: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="How to split the problems, such as 10-fold or leave-group-out."
+            metavar="NAME",
+            help="How to split the problems into training and test sets, such as 10-fold or "
+            "leave-group-out.",
         ),
     ] = None,
 ) -> None:
-    """Train, evaluate and report, from the store, from logs, or from your own two tables."""
+    """Train and test models on existing results, and write a report.
+
+    Give the PATH of the results, or give your own tables with --features, --performance and --out.
+    No optimiser is run.
+    """
     if paths:
         if features or performance or maximize or groups:
             raise InputError(
@@ -121,27 +147,37 @@ def export(
     study: options.Study,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     kind: Annotated[
-        str, typer.Option("--format", metavar="FORMAT", help="csv, aslib, coco or ioh.")
+        str, typer.Option("--format", metavar="FORMAT", help="One of csv, aslib, coco and ioh.")
     ] = "csv",
     store: options.StoreFolder = options.DEFAULT_STORE,
     partial: options.Partial = False,
 ) -> None:
-    """Write the results as CSV, as an ASlib scenario, or as logs of COCO or IOHprofiler."""
+    """Write a study's results as CSV, as an ASlib scenario, or as logs of COCO or IOHprofiler."""
     print(hpcsel.export(study, out, format=kind, store=store, partial=partial, observer=Terminal()))
 
 
 def features(
     sample: Annotated[
-        Path, typer.Argument(metavar="SAMPLE.csv", help="A CSV file with a row a point.")
+        Path,
+        typer.Argument(
+            metavar="SAMPLE.csv",
+            help="A CSV file with one row per point: its variables and its value.",
+        ),
     ],
     as_json: options.AsJson = False,
     objective: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="By default y or f, else the last column.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The column of values; by default y or f, or else the last column.",
+        ),
     ] = None,
-    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
-    scale_y: Annotated[bool, typer.Option("--scale-y", help="Scale y to [0, 1] first.")] = False,
+    maximize: options.Maximize = False,
+    scale_y: Annotated[
+        bool, typer.Option("--scale-y", help="Scale the values to [0, 1] first.")
+    ] = False,
 ) -> None:
-    """Compute the 55 landscape features of a sample."""
+    """Compute the 55 landscape features of a sample of points."""
     from hpcsel.features.ela import ela_with_reasons
     from hpcsel.formats.tables.samples import read_sample
 

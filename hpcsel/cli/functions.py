@@ -1,12 +1,14 @@
 """A user's function on the command line: its options, and how it is loaded and called."""
 
+import functools
+import inspect
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -16,42 +18,72 @@ from hpcsel.core.errors import HpcselError, InputError
 
 def _bound(side: str) -> typer.models.OptionInfo:
     return typer.Option(
-        metavar="NUMBERS", help=f"The {side} bound of all variables, or of each, as -1,0,2.5."
+        metavar="NUMBERS",
+        help=f"The {side} bound: one number for all variables, or one for each, such as -1,0,2.5.",
     )
 
 
 def _variables(what: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="WHICH", help=f"The variables that {what}: all, or some, as 1,3.")
+    return typer.Option(
+        metavar="WHICH",
+        help=f"The variables that {what}: all, or their positions from 1, such as 1,3.",
+    )
 
 
-Function = Annotated[
-    str | None,
-    typer.Argument(metavar="FILE.py:FUNCTION", help="The function, or a problem object."),
-]
-Command = Annotated[
-    str | None,
-    typer.Option(
-        "--command", metavar="LINE", help="A program instead, as 'python simulate.py --fine'."
-    ),
-]
-Timeout = Annotated[
-    float | None,
-    typer.Option(
-        parser=options.seconds, metavar="SECONDS", help="End a call of the program after this long."
-    ),
-]
-Lower = Annotated[str | None, _bound("lower")]
-Upper = Annotated[str | None, _bound("upper")]
-Dim = Annotated[
-    int | None, typer.Option(metavar="D", help="The number of variables, if no bound lists them.")
-]
-Maximize = Annotated[bool, typer.Option("--maximize", help="Higher is better.")]
-Vectorized = Annotated[
-    bool, typer.Option("--vectorized", help="The function takes many points, one per row.")
-]
-Integer = Annotated[str | None, _variables("are whole numbers")]
-LogScale = Annotated[str | None, _variables("are searched by their logarithms")]
-Noisy = Annotated[bool, typer.Option("--noisy", help="One point may give different values.")]
+class GivenFunction(NamedTuple):
+    """The options that describe a user's function, for every command that takes one."""
+
+    function: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="FILE.py:FUNCTION",
+            help="A Python function that takes a point and returns a number, or a problem object.",
+        ),
+    ] = None
+    command: Annotated[
+        str | None,
+        typer.Option(
+            "--command",
+            metavar="LINE",
+            help="Call a program in place of a function, such as 'python simulate.py --fine'. "
+            "It gets the variables as further arguments, and prints the value last.",
+        ),
+    ] = None
+    timeout: Annotated[
+        float | None, options.time_option("End a call of the program after this long.")
+    ] = None
+    lower: Annotated[str | None, _bound("lower")] = None
+    upper: Annotated[str | None, _bound("upper")] = None
+    dim: Annotated[
+        int | None,
+        typer.Option(metavar="D", help="The number of variables, if both bounds are one number."),
+    ] = None
+    maximize: options.Maximize = False
+    vectorized: Annotated[
+        bool,
+        typer.Option("--vectorized", help="The function takes an array of points, one per row."),
+    ] = False
+    integer: Annotated[str | None, _variables("are whole numbers")] = None
+    log_scale: Annotated[str | None, _variables("are searched by their logarithms")] = None
+    noisy: Annotated[
+        bool, typer.Option("--noisy", help="The same point may give different values.")
+    ] = False
+
+
+def taking_function(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `GivenFunction`, which it gets as its first argument."""
+    shared = inspect.signature(GivenFunction).parameters
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*shared.values(), *own)]
+
+    @functools.wraps(command)
+    def gathering(**given: Any) -> None:
+        command(GivenFunction(**{name: given.pop(name) for name in shared}), **given)
+
+    # These two are what Typer reads.
+    vars(gathering)["__signature__"] = inspect.Signature(parameters)
+    gathering.__annotations__ = {one.name: one.annotation for one in parameters}
+    return gathering
 
 
 @contextmanager
@@ -67,43 +99,32 @@ def printing_to_stderr() -> Iterator[None]:
         os.close(stdout)
 
 
-def load_problem(
-    function: str | None,
-    command: str | None,
-    timeout: float | None,
-    lower: str | None,
-    upper: str | None,
-    dim: int | None,
-    maximize: bool,
-    vectorized: bool,
-    integer: str | None,
-    log_scale: str | None,
-    noisy: bool,
-) -> Any:
+def load_problem(given: GivenFunction) -> Any:
     from hpcsel.core.checks import box
     from hpcsel.problems.command import program_of
     from hpcsel.problems.foreign import as_problem
     from hpcsel.problems.user import Problem
 
-    reference, loaded = _loaded(function, command, timeout)
-    if lower is None or upper is None:
+    reference, loaded = _loaded(given.function, given.command, given.timeout)
+    if given.lower is None or given.upper is None:
         try:
             problem = as_problem(loaded)
         except InputError:
             raise InputError(f"{reference} needs both --lower and --upper") from None
-        given = lower, upper, maximize, vectorized, integer, log_scale, noisy and not problem.noisy
-        if any(given) or dim not in (None, problem.dim):
+        of_a_function = given.lower, given.upper, given.integer, given.log_scale
+        switches = given.maximize, given.vectorized, given.noisy and not problem.noisy
+        if any(of_a_function + switches) or given.dim not in (None, problem.dim):
             raise InputError(f"{reference} is a problem with its own box and sense; give it alone")
     elif not callable(loaded):
         raise InputError(f"{reference} is not a function")
-    elif getattr(loaded, "maximize", None) is True and not maximize:
+    elif getattr(loaded, "maximize", None) is True and not given.maximize:
         raise InputError(f"{reference} is a problem to maximise; add --maximize, or give it alone")
     else:
-        low, high = box(numbers("--lower", lower), numbers("--upper", upper), dim)
-        kinds: dict[str, Any] = {"maximize": maximize, "noisy": noisy}
-        kinds["integer"] = _marked("--integer", integer, low.size)
-        kinds["log_scale"] = _marked("--log-scale", log_scale, low.size)
-        problem = Problem(loaded, low, high, vectorized, name=reference, **kinds)
+        low, high = box(numbers("--lower", given.lower), numbers("--upper", given.upper), given.dim)
+        kinds: dict[str, Any] = {"maximize": given.maximize, "noisy": given.noisy}
+        kinds["integer"] = _marked("--integer", given.integer, low.size)
+        kinds["log_scale"] = _marked("--log-scale", given.log_scale, low.size)
+        problem = Problem(loaded, low, high, given.vectorized, name=reference, **kinds)
     if isinstance(problem, Problem) and not program_of(problem):
         problem.function = _reporting(problem.function, reference)
     return problem

@@ -56,7 +56,12 @@ def _about(
 ) -> None:
     """Landscape-aware algorithm selection, from a laptop to a cluster.
 
-    Exit status: 0 done, 1 some work failed, 2 bad input, 75 stopped early and resumable.
+    A study runs optimisers on many problems, and learns which one to choose. To try one, use
+    `hpcsel init quickstart` and then `hpcsel run quickstart.toml`. To solve one function of your
+    own, use `hpcsel minimize`. `hpcsel COMMAND --help` describes a command.
+
+    The exit status is 0 when all is done, 1 if some work failed, 2 for bad input, and 75 if the
+    work stopped early. After 75, the same command resumes.
     """
 
 

@@ -16,31 +16,28 @@ from hpcsel.core.errors import HpcselError, StoppedError
 from hpcsel.core.wording import counted
 
 
+@functions.taking_function
 def minimize(
+    given: functions.GivenFunction,
     context: typer.Context,
-    function: functions.Function = None,
-    command: functions.Command = None,
-    timeout: functions.Timeout = None,
-    lower: functions.Lower = None,
-    upper: functions.Upper = None,
-    dim: functions.Dim = None,
     budget: Annotated[
         int | None,
-        typer.Option(metavar="N", help="The most evaluations; by default 1000 per variable."),
+        typer.Option(
+            metavar="N", help="How many evaluations it may use; by default 1000 per variable."
+        ),
     ] = None,
     x0: Annotated[
-        str | None, typer.Option(metavar="NUMBERS", help="The first point, as 1,0,2.5.")
+        str | None, typer.Option(metavar="NUMBERS", help="The first point to try, such as 1,0,2.5.")
     ] = None,
     target: Annotated[
-        float | None, typer.Option(metavar="VALUE", help="Stop at a value this good.")
+        float | None, typer.Option(metavar="VALUE", help="Stop once a value is at least this good.")
     ] = None,
-    maximize: functions.Maximize = False,
-    vectorized: functions.Vectorized = False,
-    integer: functions.Integer = None,
-    log_scale: functions.LogScale = None,
-    noisy: functions.Noisy = False,
     algorithm: Annotated[
-        str, typer.Option(metavar="NAME", help="Any compiled algorithm.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="One of hpcsel's own algorithms, such as CMA-ES. auto switches between several.",
+        ),
     ] = "auto",
     seed: Annotated[int, typer.Option(metavar="N", help="The random seed.")] = 0,
     jobs: Annotated[
@@ -56,7 +53,11 @@ def minimize(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Find the best point of your function."""
+    """Find the best point of your function.
+
+    \b
+    For example: hpcsel minimize design.py:cost --lower -5 --upper 5 --dim 3 --budget 500
+    """
     from hpcsel.workflow.slurm.launched_run import needs_launcher, search_on_ranks
 
     if jobs and needs_launcher(jobs, launcher):
@@ -70,8 +71,7 @@ def minimize(
                 return
             from hpcsel.workflow.minimize import Options, search_for, solve
 
-            given = function, command, timeout, lower, upper, dim, maximize, vectorized
-            loader = functools.partial(functions.load_problem, *given, integer, log_scale, noisy)
+            loader = functools.partial(functions.load_problem, given)
             workers.take_on(problem := loader(), loader)
             first = None if x0 is None else functions.numbers("--x0", x0)
             search = search_for(problem, budget, algorithm, x0=first, seed=seed, target=target)
@@ -89,7 +89,8 @@ def minimize(
         (_print_json if as_json else _print_text)(result)
     elif not stop:
         stop = HpcselError(
-            f"{function or command} gave no finite value in {result['nfev']:,} evaluations"
+            f"{given.function or given.command} gave no finite value "
+            f"in {result['nfev']:,} evaluations"
         )
     if stop:
         raise stop

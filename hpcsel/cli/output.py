@@ -49,7 +49,7 @@ class Terminal(Observer):
 
     def _reset(self) -> None:
         self._began = 0.0
-        self._marks: list[tuple[float, int]] = []  # the time and count, about once a second
+        self._marks: list[tuple[float, int]] = []  # the time and the count, about once per second
         self._latest = "", 0, 0, 0
         self._due, self._shown = 0.0, False
 

@@ -11,28 +11,23 @@ from hpcsel.cli import functions, options
 from hpcsel.cli.output import print_table, say
 
 
+@functions.taking_function
 def recommend(
-    function: functions.Function = None,
-    command: functions.Command = None,
-    timeout: functions.Timeout = None,
-    lower: functions.Lower = None,
-    upper: functions.Upper = None,
-    dim: functions.Dim = None,
+    given: functions.GivenFunction,
     budget: Annotated[
-        int | None, typer.Option(metavar="N", help="All the evaluations that you intend to use.")
+        int | None,
+        typer.Option(
+            metavar="N", help="All the evaluations that you intend to use, probing included."
+        ),
     ] = None,
     spend: Annotated[
         int | None,
         typer.Option(
             metavar="N",
-            help="The part of the budget for probing; by default a quarter, up to 1000 a variable.",
+            help="The evaluations for probing; by default a quarter of the budget, and at most "
+            "1000 per variable.",
         ),
     ] = None,
-    maximize: functions.Maximize = False,
-    vectorized: functions.Vectorized = False,
-    integer: functions.Integer = None,
-    log_scale: functions.LogScale = None,
-    noisy: functions.Noisy = False,
     model: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Use the model in the report folder of your own study."),
@@ -40,12 +35,14 @@ def recommend(
     seed: Annotated[int, typer.Option(metavar="N", help="The probes' random seed.")] = 0,
     as_json: options.AsJson = False,
 ) -> None:
-    """Probe your function, and rank the algorithms for it."""
+    """Predict which algorithm will do best on your function.
+
+    It first probes the function, with a sample and short runs, and then ranks the algorithms.
+    """
     from hpcsel.workflow.recommendation_text import recipe_of
 
     with functions.printing_to_stderr():
-        given = function, command, timeout, lower, upper, dim, maximize, vectorized
-        problem = functions.load_problem(*given, integer, log_scale, noisy)
+        problem = functions.load_problem(given)
         advice = hpcsel.recommend(problem, budget, spend=spend, model=model, seed=seed)
     for warning in advice.warnings:
         say(f"warning: {warning}")

@@ -15,31 +15,50 @@ from hpcsel.core.errors import HpcselError, InputError
 
 def submit(
     study: options.StudyFile,
-    shards: Annotated[int, typer.Option(min=1, metavar="N", help="The number of array tasks.")],
+    shards: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Cut the work into this many array tasks.")
+    ],
     sbatch_options: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- SBATCH_OPTIONS]", help="For the array, as --ntasks=32."),
+        typer.Argument(
+            metavar="[-- SBATCH_OPTIONS]",
+            help="Options of sbatch for the array, such as --ntasks=32.",
+        ),
     ] = None,
     store: options.StoreFolder = options.DEFAULT_STORE,
     finish_options: Annotated[
-        str, typer.Option(metavar="OPTIONS", help="sbatch options for the finishing job.")
+        str,
+        typer.Option(
+            metavar="OPTIONS",
+            help="Options of sbatch for the finishing job, all in one pair of quotes.",
+        ),
     ] = "",
     throttle: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Tasks that may run at once.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Let at most this many array tasks run at once."),
     ] = None,
     setup: Annotated[
         list[str] | None,
-        typer.Option(metavar="LINE", help="A shell line for both jobs, as 'module load mpi'."),
+        typer.Option(
+            metavar="LINE",
+            help="A shell line that both jobs run first, such as 'module load mpi'; "
+            "may be repeated.",
+        ),
     ] = None,
     launcher: options.Launcher = None,
     commit_every: options.CommitEvery = 30.0,
     max_time: options.MaxTime = None,
     unit_timeout: options.UnitTimeout = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the scripts and the cost; submit nothing.")
+        bool,
+        typer.Option("--dry-run", help="Print the scripts and the estimated cost; submit nothing."),
     ] = False,
 ) -> None:
-    """Submit an sbatch array for the missing work, and a job that merges and evaluates."""
+    """Run a study on a Slurm cluster.
+
+    It submits a job array that computes the missing results, and a finishing job that then merges
+    them and writes the report. The same command resumes.
+    """
     from hpcsel.cluster.job_scripts import index_ranges
     from hpcsel.workflow.slurm import submit as submitting
 
@@ -93,7 +112,7 @@ def submit(
 
 
 def cancel(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
-    """Cancel the study's Slurm jobs. What they have finished is kept."""
+    """Cancel a study's Slurm jobs. What they have finished is kept."""
     from hpcsel.workflow.slurm import submit as submitting
 
     jobs = submitting.cancel(study, store)
@@ -107,11 +126,18 @@ def doctor(
     store: options.StoreFolder = options.DEFAULT_STORE,
     jobs: Annotated[
         int | None,
-        typer.Option("-j", "--jobs", min=1, metavar="N", help="Ranks to try: 2, or the job's."),
+        typer.Option(
+            "-j",
+            "--jobs",
+            min=1,
+            metavar="N",
+            help="How many processes to start; by default 2, or as many as a job on "
+            "several nodes has.",
+        ),
     ] = None,
     launcher: options.Launcher = None,
 ) -> None:
-    """Check MPI, the launcher, the kernel cache and the store, from here."""
+    """Check that MPI, the cache of compiled code and the store work on this machine."""
     from hpcsel.workflow.slurm import doctor as examining
 
     healthy = True

@@ -16,10 +16,15 @@ def merge(
     store: options.StoreFolder = options.DEFAULT_STORE,
     sources: Annotated[
         list[Path] | None,
-        typer.Option("--from", metavar="DIR", help="Take in another store or archive too."),
+        typer.Option(
+            "--from", metavar="DIR", help="Also take in this store or archive; may be repeated."
+        ),
     ] = None,
 ) -> None:
-    """Fold the segments into the archive."""
+    """Gather a study's files of new results into one archive, store/NAME.h5.
+
+    `run` does this by itself. Use it after `run --shard`, or to take in results from elsewhere.
+    """
     merged = hpcsel.merge(study, store, sources=sources or (), observer=Terminal())
     segments = counted(merged.segments, "segment")
     done = f"Took in {', '.join(map(str, sources))}" if sources else f"Merged {segments}"
@@ -27,7 +32,10 @@ def merge(
 
 
 def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_STORE) -> None:
-    """Check every checksum. The exit status is 1 if anything is damaged."""
+    """Check a study's stored results for damage.
+
+    Nothing is changed. The exit status is 1 if anything is damaged.
+    """
     verified = hpcsel.verify(study, store)
     for path, findings in verified.damage.items():
         more = f"; and {len(findings) - 5:,} more" if len(findings) > 5 else ""
@@ -40,12 +48,15 @@ def verify(study: options.Study, store: options.StoreFolder = options.DEFAULT_ST
 def prune(
     study: options.Study,
     store: options.StoreFolder = options.DEFAULT_STORE,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only count what would be removed.")
+    ] = False,
     partial: Annotated[
-        bool, typer.Option("--partial", help="Prune although the study is incomplete.")
+        bool, typer.Option("--partial", help="Prune although some results are missing.")
     ] = False,
     everything: Annotated[
-        bool, typer.Option("--all", help="Remove those of other studies of this name too.")
+        bool,
+        typer.Option("--all", help="Also remove the results of other study files with this name."),
     ] = False,
 ) -> None:
     """Remove the results that edits of the study file have outdated."""

@@ -19,17 +19,22 @@ if TYPE_CHECKING:
     from hpcsel.workflow.status import FailedRun
 
 # \b stops the help from breaking a name at its hyphen.
-_PRESETS = "\b\n" + textwrap.fill(", ".join(presets.PRESETS), 56, break_on_hyphens=False)
+_PRESETS = "\b\n" + textwrap.fill(
+    "One of " + ", ".join(presets.PRESETS), 56, break_on_hyphens=False
+)
 
 
 def init(
     preset: Annotated[str, typer.Argument(metavar="PRESET", help=_PRESETS)],
     file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="By default PRESET.toml.")
+        Path | None,
+        typer.Argument(metavar="FILE", help="The file to write; by default PRESET.toml."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite the file if it exists.")
+    ] = False,
 ) -> None:
-    """Write a commented study file."""
+    """Write an example of a study file, to run or to edit."""
     print(presets.init(preset, file, force=force))
 
 
@@ -41,16 +46,24 @@ def run(
     ] = 1,
     launcher: options.Launcher = None,
     shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Compute share I (from 0) of N, and stop.")
+        str | None,
+        typer.Option(
+            metavar="I/N", help="Cut the work into N shards, compute number I (from 0), and stop."
+        ),
     ] = None,
     no_evaluate: Annotated[
-        bool, typer.Option("--no-evaluate", help="Stop after the merge.")
+        bool,
+        typer.Option("--no-evaluate", help="Only compute and store the results; write no report."),
     ] = False,
     commit_every: options.CommitEvery = 30.0,
     max_time: options.MaxTime = None,
     unit_timeout: options.UnitTimeout = None,
 ) -> None:
-    """Compute what the store lacks, then merge, train, evaluate and report."""
+    """Run a study: compute its results, train and test its models, and write a report.
+
+    Results that are stored already are not computed again, so the same command resumes after a
+    stop, and an edit of the study costs only what has changed.
+    """
     from hpcsel.cluster import world
     from hpcsel.workflow.slurm.launched_run import needs_launcher, run_on_ranks
 
@@ -102,7 +115,7 @@ def status(
         bool, typer.Option("--failed", help="Show each failure's traceback.")
     ] = False,
 ) -> None:
-    """Show progress, failures and the core-hours left."""
+    """Show a study's progress, its failures, and the core-hours that are left."""
     found = hpcsel.status(study, store)
     if as_json:
         failures = [failure._asdict() for failure in found.failures]
