@@ -10,6 +10,20 @@ from benchmarks.commands import Usage, hpcsel, preset
 from benchmarks.harness import Row
 from hpcsel.archive.store import Store
 
+TINY = """
+name = "tiny"
+runs = 1
+budget = 200
+algorithms = ["DE", "PSO"]
+[features]
+samples_per_dim = 50
+[[problems]]
+suite = "bbob"
+dim = 2
+functions = "1-4"
+[evaluation]
+models = ["mean"]
+"""
 SMALL = """
 name = "small"
 runs = 5
@@ -77,12 +91,16 @@ def _share(folder: Path) -> Row:
 def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        small, uneven = folder / "small.toml", folder / "uneven.toml"
+        tiny, small, uneven = (folder / f"{name}.toml" for name in ("tiny", "small", "uneven"))
+        tiny.write_text(TINY)
         small.write_text(SMALL)
         uneven.write_text(UNEVEN)
         yield Row(
             "`hpcsel --help`", min(hpcsel("--help").wall for _ in range(5)), "s", required=0.3
         )
+        for ranks, how in (1, "on one rank"), (4, "under `mpirun -n 4`"):
+            wall = min(_compute(tiny, ranks=ranks)[0].wall for _ in range(5))
+            yield Row(f"a tiny study (8 runs, 4 feature vectors, no report) {how}", wall, "s")
         stores = (("--store", folder / str(i)) for i in range(5))
         cold = hpcsel("run", small, *next(stores), HPCSEL_CACHE_DIR=folder / "cache").wall
         warm = min(hpcsel("run", small, *store).wall for store in stores)

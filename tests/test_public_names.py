@@ -102,6 +102,8 @@ def test_help_imports_no_heavy_library():
 @pytest.mark.slow
 def test_mypy_sees_their_types(tmp_path):
     program = "import hpcsel\nhpcsel.lhs('8', 0, 1)\nhpcsel.status('s.toml').nothing\n"
+    program += "hpcsel.Study(name='s', algorithms=['DE'], problems=[], budgett=1)\n"
     command = [sys.executable, "-m", "mypy", write(tmp_path / "program.py", program)]
     found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert "[arg-type]" in found and '"Status" has no attribute "nothing"' in found
+    assert 'Unexpected keyword argument "budgett" for "Study"' in found

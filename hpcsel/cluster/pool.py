@@ -62,7 +62,7 @@ class Pool:
     """Rank 0's side. It has a queue for each worker: its own first, then one per other rank."""
 
     def __init__(self, world: World, supervisors: Sequence[Supervisor], stop: Stop) -> None:
-        self._world, self._supervisors, self._stop = world, supervisors, stop
+        self._world, self._supervisors, self.stop = world, supervisors, stop
         self._queues: list[deque[Unit]] = [
             deque() for _ in range(len(supervisors) + world.size - 1)
         ]
@@ -78,33 +78,41 @@ class Pool:
         After a stop it waits for nobody: some launchers kill within a second of their TERM.
         """
         schedule = Schedule(work, unit_seconds)
-        while (schedule.items_left or any(self._queues)) and not self._stop.reason:
+        while (schedule.items_left or any(self._queues)) and not self.stop.reason:
             self._deal(schedule)
             finished = self._gather()
-            if self._stop.reason:  # the signal may be what made a unit fail
+            if self.stop.reason:  # the signal may be what made a unit fail
                 finished = [pair for pair in finished if pair[1].error is None]
             yield self._settle(finished, schedule)
 
-    def dismiss(self) -> None:
-        """End the workers and let the other ranks go. Later work is rank 0's alone."""
+    def dismiss(self, *, exiting: bool = False) -> None:
+        """End the workers and let the other ranks go. Later work is rank 0's alone.
+
+        With `exiting`, MPI ends too. If a rank is dead, the whole job ends.
+        """
         for rank in self._serving:
             self._world.send(rank, None)
         close_all(self._supervisors)
-        deadline = time.monotonic() + (_PARTING_SECONDS if self._stop.reason else SILENCE_SECONDS)
+        deadline = time.monotonic() + (_PARTING_SECONDS if self.stop.reason else SILENCE_SECONDS)
         while self._serving and time.monotonic() < deadline:
             self._gather()
         self._serving.clear()
         self._queues = [deque() for _ in self._supervisors]
+        if lost := self._lost_ranks():
+            message = f"rank {lost[0]} is dead; run the same command to resume"
+            print(message, file=sys.stderr, flush=True)
+            self._world.abort()
+        if exiting:
+            self._world.finalize()
 
     def check_stop(self) -> None:
-        self._stop.check()
+        self.stop.check()
 
     @property
     def size(self) -> int:
         return len(self._queues)
 
-    @property
-    def lost_ranks(self) -> list[int]:
+    def _lost_ranks(self) -> list[int]:
         return [rank for rank, seconds in self._silence.items() if seconds > SILENCE_SECONDS]
 
     def _place_of(self, rank: int) -> int:
@@ -141,7 +149,7 @@ class Pool:
     def _gather(self) -> Finished:
         wait_for(self._supervisors, POLL_SECONDS, min(map(backlog, self._queues)))
         own = [supervisor.collect() for supervisor in self._supervisors]
-        arrived = [] if self._stop.reason else list(enumerate(own))
+        arrived = [] if self.stop.reason else list(enumerate(own))
         # Only time spent listening counts, not a slow commit of our own.
         now = time.monotonic()
         for rank in self._serving:
@@ -152,12 +160,12 @@ class Pool:
             if rank in self._serving:
                 arrived.append((self._place_of(rank), outcomes))
             if reason:
-                self._stop.request(reason)
+                self.stop.request(reason)
             if leaving:
                 self._serving.discard(rank)
-        if lost := self._serving.intersection(self.lost_ranks):
+        if lost := self._serving.intersection(self._lost_ranks()):
             self._serving -= lost
-            self._stop.request(f"the loss of rank {min(lost)}")
+            self.stop.request(f"the loss of rank {min(lost)}")
         return [
             (self._queues[at].popleft() if one.is_final else self._queues[at][0], one)
             for at, outcomes in arrived
@@ -191,16 +199,20 @@ def local_pool(entry: str, workers: int = 1, unit_timeout: float | None = None) 
 
 
 @contextmanager
-def pool_of_job(entry: str, workers: int, *, exiting: bool = False) -> Iterator[Pool | None]:
+def pool_of_job(
+    entry: str, workers: int, unit_timeout: float | None = None, *, exiting: bool = False
+) -> Iterator[Pool | None]:
     """A worker per rank if a launcher started several, and else `workers` on this machine.
 
-    The other ranks serve, and get None when rank 0 leaves the block. With `exiting`, MPI ends then.
+    The other ranks serve, and get None when rank 0 lets them go. They leave the block together
+    with rank 0 or, with `exiting`, as soon as MPI has ended.
     """
     with catching_signals() as stop:
         world = World()
         if world.size > 1 and workers not in (1, world.size):
             raise InputError("a launcher has started one process per core; leave out workers")
-        supervisors = [Supervisor(entry, None) for _ in range(1 if world.size > 1 else workers)]
+        count = 1 if world.size > 1 else workers
+        supervisors = [Supervisor(entry, unit_timeout) for _ in range(count)]
         pool = Pool(world, supervisors, stop)
         try:
             for supervisor in supervisors:
@@ -211,7 +223,4 @@ def pool_of_job(entry: str, workers: int, *, exiting: bool = False) -> Iterator[
         finally:
             if world.rank == 0:
                 pool.dismiss()
-            if pool.lost_ranks:
-                print(f"rank {pool.lost_ranks[0]} is dead", file=sys.stderr, flush=True)
-                world.abort()
             world.finalize() if exiting else world.barrier()

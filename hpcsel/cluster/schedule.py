@@ -19,7 +19,7 @@ class Work:
     first: Ints
     size: Ints
     kind: Ints  # items of one kind are expected to cost about the same
-    guesses: Floats  # seconds an item, by kind; infinite if nothing is known
+    guesses: Floats  # seconds per item, by kind; infinite if nothing is known
     granules: Ints  # by kind: how many items cost little more than one
     job: Callable[[int], Any]  # what a worker needs to know of a span
 
@@ -58,7 +58,7 @@ class Schedule:
 
     def record(self, unit: Unit, seconds: float) -> None:
         kind, cost = self._work.kind[unit.span], max(seconds / unit.size, 1e-7)
-        # Quick to believe that work is dear, so that no unit grows far too long.
+        # Quick to believe that work is costly, so that no unit grows far too long.
         known = self._costs[kind]
         self._costs[kind] = cost if math.isinf(known) or cost > known else math.sqrt(cost * known)
 

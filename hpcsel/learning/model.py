@@ -73,7 +73,7 @@ class Model(ABC):
         own = {type(self).__name__: self.revision, "parameters": parameters, "np": np.__version__}
         if not self.library:
             return own
-        return {"model": own, self.library: import_module(self.library).__version__}
+        return {"model": own, self.library: import_library(self.library).__version__}
 
     def processes(self, cores: int) -> int:
         """How many fits may run at once."""
@@ -98,6 +98,14 @@ class Model(ABC):
     def fallback(self) -> Floats:
         """One prediction for all problems if its features are not worth their cost, else NaN."""
         raise NotImplementedError
+
+
+def import_library(name: str) -> Any:
+    """Its own message says what is missing. XGBoost on macOS, for one, needs OpenMP."""
+    try:
+        return import_module(name)
+    except (ImportError, OSError, ValueError) as error:
+        raise InputError(f"{name} cannot be loaded: {str(error).strip()}") from None
 
 
 def about_model(name: str) -> AbstractContextManager[None]:

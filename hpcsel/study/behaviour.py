@@ -3,18 +3,15 @@
 A function's *fingerprint* is its values at the first few of a fixed sequence of points.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcsel.core.errors import HpcselError
 from hpcsel.core.keys import stream_seeds
 from hpcsel.core.types import Bools, Floats
-
-if TYPE_CHECKING:  # `status` on an archive should not wait for numba
-    from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.base import BoxProblem
+from hpcsel.problems.command import PATIENCE, program_of
 
 FINGERPRINT_POINTS = 6  # with finite values
 _MOST_TRIES = 24  # one fewer than a program has to succeed in
@@ -103,8 +100,6 @@ def take_fingerprint(problem: BoxProblem) -> Floats:
 
 def require_success(problem: BoxProblem) -> None:
     """For a noisy function, which has no fingerprint: a program that never succeeds raises."""
-    from hpcsel.problems.command import PATIENCE, program_of
-
     if program := program_of(problem):
         for point in fixed_points(problem, PATIENCE):
             if not program.has_succeeded:
@@ -158,8 +153,6 @@ class Comparer:
     """Compares a function with its earlier values. Only a doubtful case costs further calls."""
 
     def __init__(self, problem: BoxProblem, fingerprint: Floats) -> None:
-        from hpcsel.problems.command import program_of
-
         self._problem, self._tolerance = problem, Tolerance(fingerprint)
         self._is_program = program_of(problem) is not None
         self._measured = np.zeros(fingerprint.shape[1])  # the largest rounding seen so far

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpcsel.core.types import Bools, Floats
+from hpcsel.problems.base import BoxProblem
 from hpcsel.study.behaviour import (
     FINGERPRINT_POINTS,
     Comparer,
@@ -28,11 +29,10 @@ from hpcsel.study.behaviour import (
 )
 from hpcsel.study.manifest import Job
 
-if TYPE_CHECKING:  # `status` on an archive should not wait for numba
-    from hpcsel.problems.base import BoxProblem
+if TYPE_CHECKING:  # it imports the optimisers, which reading an archive need not wait for
     from hpcsel.study.tasks import Computed
 
-STORED_POINTS = 5  # evaluated again per version
+STORED_POINTS = 5  # how many are evaluated again, per version
 _REPEATED = 3  # points of a new fingerprint
 _WATCHED, _OF_FINGERPRINT = 4, 2  # points evaluated again after a unit
 CALLS_AT_START = FINGERPRINT_POINTS + _REPEATED + STORED_POINTS

@@ -59,7 +59,7 @@ def ranges(minimum: int, maximum: int, *, named_all: bool = False) -> Any:
                     raise ValueError(f'{item!r} is not a rising range such as "1-24" or "1-5, 8"')
                 first, last = check(int(match[1])), check(int(match[2] or match[1]))
                 if len(numbers) + last - first >= MAX_PROBLEMS:
-                    raise ValueError(f"it passes the limit of {MAX_PROBLEMS:,} problems a study")
+                    raise ValueError(f"it passes the limit of {MAX_PROBLEMS:,} problems per study")
                 numbers += range(first, last + 1)
         if not numbers:
             raise ValueError("it is empty")

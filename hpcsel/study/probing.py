@@ -22,9 +22,9 @@ from hpcsel.optimizers.registry import make_optimizer
 from hpcsel.problems.base import SingleObjective
 
 REVISION = 1  # raise it when any feature changes, and rebuild the shipped model
-# Features that say how much was spent, as logarithms to base 2. The last two are a variable.
+# Features that say how much was spent, as logarithms to base 2. The last two are per variable.
 DIM, PROBES, BUDGET = "size.dim", "size.probes", "size.budget"
-MOST_BY_DEFAULT = 1000  # evaluations a variable
+MOST_BY_DEFAULT = 1000  # evaluations per variable
 _MAX_CMA_DIM = 100
 _SETTLED = {"tolfun": 100.0}  # in steps of RESOLUTION
 
@@ -58,7 +58,7 @@ class Probe(NamedTuple):
     is_flat: bool  # whether all finite values were equal
 
 
-class _Span(NamedTuple):
+class _RunRows(NamedTuple):
     """Where a run's points lie among all the points."""
 
     rows: slice
@@ -115,12 +115,12 @@ def probe(problem: SingleObjective, budget: int, seed: int) -> Probe:
 
 def _run_legs(
     watched: ProbedProblem, until: int, seeds: Iterator[int]
-) -> Iterator[tuple[str, _Span]]:
-    def run(leg: Leg, allowed: int) -> _Span:
+) -> Iterator[tuple[str, _RunRows]]:
+    def run(leg: Leg, allowed: int) -> _RunRows:
         optimizer, first = _optimizer(leg.algorithm, *leg.parameters.items()), watched.used
         optimizer.drive(Driver(watched, np.array([next(seeds)]), allowed))
         population = optimizer.parameters.get("n_offsprings") or optimizer.parameters["pop_size"]
-        return _Span(slice(first, watched.used), population, allowed)
+        return _RunRows(slice(first, watched.used), population, allowed)
 
     with_cma = watched.dim <= _MAX_CMA_DIM
     for_runs = (until - watched.used) / (1 - _SAMPLE_SHARE - _DESIGN_SHARE)

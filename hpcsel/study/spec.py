@@ -3,9 +3,9 @@
 import json
 import math
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, Self
+from typing import Annotated, Any, NoReturn, Required, Self, TypedDict, Unpack
 
 from pydantic import (
     BeforeValidator,
@@ -19,7 +19,7 @@ from pydantic import (
 
 from hpcsel.core.errors import InputError, about
 from hpcsel.core.in_memory import Held, held_as, is_in_memory, plain_name
-from hpcsel.core.types import Json
+from hpcsel.core.types import Ints, Json
 from hpcsel.core.validation import translating, validated
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.study.fields import MAX_PROBLEMS, OneOrMany, Section, Switch, Text, listed, whole
@@ -79,6 +79,23 @@ class StudyName(Section):
         return name
 
 
+class StudyKeys(TypedDict, total=False):
+    """What `Study` takes, for editors and type checkers. Its fields hold the checked values."""
+
+    name: Required[str]
+    algorithms: Required[Sequence[str | Mapping[str, Any] | Callable[..., Any] | Algorithm]]
+    problems: Required[Sequence[object] | Mapping[str, Any]]
+    budget: int | None
+    budget_per_dim: int | None
+    runs: int
+    seed: int
+    checkpoints: Sequence[int] | Ints | int | None
+    checkpoints_per_dim: Sequence[int] | Ints | int | None
+    front_evaluations: int | None
+    features: Mapping[str, Any] | FeatureSettings
+    evaluation: Mapping[str, Any] | EvaluationSettings
+
+
 class Study(StudyName):
     """An experiment: algorithms, problems, features and models. `run` carries it out.
 
@@ -131,8 +148,8 @@ class Study(StudyName):
     _text: str = ""
     _in_memory: list[Held] = PrivateAttr(default_factory=list)
 
-    def __init__(self, /, **keys: Any) -> None:
-        keys, _until_they_are_kept = as_file_keys(keys)
+    def __init__(self, /, **given: Unpack[StudyKeys]) -> None:
+        keys, _until_they_are_kept = as_file_keys(dict(given))
         for key, schema in ("features", FeatureSettings), ("evaluation", EvaluationSettings):
             if key in keys:
                 with about(f"[{key}]"):

@@ -29,7 +29,7 @@ class Computed(NamedTuple):
 class Task(ABC):
     kind: ClassVar[str]
     label: str
-    count: int  # runs or repeats a problem
+    count: int  # runs or repeats per problem
     identity: Json  # with the problem and the run's number, all that determines a result
     seconds: float = math.inf  # a rough cost of one, on a compiled problem
     calls: int | None  # of the problem, at most, per result; None if nobody can tell

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 import hpcsel
 from hpcsel.core.records import LabelledAlgorithm
 from hpcsel.study.plan import read_plan
+from hpcsel.study.spec import StudyKeys
 from tests.support import write
 
 BBOB = {"suite": "bbob", "dim": 2, "functions": "1-2"}
@@ -195,3 +196,9 @@ def test_a_study_without_features_is_evaluated_and_exported(tmp_path, keys):
     assert outcome.evaluation.report.is_file()
     assert hpcsel.load(outcome.archive).features.empty
     assert (hpcsel.export(mine, tmp_path / "out", store=tmp_path) / "runs.csv").is_file()
+
+
+def test_the_typed_keywords_are_a_studys_fields():
+    fields = hpcsel.Study.model_fields
+    assert StudyKeys.__annotations__.keys() == fields.keys()
+    assert StudyKeys.__required_keys__ == {key for key in fields if fields[key].is_required()}

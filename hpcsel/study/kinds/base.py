@@ -1,6 +1,6 @@
 """What differs between kinds of study.
 
-Reading results needs a kind too, so its methods import the kernels and models that they use.
+Reading results needs a kind too, so its methods import the tasks and models that they use.
 """
 
 from abc import ABC, abstractmethod

@@ -1,1 +1,1 @@
-"""The `[[problems]]` tables of a study file: one class a suite."""
+"""The `[[problems]]` tables of a study file: one class per suite."""

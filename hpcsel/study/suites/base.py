@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from hpcsel.core.types import Json
+from hpcsel.problems.base import BoxProblem
 from hpcsel.study.fields import Section
-
-if TYPE_CHECKING:  # it imports numba, which reading only a study's name must not wait for
-    from hpcsel.problems.base import BoxProblem
 
 
 class Member(NamedTuple):
@@ -43,7 +41,7 @@ class Suite(Section, ABC):
     def member(self, base: Path, /, *choice: Any) -> Member: ...
 
     @abstractmethod
-    def build(self, base: Path, /, *choice: Any) -> "BoxProblem": ...
+    def build(self, base: Path, /, *choice: Any) -> BoxProblem: ...
 
     def code(self) -> list[tuple[str, Sequence[str]]]:
         """The user's code that it names, each with its `depends_on`."""

@@ -26,7 +26,7 @@ from hpcsel.workflow.run.pending import Arrival, Pending
 from hpcsel.workflow.run.provenance import Provenance
 
 _UNIT_SECONDS = 1.0
-_RUNS_A_VECTOR = 8
+_RUNS_PER_VECTOR = 8
 
 # The calls of earlier attempts, as jobs carry them: by the task, and the problem's own key.
 EarlierCalls = Mapping[tuple[str, int], str]
@@ -87,7 +87,7 @@ def work_of(
         for suite in suites
     ]
     in_lanes = np.repeat([task.kind == RUNS for task in manifest.tasks], len(suites))
-    granules = np.where(in_lanes & np.isfinite(guesses), _RUNS_A_VECTOR, 1)
+    granules = np.where(in_lanes & np.isfinite(guesses), _RUNS_PER_VECTOR, 1)
     return Work(spans.first, spans.size, kinds, np.array(guesses), granules, job)
 
 

@@ -6,11 +6,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcsel.cluster.pool import MAX_WORKERS, Pool, serve
+from hpcsel.cluster.pool import MAX_WORKERS, pool_of_job
 from hpcsel.cluster.shards import Shard
-from hpcsel.cluster.signals import catching_signals
-from hpcsel.cluster.supervisor import Supervisor, close_all
-from hpcsel.cluster.world import World
 from hpcsel.core.checks import whole_number
 from hpcsel.core.errors import InputError
 from hpcsel.study.manifest import WORKER_ENTRY
@@ -72,48 +69,27 @@ def run(
     """
     started = time.monotonic()
     workers = whole_number("workers", workers, 1, MAX_WORKERS)
-    with catching_signals() as stop:
-        world = World()
-        if world.size > 1 and workers > 1:
-            raise InputError("a launcher has started one process per core; leave out workers")
-        supervisors = [Supervisor(WORKER_ENTRY, unit_timeout) for _ in range(workers)]
-        if world.rank > 0:
-            supervisors[0].start()
-            serve(world, supervisors[0], stop)
-            world.finalize() if exiting else world.barrier()
+    with pool_of_job(WORKER_ENTRY, workers, unit_timeout, exiting=exiting) as pool:
+        if pool is None:
             return None
-        observer = observer or Observer()
-        pool = Pool(world, supervisors, stop)
+        from hpcsel.workflow.run.computing import Pace
+        from hpcsel.workflow.run.session import Session
+
+        _check_times(commit_every, max_time, unit_timeout)
+        share = None if shard is None else Shard.parse(str(shard))
+        pace = Pace(commit_every, unit_timeout)
+        pool.stop.deadline = started + (max_time or math.inf)
         try:
             try:
-                for supervisor in supervisors:
-                    supervisor.start()  # it imports while rank 0 plans
-                from hpcsel.workflow.run.computing import Pace
-                from hpcsel.workflow.run.session import Session
-
-                _check_times(commit_every, max_time, unit_timeout)
-                stop.deadline = started + (max_time or math.inf)
-                share = None if shard is None else Shard.parse(str(shard))
-                session = Session(
-                    study, store, share, Pace(commit_every, unit_timeout), stop, observer
-                )
+                session = Session(study, store, share, pace, pool.stop, observer or Observer())
                 if evaluate:
                     session.check_report_folder()
                 session.compute(pool)
             finally:
-                pool.dismiss()
-                if pool.lost_ranks:
-                    observer.note(
-                        f"rank {pool.lost_ranks[0]} is dead; run the same command to resume"
-                    )
-                    world.abort()
-                if exiting:
-                    world.finalize()
+                pool.dismiss(exiting=exiting)
             return session.finish(pool, evaluate)
         finally:
-            stop.deadline = math.inf
-            close_all(supervisors)
-            world.barrier()
+            pool.stop.deadline = math.inf
 
 
 def _check_times(commit_every: float, max_time: float | None, unit_timeout: float | None) -> None:

@@ -30,7 +30,7 @@ class CheckRecord(NamedTuple):
     fingerprint: Table
     versions: list[int]  # the keys of those that the function agreed with
     apart: list[int]  # and of the others
-    points: Table  # where it differed from those, and its values there
+    points: Table  # where it differed from those others, and its values there
     values: Table
 
 

@@ -15,9 +15,9 @@ from hpcsel.study.plan import Plan
 from hpcsel.workflow.ledger import Ledger, Masks, Spans
 from hpcsel.workflow.run.computing import Pace, in_stages, results_of, work_of
 
-_PILOT_SECONDS = 4.0  # a stage, not counting compilation
+_PILOT_SECONDS = 4.0  # per stage, not counting compilation
 _PATIENCE_SECONDS = 15.0  # for one unit
-_SPANS_A_KIND = 16
+_SPANS_PER_KIND = 16
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,12 @@ def estimate(plan: Plan, ledger: Ledger, wanted: Masks, fronts: dict[int, Any]) 
 
 
 def _one_of_each_kind_in_turn(plan: Plan, spans: Spans) -> Spans:
-    kinds = work_of(plan, spans, {})
+    work = work_of(plan, spans, {})
     turn = np.zeros(len(spans.size), int)
-    for kind in np.unique(kinds.kind):
-        turn[kinds.kind == kind] = np.arange(np.count_nonzero(kinds.kind == kind))
-    order = np.argsort(turn, kind="stable")[: np.count_nonzero(turn < _SPANS_A_KIND)]
+    for kind in np.unique(work.kind):
+        turn[work.kind == kind] = np.arange(np.count_nonzero(work.kind == kind))
+    order = np.argsort(turn, kind="stable")[: np.count_nonzero(turn < _SPANS_PER_KIND)]
     chosen = Spans(*(column[order] for column in spans))
     # Work of unknown cost is tried one run at a time, so that every kind gets its turn.
-    unknown = np.isinf(kinds.guesses[kinds.kind[order]]) & (turn[order] == 0)
+    unknown = np.isinf(work.guesses[work.kind[order]]) & (turn[order] == 0)
     return chosen._replace(size=np.where(unknown, 1, chosen.size))

@@ -106,7 +106,8 @@ PROBING = (
     )
     .replace("budget = 60", "budget = 10")
 )
-NOISY = STUDY.replace("upper = 1", "upper = 1, noisy = true").replace(', "own.py:own"', "")
+ONE_RUN = STUDY.replace(', "own.py:own"', "").replace("samples_per_dim = 30", "repeats = 0")
+NOISY = ONE_RUN.replace("upper = 1", "upper = 1, noisy = true")
 
 
 @pytest.mark.slow
@@ -134,7 +135,7 @@ def stored_values(store):
 @pytest.mark.slow
 def test_prune_removes_the_calls_of_outdated_runs_alone(study, tmp_path):
     store = Store(tmp_path / "store", "s")
-    write(study, STUDY.replace(', "own.py:own"', "").replace("samples_per_dim = 30", "repeats = 0"))
+    write(study, ONE_RUN)
     run(study)
     write(study, study.read_text().replace("runs = 1", "runs = 2"))
     run(study, stop_after=40)
