@@ -90,6 +90,8 @@ def sized(data: Dataset, settings: EvaluationSettings, measure: str) -> Measured
     has_runs = complete_runs(data.values).any(axis=1)
     if unsolved := (np.isnan(costs).all(axis=1) & has_runs).sum():
         notes.append(f"Problems left out because no run reached the target: {unsolved:,}.")
+    if measure == "aocc":
+        notes += _beyond_aocc_bounds(data, -costs)
     found = _with_costs(data, size, mean_ranks(costs[..., None]), notes + _beaten_optima(data))
     return replace(found, has_size=True, charges=settings.feature_cost)
 
@@ -136,6 +138,17 @@ def indicator_traces(data: Dataset) -> tuple[np.ndarray, Floats, Floats]:
     checkpoints, traces = data.traces()
     optima = data.column("optimum", np.nan)
     return checkpoints, traces, np.broadcast_to(-optima[:, None], traces.shape[:2])
+
+
+def _beyond_aocc_bounds(data: Dataset, areas: Floats) -> list[str]:
+    """A note on the users' functions whose units leave every algorithm with the same AOCC."""
+    tied = np.isclose(areas, 0).all(axis=1) | np.isclose(areas, 1).all(axis=1)
+    if not (count := (tied & ~data.column("standard_units", False)).sum()):
+        return []
+    return [
+        "Problems whose values lie beyond the fixed bounds of AOCC, so that all algorithms tie:"
+        f' {count:,}. The measure "precision" works in any units.'
+    ]
 
 
 def _beaten_optima(data: Dataset) -> list[str]:

@@ -100,6 +100,19 @@ def test_the_gap_in_precision_does_not_depend_on_a_users_units():
     assert first["Ridge", "gap_closed"] == pytest.approx(second["Ridge", "gap_closed"])
 
 
+@pytest.mark.parametrize(("unit", "is_noted"), [(1e-12, True), (1, False), (1e6, True)])
+def test_units_that_make_aocc_blind_are_noted(unit, is_noted):
+    shape = (1, 2, 1)
+    progress = Progress.from_log(
+        np.full(shape, 1), np.array([1, 1]), unit * np.array([1.0, 2]), np.full(shape, 10), optima=0
+    )
+    problems = plain([1], [1]).assign(optimum=0.0, standard_units=False, budget=10)
+    data = Dataset(problems, ["A", "B"], best_values(progress), {}, lambda: progress)
+    found = measured(data, EvaluationSettings(measure="aocc"))
+    assert (found.labels[0, 0] == found.labels[0, 1]) == is_noted
+    assert ("bounds of AOCC" in " ".join(found.notes)) == is_noted
+
+
 def test_a_scenario_keeps_its_folds_and_its_features_can_cause_a_timeout():
     odd = np.arange(12) % 2
     names = [f"p{n}" for n in range(12)]
