@@ -78,7 +78,7 @@ class Dataset:
     @property
     def unit(self) -> str:
         """What counts as one independent case in intervals and figures."""
-        return next(name for name in ("group", "function", "problem") if name in self.problems)
+        return _unit_column(self.problems)
 
     def column(self, name: str, default: Any) -> np.ndarray:
         """A column of `problems`, or `default` for each of them if the source does not know it."""
@@ -114,9 +114,13 @@ class Dataset:
         )
 
 
+def _unit_column(problems: Columns) -> str:
+    return next(name for name in ("group", "function", "problem") if name in problems)
+
+
 def units(problems: Columns) -> tuple[np.ndarray, np.ndarray]:
     """The independent cases that each problem belongs to: two for a mixture, else one twice."""
-    column = next(name for name in ("group", "function", "problem") if name in problems)
+    column = _unit_column(problems)
     first = np.asarray(problems[column]).astype(str)
     if column != "function" or "alpha" not in problems:
         return first, first

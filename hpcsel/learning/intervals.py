@@ -23,7 +23,7 @@ class Interval(NamedTuple):
 def bootstrap_mean(
     values: ArrayLike, groups: ArrayLike, seed: int, partners: ArrayLike | None = None
 ) -> Interval:
-    """The mean over the rows (axis 0) of `values`. `groups` has one label a row."""
+    """The mean over the rows (axis 0) of `values`. `groups` has one label per row."""
     return bootstrap_ratio(values, np.ones(np.shape(groups)), groups, seed, partners)
 
 
@@ -36,7 +36,7 @@ def bootstrap_ratio(
 ) -> Interval:
     """The sum over rows of `numerators` divided by that of `denominators`; NaN where that is 0.
 
-    `denominators` has the same shape, or one number a row. A row that also belongs to a second
+    `denominators` has the same shape, or one number per row. A row that also belongs to a second
     group, its partner, counts once for each pair of draws of the two: Owen's pigeonhole bootstrap.
     """
     above, below = np.asarray(numerators, np.float64), np.asarray(denominators, np.float64)

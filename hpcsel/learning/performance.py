@@ -14,9 +14,9 @@ from hpcsel.learning import progress as anytime
 from hpcsel.learning.dataset import Dataset, NoProgressError
 from hpcsel.learning.progress import AOCC_BOUNDS, Progress
 from hpcsel.learning.ranks import mean_ranks
+from hpcsel.learning.settings import FLOOR, TARGET
 
 NAMES = ("rank", "precision", "ert", "relative-ert", "aocc")
-TARGET = FLOOR = 1e-8
 
 
 def performance(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+TARGET = FLOOR = 1e-8  # the default precisions: for ERT to reach, and below which ranks tie
 _IN_MEMORY = "<in memory>."  # begins the name of a model that was given as an object
 
 
@@ -65,7 +66,7 @@ class EvaluationSettings(BaseModel):
     pool: bool = Field(default=False, strict=True)  # a function's instances share one result
     split: str | None = None
     models: list[ModelChoice] | None = Field(default=None, min_length=1)
-    precision_floor: float = Field(default=1e-8, ge=0, allow_inf_nan=False, strict=True)
+    precision_floor: float = Field(default=FLOOR, ge=0, allow_inf_nan=False, strict=True)
     missed_tie: float = Field(default=0.5, ge=0, le=1, allow_inf_nan=False, strict=True)
     # For two objectives: the shares of targets to predict, and the front that sets the targets.
     levels: list[Annotated[int, Field(gt=0, le=100)]] = Field(default=[50, 70, 90], min_length=1)
@@ -83,6 +84,10 @@ class EvaluationSettings(BaseModel):
     def has_size(self) -> bool:
         """Whether the measure says by how much one algorithm is better, and not only that it is."""
         return self.measure not in (None, "rank")
+
+    @property
+    def ert_target(self) -> float:
+        return TARGET if self.target is None else self.target
 
     @field_validator("models", "levels", mode="before")
     @classmethod

@@ -20,6 +20,7 @@ class Size(NamedTuple):
     # From what each problem's features spent, to (problems, algorithms). Lower is better.
     costs: Callable[[Floats], Floats]
     negated: bool = False  # the costs are the measure negated, as higher is better
+    about: str = ""  # what it is, for the reader of a report
 
 
 def table_cost(data: Dataset, settings: EvaluationSettings) -> Size:
@@ -36,22 +37,32 @@ def table_cost(data: Dataset, settings: EvaluationSettings) -> Size:
             values = np.where(values > cutoffs, TIMEOUT_PENALTY * cutoffs, values)
         return values.sum(axis=2, where=complete) / np.where(runs, runs, np.nan)
 
-    return Size("PAR10" if "cutoff" in data.problems else "performance", costs, data.maximize)
+    if "cutoff" in data.problems:
+        about = "the running time, with each timeout counted as ten times the time limit"
+        return Size("PAR10", costs, data.maximize, about)
+    return Size("performance", costs, data.maximize, "the values in the given table of performance")
 
 
 def relative_ert(data: Dataset, settings: EvaluationSettings) -> Size:
-    from hpcsel.learning.performance import TARGET
-
-    target = TARGET if settings.target is None else settings.target
+    target = settings.ert_target
     costs = _table(data, settings, "relative-ert", target=target)
     if np.isnan(costs(np.zeros(len(data.problems)))).all():
         raise InputError(f"no run reached the precision {target:g}; choose a larger target")
-    return Size(f"relative ERT to {target:g}", costs)
+    about = (
+        f"the expected running time, in evaluations, to come within {target:g} of the optimum,"
+        " divided by that of the problem's best algorithm; an algorithm that never does so counts"
+        " as ten times the largest such ratio"
+    )
+    return Size(f"relative ERT to {target:g}", costs, about=about)
 
 
 def aocc(data: Dataset, settings: EvaluationSettings) -> Size:
     areas = _table(data, settings, "aocc")
-    return Size("AOCC", lambda spent: -areas(spent), negated=True)
+    about = (
+        "the area over the convergence curve: how close a run is to the optimum, scored from 0 to 1"
+        " and averaged over its budget"
+    )
+    return Size("AOCC", lambda spent: -areas(spent), negated=True, about=about)
 
 
 def log_precision(data: Dataset, settings: EvaluationSettings) -> Size:
@@ -62,7 +73,11 @@ def log_precision(data: Dataset, settings: EvaluationSettings) -> Size:
     typical = np.ma.median(np.ma.masked_where(~(final > 0) | np.isinf(final), final), axis=1)
     units = np.where(data.column("standard_units", False), 1, np.ma.filled(typical, 1))
     floors = max(settings.precision_floor, _ROUNDING) * units[:, None]
-    return Size("log10 precision", lambda spent: np.log10(np.maximum(precisions(spent), floors)))
+    return Size(
+        "log10 precision",
+        lambda spent: np.log10(np.maximum(precisions(spent), floors)),
+        about="the logarithm of how far the runs end from the optimum on average; -2 means 0.01",
+    )
 
 
 def _table(

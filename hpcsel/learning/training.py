@@ -80,7 +80,7 @@ def validation_folds(problems: Columns, seed: int) -> list[Fold]:
 
 
 def paper_training(folds: Sequence[Fold], problems: Columns) -> Training:
-    """The dummy's: the other benchmarks, unless a fold has none."""
+    """What the dummy trains on: the other benchmarks, or everything if a fold has none."""
     generated = is_generated(problems)
     lacking = any(generated[fold.train].all() for fold in folds)
     return Training(train_on="all" if lacking or not generated.any() else "benchmarks")

@@ -26,7 +26,7 @@ def draw_grid(
     decimals: int = 2,
     label: str = "",
 ) -> Figure:
-    """One cell a number, bright where it is good. With no `rows` they are too many to name.
+    """One cell per number, bright where it is good. With no `rows` they are too many to name.
 
     `label` says what the columns are.
     """

@@ -70,7 +70,7 @@ class Analysis:
         if outcome.selector:
             names, revision = data.features[PROBES].names, self.probing_revision
             named = NamedSelector(outcome.selector, data.algorithms, names, revision, self.recipes)
-            facts = {"Model for hpcsel recommend --model": FILE_NAME, **facts}
+            facts = {"Trained model, for hpcsel recommend --model": FILE_NAME, **facts}
             files[FILE_NAME] = named.save
         pictures = landscapes_of(data.problems)
         return write_ranking_report(

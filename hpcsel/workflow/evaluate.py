@@ -238,13 +238,13 @@ def _duration(seconds: float) -> str:
 def _facts(opened: StoredStudy, ledger: Ledger, at_budget: Budget | None) -> dict[str, str]:
     study, store = opened.manifest.study, opened.store
     budget = (
-        f"{study['budget']:,}" if study["budget"] else f"{study['budget_per_dim']:,} a variable"
+        f"{study['budget']:,}" if study["budget"] else f"{study['budget_per_dim']:,} per variable"
     )
     facts = {
-        "Runs a problem and algorithm": f"{study['runs']:,}",
-        "Evaluations a run": f"{budget}, judged after {at_budget}" if at_budget else budget,
+        "Runs per problem and algorithm": f"{study['runs']:,}",
+        "Evaluations per run": f"{budget}, judged after {at_budget}" if at_budget else budget,
         "Seed": str(study["seed"]),
-        "Time by the clock, summed over ranks": _duration(ledger.seconds_spent()),
+        "Computing time, summed over all workers": _duration(ledger.seconds_spent()),
     }
     if not ledger.complete:
         facts["Incomplete"] = ledger.describe_missing()

@@ -65,7 +65,7 @@ def evaluate_classification(
     cache: FitStore | None = None,
     advance: Advance | None = None,
 ) -> ClassificationEvaluation:
-    """Fit every model to every fold, and score them. The models keep the paper's seed."""
+    """Fit every model to every fold, and score them. The models have a fixed seed of their own."""
 
     def judge(models: list[Model], split: str, folds: list[Fold]) -> findings.Trial:
         classes = predict_classes(models, data, folds, seed, cache, advance)

@@ -27,8 +27,8 @@ _CONCLUSIONS = {
     Verdict.TOO_FEW: "Too few problems were tested to tell whether performance can be predicted.",
 }
 _TASK = (
-    f"The models say in which of {CLASSES} classes of evaluations an algorithm reaches a share of a"
-    " problem's targets."
+    "The models predict how soon an algorithm reaches a given share of a problem's targets, as one"
+    f" of {CLASSES} classes, from at once to never."
 )
 _WEAKEST_FIRST = Verdict.WORSE, Verdict.TOO_FEW, Verdict.UNCLEAR, Verdict.BETTER
 

@@ -108,7 +108,7 @@ class OrdinalBlend(Ordinal):
 
 
 class NetworkSettings(BaseModel):
-    """The keys of the model table for "dnn". The defaults are the paper's."""
+    """The keys of the model table for "dnn". The defaults are the constrained paper's."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 

@@ -1,4 +1,4 @@
-"""The paper's convolutional autoencoder with a classifier on its code, in Keras.
+"""The constrained paper's convolutional autoencoder with a classifier on its code, in Keras.
 
 Two rearrangements save work and change no value or gradient: ReLU comes after pooling, and the
 decoder convolves before it enlarges. Importing this module imports Keras and its backend.

@@ -65,9 +65,9 @@ def commonest_classes(labels: Ints, folds: Sequence[Fold]) -> Ints:
 def accuracy_table(
     data: Measured, metrics: pd.DataFrame, *, intervals: bool = False
 ) -> pd.DataFrame:
-    """The paper's Table 2, as text: a row for each level and model, a column an algorithm.
+    """The constrained paper's Table 2: a row per level and model, and a column per algorithm.
 
-    With many algorithms it has a row a cell, and a column a model.
+    With many algorithms it has a row per cell, and a column per model.
     """
     accuracies = metrics[metrics["metric"] == ACCURACY]
     text = {

@@ -48,7 +48,7 @@ def cost_numbers(board: Scoreboard, model: str, subject: str) -> str:
     if math.isfinite(gain[0]):
         text += f" Its gain over the single best is {with_interval(*gain, 'performance')}."
     if share := board.share_without_features(model):
-        text += f" On {share:.0%} of them it chose one fixed algorithm, without the features."
+        text += f" On {share:.0%} of the problems it chose a fixed algorithm, without features."
     return f"{text} Its pairwise ranking error is {board.error(model):.3f}."
 
 

@@ -31,8 +31,8 @@ def comparison_sections(data: Measured, seed: int) -> Iterator[Section]:
     if len(scores) < FEWEST_UNITS:
         yield Note(
             _DIAGRAM,
-            f"Left out: a test needs {FEWEST_UNITS} independent cases, and the problems come to"
-            f" {counted(len(scores), data.unit)}.",
+            f"Left out: a statistical test needs {FEWEST_UNITS} independent cases, and the problems"
+            f" come to {counted(len(scores), data.unit)}.",
         )
     else:
         found = compare(scores)
@@ -49,7 +49,7 @@ def _diagram(data: Measured, found: Comparison, cases: int, has_mixtures: bool) 
         overall = f"Friedman's test gives χ² = {found.statistic:.1f} (df = {freedom}) and"
     caption = f"The algorithms are ranked by their {by} on each problem."
     if data.unit != "problem":
-        caption += f" All problems of one {data.unit} are averaged, as they are not independent."
+        caption += f" The problems of one {data.unit} are not independent, so they form one case."
     if has_mixtures:
         caption += " A pair of mixed functions counts only if neither is in another case."
     caption += (
@@ -86,8 +86,8 @@ def _pairs(names: list[str], found: Comparison) -> Table:
         "Pairwise tests",
         frame,
         "The p-values of Wilcoxon's two-sided signed-rank test on the same cases, corrected by"
-        f" Holm's method for {counted(len(rows), 'pair')}. Bold ones are below {LEVEL}, and the"
-        " overall test's is too.",
+        f" Holm's method for {counted(len(rows), 'pair')}. A column stands for the algorithm with"
+        f" its number. A pair is bold if its p-value and the overall test's are below {LEVEL}.",
         name="pairwise-tests",
         numbers=pd.DataFrame(rows, columns=["first", "second", "p", "p_holm", "differ"]),
         bold=np.pad(differ & below, ((0, 0), (1, 0))),

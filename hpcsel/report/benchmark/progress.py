@@ -44,18 +44,20 @@ def progress_sections(
 
 def _ecdfs(runs: Runs, two_objectives: bool, scope: str) -> Chart:
     table = numbers.runtime_ecdf(runs)
-    targets = "of I_CMOP from 1 to 1e-5" if two_objectives else "from 100 to 1e-8"
+    targets = "1 to 1e-5, in the quality indicator I_CMOP" if two_objectives else "100 to 1e-8"
     scaled = (
-        " For a function with no standard units, they run ten decades down from the median"
+        " For a function with no standard units, they run ten powers of ten down from the median"
         " precision of its runs' first values."
     )
     return Chart(
         "runtime-ecdf",
         "Runtime ECDFs",
         figures.draw_ecdfs(table),
-        "The share of all pairs of a run and a target in which the run has reached the target;"
-        f" higher is better. The 51 targets are precisions {targets}.{scaled * runs.is_scaled}"
-        f" A run that has ended stays where it is: no restarts are simulated.{scope}",
+        "Each line is an empirical cumulative distribution (ECDF): the share of the targets that"
+        " the runs have reached, on average. Higher is better. A target is a precision, that is, a"
+        f" distance from the optimal value. The 51 targets run from {targets}."
+        f"{scaled * runs.is_scaled} A run that has ended keeps its last value: no restarts are"
+        f" simulated.{scope}",
         "One panel per dimension and one line per algorithm: the share of targets reached in time",
         table,
     )
@@ -64,7 +66,7 @@ def _ecdfs(runs: Runs, two_objectives: bool, scope: str) -> Chart:
 def _convergence(runs: Runs, scope: str) -> Chart:
     shown = numbers.featured_pools(runs)
     table, dims = numbers.convergence(runs, shown), shown["dim"].unique()
-    some = f" It shows {len(shown)} of the {len(runs.pools):,} rows of functions and dimensions."
+    some = f" These are {len(shown)} of the {len(runs.pools):,} pairs of function and dimension."
     return Chart(
         "convergence",
         "Convergence" + f" at D = {dims[0]}" * (len(dims) == 1),
@@ -80,10 +82,14 @@ def _convergence(runs: Runs, scope: str) -> Chart:
 def _running_times(runs: Runs, target: float | None, scope: str) -> Table:
     targets = {*numbers.ERT_TARGETS, *([] if target is None else [target])}
     table, names = numbers.running_times(runs, sorted(targets)[::-1]), list(runs.data.algorithms)
-    caption = "The evaluations of all runs, each up to its hit or its end, per run that hit."
+    caption = (
+        "A run hits the target when it reaches that precision. The expected running time (ERT) is"
+        " the evaluations that all runs spent until they hit or ended, divided by the number of"
+        " hits. D is the number of variables."
+    )
     if target is None:
         target = numbers.telling_target(table)
-        caption += " The target is the hardest that half of the cells reach, if any is."
+        caption += " The target is the hardest with a hit in half the cells, or else the easiest."
     at_target = table[table["target"] == target]
     times, hits, tries = (
         at_target[column].to_numpy().reshape(-1, len(names))[:MOST_ROWS]
@@ -92,19 +98,19 @@ def _running_times(runs: Runs, target: float | None, scope: str) -> Table:
     least = times.min(axis=1, keepdims=True)
     if len(names) <= style.MOST_LINES:
         cells = np.vectorize(lambda time, n, of: f"{_figure(time)} ({n}/{of})")(times, hits, tries)
-        caption += " In brackets, the runs that hit, and all runs."
+        caption += " In brackets are the number of hits and the number of runs."
     else:
         ratios = times / np.where(np.isinf(least), 1, least)
         cells = np.hstack([np.vectorize(_figure)(least), np.vectorize(_figure)(ratios, 1)])
         names = ["least ERT", *names]
-        caption += " Each algorithm's is given as a multiple of the least."
+        caption += " Each algorithm's ERT is given as a multiple of the least in its row."
     keys = runs.pools[["function", "dim"]][:MOST_ROWS].set_axis(["function", "D"], axis=1)
     frame = pd.concat([keys, pd.DataFrame(cells, columns=names)], axis=1)
     bold = np.zeros(frame.shape, bool)
     bold[:, -times.shape[1] :] = (times == least) & np.isfinite(times)
     if len(runs.pools) > MOST_ROWS:
         caption += f" These are the first {MOST_ROWS} of {len(runs.pools):,} rows."
-    caption += f" The best is bold, and {_NEVER} is no hit. The CSV file has further targets."
+    caption += f" The best is bold, and {_NEVER} means no hit. The CSV file has more targets."
     return Table(
         f"{_ERT} to a precision of {target:g}", frame, caption + scope, {}, "ert", table, bold
     )

@@ -29,14 +29,10 @@ def benchmark_sections(
     if not data.is_table:
         from hpcsel.report.benchmark.progress import progress_sections  # it imports numba
 
-        target = None
-        if settings.measure == "ert":
-            from hpcsel.learning.performance import TARGET
-
-            target = TARGET if settings.target is None else settings.target
+        target = settings.ert_target if settings.measure == "ert" else None
         shown, scope = _shown(replace(data, features={}), seed, reader)
         yield from progress_sections(shown, target, two_objectives, scope)
-    # A scenario's instances are the field's cases, whatever they have in common.
+    # With a scenario's own folds, each instance is one case, as in published comparisons.
     cases = measured if "fold" in data.problems else with_relatives(measured)
     yield from comparison_sections(cases, seed)
 
@@ -51,7 +47,7 @@ def _shown(data: Dataset, seed: int, reader: SampleReader | None) -> tuple[Datas
     has_results = np.asarray(~np.isnan(data.values).all(axis=(0, 2)))
     if rows is not shared:
         scope += (
-            f" It rests on a sample of {rows.sum():,} of the {shared.sum():,} problems, with all"
+            f" This rests on a sample of {rows.sum():,} of the {shared.sum():,} problems, with all"
             f" their runs, drawn with the seed {seed}."
         )
     sample = data.only(rows)

@@ -20,7 +20,7 @@ _IMAGE_COLUMNS = 4
 _GAP = 0.15  # inches between panels without ticks
 _GRID_CHECKPOINTS = 10
 
-Titles = Sequence[Sequence[str]]  # a row an algorithm, and in it a title for each level
+Titles = Sequence[Sequence[str]]  # a row per algorithm, and in it a title for each level
 
 
 def draw_confusions(counts: Floats, titles: Titles) -> Figure:
@@ -159,7 +159,7 @@ def _count(count: float) -> str:
 def _cell_panels(
     titles: Titles, left: float, bottom: float, legend: Sequence[str] = ()
 ) -> tuple[Figure, list[Axes], int]:
-    """A panel a cell, and the number of columns."""
+    """A panel per cell, and the number of columns."""
     flat, columns = [title for row in titles for title in row], 2 if len(titles[0]) in (2, 4) else 3
     room = 0.3 + 0.16 * any("\n" in title for title in flat)
     figure, axes = style.new_figure(

@@ -19,7 +19,7 @@ from hpcsel.learning.training import supporting
 from hpcsel.learning.wording import with_interval
 
 MOST_EMBEDDED_PROBLEMS = 1000
-EMBEDDED_VECTORS = 400  # or one a problem, if that is more
+EMBEDDED_VECTORS = 400  # or one per problem, if that is more
 
 
 def evenly(count: int, most: int) -> Ints:

@@ -24,14 +24,25 @@ from hpcsel.report.page import Chart, Note, Section, Table, name_key, write_page
 MOST_PANELS = 36
 MOST_ALGORITHMS = 5  # with a row of panels each
 MOST_ROWS = 100
+_TERMS = {
+    "targets": "ever better values of I_CMOP, an indicator that improves as a run finds feasible "
+    "points, approaches the Pareto front and covers it",
+    "class": "how soon an algorithm reaches a share of the targets, from 0 (at once) to "
+    f"{CLASSES - 1} (never)",
+    "sample": "one vector of a problem's features; a model predicts a class from each",
+    "accuracy": "the share of samples whose class is predicted exactly",
+    "dummy": "the baseline, which always predicts the commonest class of its training problems",
+    "gain over the dummy": "a model's accuracy minus the dummy's, on the same problems",
+    "classes off": "the mean distance between the predicted and the true class",
+}
 _OTHER_SPLITS = {
     BY_SUITE: (
         "With the whole suite left out",
-        "The same, but no model has seen a close relative of the tested problem.",
+        "As in the first table, but no model was trained on the suite of the tested problem.",
     ),
     BY_FUNCTION: (
         "With close relatives left out",
-        "The same, but problems that are alike in name or features are left out together.",
+        "As in the first table, but problems with like names or features are left out together.",
     ),
     VALIDATION: (
         "The choice of a model",
@@ -83,9 +94,8 @@ def _accuracies(data: Measured, evaluation: ClassificationEvaluation) -> Iterato
     yield Table(
         "Models",
         numbers.overall_table(metrics),
-        "Over all algorithms and shares of the targets, with 95\u00a0% intervals. Accuracy is the "
-        "share of right classes, and the gain its lead over the dummy on the same problems. "
-        "The last column is the mean distance between the predicted and the true class.",
+        "Means over all algorithms and shares of the targets, with 95\u00a0% intervals.",
+        _TERMS,
     )
     if not probing.all():
         yield Table(
@@ -112,9 +122,9 @@ def _class_counts(data: Measured, classes: list[str]) -> Iterator[Table]:
     yield Table(
         "Problems in each class",
         _abbreviated(data, numbers.class_counts(data, classes, ~support)),
-        "A class says after how many evaluations the mean over the runs first reaches a share "
-        "of the targets, which are ever better values of the quality indicator I_CMOP. Reaching "
-        "50\u00a0% means finding a feasible point.",
+        "A row is an algorithm and, after the @, a share of the targets in per cent. A column is a "
+        "class, with the evaluations after which the mean over the runs first reaches that share. "
+        "Reaching 50\u00a0% means finding a feasible point.",
     )
     if support.any():
         yield Table(
@@ -169,7 +179,8 @@ def _embeddings(data: Measured, classes: list[str]) -> Iterator[Section]:
         "tsne-problems",
         "The feature space" + f", by {by}" * (len(names) <= figures.MOST_NAMED_GROUPS),
         figures.draw_embedding(points, groups, list(names)),
-        f"t-SNE of the features' ranks, with {counted(repeats, 'vector')} a problem."
+        "Each point is one feature vector, placed by t-SNE from the features' ranks, with "
+        f"{counted(repeats, 'vector')} per problem."
         f"{_selection(shown, data)}{grey} Near points have similar features; far distances mean "
         "little.",
         f"Feature vectors in two dimensions, coloured by {by}",
@@ -190,15 +201,15 @@ def _embeddings(data: Measured, classes: list[str]) -> Iterator[Section]:
 def _images(data: Measured) -> Section:
     title = "The problems as images"
     if IMAGES not in data.features:
-        return Note(title, "This study has no images: they need two variables or more a problem.")
+        return Note(title, "Left out: an image needs a problem with two variables or more.")
     shown = numbers.shown_problems(data, MOST_PANELS)
     return Chart(
         "images",
         title,
         figures.draw_images(data.features[IMAGES].values[shown, 0, 0], data.names[shown].tolist()),
-        "What a network sees of each problem, with the first variable across and the second up: "
-        "the two objectives, dark where they are low, and the constraints, dark where they are "
-        f"met.{_selection(shown, data)}",
+        "What a neural network sees of each problem, with the first variable across and the "
+        "second up. The three squares are the two objectives, dark where they are low, and the "
+        f"constraints, dark where they are met.{_selection(shown, data)}",
         "A 32 by 32 image of each problem's search space",
     )
 
@@ -226,7 +237,7 @@ def _ecdfs(data: Measured, ecdf: Floats, checkpoints: Ints) -> Iterator[Chart]:
         "ecdf-problems",
         "Targets reached, by problem",
         figures.draw_ecdfs(ecdf[shown], checkpoints, names, data.algorithms, data.levels),
-        f"Per cent of the targets {when}.{_selection(shown, data)}",
+        f"Per cent of the targets reached {when}.{_selection(shown, data)}",
         "The share of targets reached against evaluations, for each problem and algorithm",
         numbers.long_table(ecdf[shown], "share", problem=names, **axes),
     )
@@ -239,7 +250,7 @@ def _classes(data: Measured) -> Table:
     return Table(
         "The classes of each problem",
         _abbreviated(data, numbers.classes_table(data, shown)),
-        f"At {levels} % of the targets.{_selection(shown, data)}",
+        f"The true class for reaching {levels} % of the targets.{_selection(shown, data)}",
         name="classes",
         numbers=numbers.all_classes(data),
     )

@@ -24,7 +24,7 @@ def performance_chart(data: Measured, evaluation: RankingEvaluation) -> Chart:
     )
     if len(free := overall[overall["metric"] == "performance" + UNCHARGED]):
         table["uncharged"] = free["value"].to_numpy()
-        caption += " Dots are with the features charged, and rings are without."
+        caption += " A dot counts the cost of the features, and a ring takes them to be free."
     if np.isinf(table["value"]).any():
         caption += " An infinite mean has no dot."
     return Chart(

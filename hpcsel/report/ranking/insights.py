@@ -23,8 +23,8 @@ def insight_sections(insights: Insights, unit: str, has_mixtures: bool) -> Itera
         f"Error against the confidence of {model}",
         draw_calibration(insights.by_confidence),
         "Confidence is the share of pairs that the model expects to have in the right order. Each"
-        " point is a fifth of the held-out problems; on the grey line it is as right as it claims,"
-        " and below it better."
+        " point is a fifth of the held-out problems. On the grey line the model is right as often"
+        " as it expects, and below the line more often."
         f" The more confident half has an error of {sure:.3f}, and the rest {rest:.3f}.",
         "The ranking error against the confidence, beside the line of perfect calibration",
         insights.by_confidence,
@@ -37,22 +37,25 @@ def insight_sections(insights: Insights, unit: str, has_mixtures: bool) -> Itera
             f"Which features matter to {model}",
             draw_bars(list(top["features"]), top["error_rise"].to_numpy(), f"rise in the {ERROR}"),
             "How much the error on held-out problems rises when a family of features takes the"
-            " values of other problems. Families that say the same cover for each other.",
-            "One bar a family of features: the rise in the ranking error without it",
+            " values of other problems. A family can look unimportant because another one holds the"
+            " same information.",
+            "One bar per family of features: the rise in the ranking error without it",
             insights.importance,
         )
     hardest = insights.functions.rename(columns={"function": unit})
     yield Table(
         f"The hardest {unit}s for {model}",
         _shown(hardest.drop(columns="problems") if unit == "problem" else hardest),
-        "Over the held-out problems." + " A mixture counts for both its parents." * has_mixtures,
+        f"The mean ranking error and confidence of {model} on the held-out problems."
+        + " A mixture counts for both its parents." * has_mixtures,
     )
     if len(insights.properties):
         yield Table(
             "What makes ranking hard",
             _shown(insights.properties),
-            f"The properties whose rank correlation with the error of {model} is strongest. A"
-            " positive one makes ranking harder. Among many features some correlate by chance.",
+            f"The properties whose rank correlation with the error of {model} is strongest. If it"
+            " is positive, problems with a higher value are harder to rank. Among many features"
+            " some correlate by chance.",
         )
 
 

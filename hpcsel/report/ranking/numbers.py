@@ -18,8 +18,8 @@ PAPER_PAIRS = [("f22", "f1"), ("f12", "f15"), ("f7", "f9"), ("f6", "f9"), ("f19"
 def featured_pairs(problems: Columns) -> list[Pair]:
     """Up to five of the mixed pairs. Figures 1 and 3 show the first, and Figure 4 the others.
 
-    The paper's come first, in either direction, then those with the most alphas. Pairs that are
-    only ever at alpha 0 or 1, or that mix a function with itself, come last.
+    The ranking paper's come first, in either direction, then those with the most alphas. Pairs
+    that are only ever at alpha 0 or 1, or that mix a function with itself, come last.
     """
     if "alpha" not in problems:
         return []

@@ -1,4 +1,4 @@
-"""The report of a ranking study: the first paper's five figures, for whatever was run."""
+"""The report of a ranking study: the ranking paper's five figures, for whatever was run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -25,6 +25,10 @@ HEADINGS = {
     "performance_uncharged": "the same if features were free",
     "failures": "share of infinite choices",
     "gap_closed": "gap closed",
+}
+_SOLVERS = {
+    "single best": "always the one algorithm that is best on average over the training problems",
+    "virtual best": "each problem's best algorithm, chosen with hindsight",
 }
 
 
@@ -81,12 +85,10 @@ def _tables(data: Measured, evaluation: RankingEvaluation) -> Iterator[Table]:
     yield Table(
         "Models",
         pd.DataFrame(rows, columns=["model", *(headings[metric] for metric in shown)]),
-        "The ranking error is the share of pairs of algorithms in the wrong order: 0 is perfect and"
-        " 0.5 is chance. A model's choice is the algorithm that it ranks first. The gap runs from"
-        " always choosing the training problems' best algorithm (0%) to choosing each problem's"
-        f" best (100%). In brackets, 95% intervals by bootstrap over {evaluation.unit}s, if there"
-        " are several; with a handful they are too narrow.",
-        terms=_glossary(evaluation),
+        "Each model predicts the order of the algorithms on held-out problems. Its choice is the"
+        " algorithm that it puts first. In brackets are 95% intervals by bootstrap over"
+        f" {evaluation.unit}s, if there are several; with a handful they are too narrow.",
+        terms=_columns(data, shown) | _SOLVERS | _models(evaluation),
     )
     if (kinds := evaluation.metrics["group"].nunique()) > 1:
         has_alphas = any(group.startswith("alpha=") for group in evaluation.metrics["group"])
@@ -97,7 +99,30 @@ def _tables(data: Measured, evaluation: RankingEvaluation) -> Iterator[Table]:
         )
 
 
-def _glossary(evaluation: RankingEvaluation) -> dict[str, str]:
+def _columns(data: Measured, shown: Sequence[str]) -> dict[str, str]:
+    """What the words in the headings of these metrics mean."""
+    better = "higher" if data.size.negated else "lower"
+    terms = {
+        "pre": (
+            "ranking error",
+            "the share of pairs of algorithms in the wrong order: 0 is perfect, and 0.5 is chance",
+        ),
+        "mean_rank": ("rank", "an algorithm's place among the others on a problem; 1 is best"),
+        "performance": (data.size.name, f"{data.size.about}; {better} is better"),
+        "performance_uncharged": (
+            "charged, free",
+            "features are charged when what it took to compute them counts against the chosen"
+            " algorithm, and free when it does not",
+        ),
+        "gap_closed": (
+            "gap closed",
+            "how far the choices get from the single best (0%) to the virtual best (100%)",
+        ),
+    }
+    return dict(terms[metric] for metric in shown if metric in terms)
+
+
+def _models(evaluation: RankingEvaluation) -> dict[str, str]:
     """What each model is, with its parameters."""
     described = {}
     for model in evaluation.models:
@@ -114,13 +139,13 @@ def _glossary(evaluation: RankingEvaluation) -> dict[str, str]:
 def _figure1(landscapes: Sequence[Landscape]) -> Section:
     title = "Figure 1. Landscapes"
     if not landscapes:
-        return Note(title, "Left out: it shows BBOB functions and their mixtures.")
+        return Note(title, "Left out: only a study of BBOB functions or their mixtures has it.")
     return Chart(
         "figure1",
         title,
         figures.draw_landscapes(landscapes),
-        "In two dimensions. Colour is the logarithm of the height above a panel's lowest point,"
-        " dark where it is low. The cross marks the optimum.",
+        "Each function is drawn with two variables. Colour is the logarithm of the"
+        " height above a panel's lowest point, dark where it is low. The cross marks the optimum.",
         f"Maps of the landscapes {', '.join(landscape.title for landscape in landscapes)}",
     )
 
@@ -175,7 +200,7 @@ def _figure4(data: Measured, evaluation: RankingEvaluation) -> Chart:
             "figure4",
             f"Figure 4. Ranking error on each {data.unit}",
             figures.draw_by_function(table, (0, 1), by_best=False),
-            "Lower and brighter is better." + _layout(table, data, "mean error"),
+            "Each column is a model; brighter is better." + _layout(table, data, "mean error"),
             f"A grid of the models' ranking errors on each held-out {data.unit}",
             table,
         )
@@ -185,7 +210,7 @@ def _figure4(data: Measured, evaluation: RankingEvaluation) -> Chart:
         "Figure 4. Ranking error on single pairs",
         figures.draw_errors_on_pairs(tables),
         "The mean over the held-out instances; lower is better.",
-        "One panel a pair of functions and one line a model: the ranking error against alpha",
+        "One panel per pair of functions and one line per model: the ranking error against alpha",
         pd.concat(tables, names=["function", "second"])
         .reset_index([0, 1], allow_duplicates=True)
         .reset_index(drop=True),
@@ -203,7 +228,7 @@ def _figure5(data: Measured, evaluation: RankingEvaluation) -> Chart:
             "Figure 5. Ranking error on all held-out problems",
             draw_bars(list(table["model"]), values, figures.ERROR, np.array(ends)),
             f"Lower is better, and 0.5 is chance. Lines are {intervals}",
-            "One bar a model: its ranking error",
+            "One bar per model: its ranking error",
             table,
         )
     return Chart(
@@ -211,7 +236,7 @@ def _figure5(data: Measured, evaluation: RankingEvaluation) -> Chart:
         "Figure 5. Ranking error on all pairs",
         figures.draw_errors_by_alpha(table),
         f"The mean over all held-out mixtures; lower is better. Bands are {intervals}",
-        "One line a model: its ranking error against alpha",
+        "One line per model: its ranking error against alpha",
         table,
     )
 
@@ -234,7 +259,7 @@ def _facts(data: Measured, evaluation: RankingEvaluation) -> dict[str, str]:
         "Problems": f"{len(data.problems):,}",
         "Algorithms": "; ".join(data.algorithms),
         "Split": evaluation.split + (f" ({folds} folds)" if folds > 1 else ""),
-        "A missed tie counts": f"{settings.missed_tie:g}",
+        "Error for a missed or a false tie": f"{settings.missed_tie:g}",
     }
     if data.has_size and not data.is_table:
         facts["Measure"] = data.size.name + ", with instances pooled" * settings.pool
@@ -242,5 +267,5 @@ def _facts(data: Measured, evaluation: RankingEvaluation) -> dict[str, str]:
         if name in data.features:
             facts[heading] = f"{len(data.features[name].names):,}"
     if data.column("standard_units", False).any():
-        facts["Precision floor, on benchmarks only"] = f"{settings.precision_floor or 'none'}"
+        facts["On benchmarks, precisions tie below"] = f"{settings.precision_floor or 'none'}"
     return facts

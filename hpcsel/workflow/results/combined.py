@@ -11,8 +11,9 @@ from hpcsel.core.errors import InputError, about
 from hpcsel.core.types import Bools, Floats, Ints
 from hpcsel.core.wording import examples
 from hpcsel.learning.dataset import PROBES, Dataset, FeatureSet
-from hpcsel.learning.performance import FLOOR, pools_of, progress_of
+from hpcsel.learning.performance import pools_of, progress_of
 from hpcsel.learning.progress import Progress
+from hpcsel.learning.settings import FLOOR
 from hpcsel.workflow.results.logs import distinct
 from hpcsel.workflow.results.sources import Source
 

@@ -1,4 +1,4 @@
-"""The first paper's model: XGBoost with its defaults, one output an algorithm."""
+"""The ranking paper's model: XGBoost with its defaults, and one output per algorithm."""
 
 from collections.abc import Collection, Mapping
 from importlib import import_module

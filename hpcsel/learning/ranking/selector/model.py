@@ -23,7 +23,7 @@ _AT_ONCE = 2000  # rows
 
 
 class Prediction(NamedTuple):
-    """One row a problem."""
+    """One row per problem."""
 
     ranks: Floats  # the expected mean rank of each algorithm
     confidence: Floats  # the expected share of pairs in the right order; 0.5 is a guess
