@@ -1,6 +1,5 @@
 """The Python functions that do the commands' work, with their imports done."""
 
-import time
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import chdir
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import hpcsel
 from benchmarks import inputs
-from benchmarks.harness import Sizes
+from benchmarks.harness import Sizes, wall_seconds
 from benchmarks.inputs import INPUTS, SAME
 
 Job = tuple[str, str, Callable[[], object]]  # the last is called in each folder of inputs
@@ -59,15 +58,13 @@ def jobs() -> Iterator[Job]:
     yield from (run("three"), evaluate("three"))
 
 
-def wall_seconds(job: Callable[[], object], folder: Path) -> float:
+def seconds_in(folder: Path, job: Callable[[], object]) -> float:
     with chdir(folder):
-        start = time.perf_counter()
-        job()
-        return time.perf_counter() - start
+        return wall_seconds(job)
 
 
 def measure() -> Iterator[Sizes]:
     with inputs.folders() as spare, inputs.folders() as folders:
         for name, given, job in jobs():
-            wall_seconds(job, spare[0])  # for its imports
-            yield Sizes(f"`{name}`", given, tuple(wall_seconds(job, f) for f in folders))
+            seconds_in(spare[0], job)  # for its imports
+            yield Sizes(f"`{name}`", given, tuple(seconds_in(f, job) for f in folders))

@@ -47,3 +47,10 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = Tr
         work()
         times.append(time.process_time() - start)
     return min(times)
+
+
+def wall_seconds(work: Callable[[], object]) -> float:
+    """The time of one call, for work that waits for files or other processes."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

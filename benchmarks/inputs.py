@@ -123,7 +123,7 @@ def f(x):
 def noisy(x, rng):
     return f(x) + rng.normal()
 """
-_PROGRAM = "BEGIN { print (ARGV[1] - 0.7) ^ 2 + (ARGV[1] - ARGV[2]) ^ 4 }"
+PROGRAM = "BEGIN { print (ARGV[1] - 0.7) ^ 2 + (ARGV[1] - ARGV[2]) ^ 4 }"
 
 
 @contextmanager
@@ -137,7 +137,7 @@ def folders() -> Iterator[list[Path]]:
             for name, study in _STUDIES.items():
                 (folder / f"{name}.toml").write_text(f'name = "{name}"{study.format(**values)}')
             (folder / "f.py").write_text(_FUNCTIONS)
-            (folder / "f.awk").write_text(_PROGRAM)
+            (folder / "f.awk").write_text(PROGRAM)
             X = hpcsel.lhs(points, [-5] * 6, 5)
             np.savetxt(folder / "sample.csv", np.c_[X, hpcsel.bbob(19, 4, 6)(X)], delimiter=",")
         yield made
