@@ -44,4 +44,4 @@ def with_cost(conclusion: str, runs: float) -> str:
     if runs <= 1:
         return conclusion
     times = f"{runs:,.0f}" if runs >= 10 else f"{runs:.3g}"
-    return f"{conclusion[:-1]}; its features cost {times} times the evaluations of a whole run."
+    return f"{conclusion[:-1]}; the features cost {times} times the evaluations of a whole run."

@@ -92,7 +92,7 @@ def test_the_store_tells_the_features_cost_and_which_units_are_standard(tmp_path
         evaluation={"models": [Ridge]},
     )
     found = hpcsel.run(study, tmp_path).evaluation
-    assert "its features cost 3 times" in found.finding.splitlines()[0]
+    assert "the features cost 3 times" in found.finding.splitlines()[0]
     assert "check f_opt of tiny" in found.finding
     ranks = pd.read_csv(found.report.parent / "figure2.csv", index_col=0)
     assert ranks.loc["tiny", "CMA-ES"] != ranks.loc["tiny", "DE"]  # three runs tie only at a floor

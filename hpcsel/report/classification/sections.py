@@ -201,7 +201,9 @@ def _embeddings(data: Measured, classes: list[str]) -> Iterator[Section]:
 def _images(data: Measured) -> Section:
     title = "The problems as images"
     if IMAGES not in data.features:
-        return Note(title, "Left out: an image needs a problem with two variables or more.")
+        return Note(
+            title, "This study has no images: they need problems with two variables or more."
+        )
     shown = numbers.shown_problems(data, MOST_PANELS)
     return Chart(
         "images",

@@ -38,7 +38,8 @@ def test_the_page_shows_every_part_with_the_right_numbers(tmp_path):
         and HOSTILE not in html
         and "&lt;b&gt;" in html
     )
-    assert "<td>70 %</td><td>decision-tree</td><td>1.000 (1.000 to 1.000)</td>" in html
+    row = '<td>70 %</td><td>decision-tree</td><td class="interval">1.000 (1.000 to 1.000)</td>'
+    assert row in html.replace("\N{NO-BREAK SPACE}", " ")
     assert "<td>A@70</td><td>0</td><td>4</td><td>0</td><td>0</td><td>2</td>" in html
     charts = {"confusion", "tsne-problems", "tsne-classes", "images", "ecdf", "ecdf-problems"}
     assert {path.stem for path in tmp_path.glob("*.png")} == charts
