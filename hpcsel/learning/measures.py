@@ -67,7 +67,7 @@ def ranks(data: Dataset, settings: EvaluationSettings) -> Measured:
     data, notes = _comparable(data)
     values = data.values
     if not data.is_table:
-        from hpcsel.learning.performance import compared_values  # it imports numba
+        from hpcsel.learning.performance import compared_values  # it imports pandas
 
         values = compared_values(data, settings.precision_floor)
     complete = complete_runs(values)

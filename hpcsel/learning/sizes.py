@@ -84,7 +84,7 @@ def _table(
     data: Dataset, settings: EvaluationSettings, measure: str, target: float = 0
 ) -> Callable[[Floats], Floats]:
     """With `pool`, each problem has the row of its function and dimension."""
-    from hpcsel.learning.performance import performance, pools_of  # it imports numba
+    from hpcsel.learning.performance import performance, pools_of  # it imports pandas
 
     if data.is_table:
         raise InputError(f'measure = "{settings.measure}" needs runs; a table has its own measure')

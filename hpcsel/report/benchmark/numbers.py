@@ -21,7 +21,7 @@ _POINTS = 50  # of a curve
 
 
 @dataclass(frozen=True)
-class Runs:
+class ShownRuns:
     data: Dataset
     progress: Progress
     pool_of: Ints
@@ -37,7 +37,7 @@ class Runs:
         return best_values(own, self.evaluations[dim][None])[:, 0] - own.references[:, None, None]
 
 
-def runs_of(data: Dataset, two_objectives: bool) -> Runs:
+def runs_of(data: Dataset, two_objectives: bool) -> ShownRuns:
     dims, points = data.column("dim", 1), {}
     try:
         progress, checkpoints = progress_of(data), None
@@ -61,7 +61,7 @@ def runs_of(data: Dataset, two_objectives: bool) -> Runs:
     scales = 1.0 if standard.all() else np.where(standard, 1, _first_gaps(progress) / targets[0])
     targets = np.full((len(dims), 1), np.reshape(scales, (-1, 1))) * targets
     is_scaled, is_exact = not standard.all(), checkpoints is None
-    return Runs(data, progress, *pools(data), points, targets, is_scaled, is_exact)
+    return ShownRuns(data, progress, *pools(data), points, targets, is_scaled, is_exact)
 
 
 def _from_checkpoints(data: Dataset, checkpoints: Ints, values: Floats) -> Progress:
@@ -86,7 +86,7 @@ def _first_gaps(progress: Progress) -> Floats:
     return np.ma.filled(medians, 1)
 
 
-def runtime_ecdf(runs: Runs) -> pd.DataFrame:
+def runtime_ecdf(runs: ShownRuns) -> pd.DataFrame:
     """`dim`, `algorithm`, `evaluations`, and the `share` of pairs of a run and a target reached."""
     parts = []
     for dim, evaluations in runs.evaluations.items():
@@ -104,7 +104,7 @@ def runtime_ecdf(runs: Runs) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def featured_pools(runs: Runs) -> pd.DataFrame:
+def featured_pools(runs: ShownRuns) -> pd.DataFrame:
     """All if they are few. Else those of one dimension: the highest with the most functions."""
     table = runs.pools
     if len(table) > MOST_PANELS:
@@ -115,14 +115,14 @@ def featured_pools(runs: Runs) -> pd.DataFrame:
     return table.iloc[places]
 
 
-def convergence(runs: Runs, shown: pd.DataFrame) -> pd.DataFrame:
+def convergence(runs: ShownRuns, shown: pd.DataFrame) -> pd.DataFrame:
     """`function`, `dim`, `algorithm`, `evaluations`, and the quartiles of the precision."""
     return pd.DataFrame(
         _quartiles(runs, shown), columns=["function", "dim", "algorithm", "evaluations", *QUARTILES]
     )
 
 
-def _quartiles(runs: Runs, shown: pd.DataFrame) -> Iterator[tuple[object, ...]]:
+def _quartiles(runs: ShownRuns, shown: pd.DataFrame) -> Iterator[tuple[object, ...]]:
     for pool, function, dim in shown[["function", "dim"]].itertuples():
         rows, evaluations = np.flatnonzero(runs.pool_of == pool), runs.evaluations[dim]
         floors = runs.targets[rows, -1, None, None]
@@ -136,7 +136,7 @@ def _quartiles(runs: Runs, shown: pd.DataFrame) -> Iterator[tuple[object, ...]]:
             yield from ((function, dim, name, *at) for at in zip(evaluations, *found, strict=True))
 
 
-def running_times(runs: Runs, targets: list[float]) -> pd.DataFrame:
+def running_times(runs: ShownRuns, targets: list[float]) -> pd.DataFrame:
     """`function`, `dim`, `algorithm`, `target`, `ert`, `successes` and `runs`, in that order."""
     wanted, names = np.array([targets]), list(runs.data.algorithms)
     hits = hitting_times(runs.progress, wanted)

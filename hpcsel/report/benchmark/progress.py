@@ -8,7 +8,7 @@ import pandas as pd
 from hpcsel.learning.dataset import Dataset, NoProgressError
 from hpcsel.report import style
 from hpcsel.report.benchmark import figures, numbers
-from hpcsel.report.benchmark.numbers import Runs
+from hpcsel.report.benchmark.numbers import ShownRuns
 from hpcsel.report.page import Chart, Note, Section, Table
 
 MOST_ROWS = 200
@@ -42,7 +42,7 @@ def progress_sections(
         )
 
 
-def _ecdfs(runs: Runs, two_objectives: bool, scope: str) -> Chart:
+def _ecdfs(runs: ShownRuns, two_objectives: bool, scope: str) -> Chart:
     table = numbers.runtime_ecdf(runs)
     targets = "1 to 1e-5, in the quality indicator I_CMOP" if two_objectives else "100 to 1e-8"
     scaled = (
@@ -63,7 +63,7 @@ def _ecdfs(runs: Runs, two_objectives: bool, scope: str) -> Chart:
     )
 
 
-def _convergence(runs: Runs, scope: str) -> Chart:
+def _convergence(runs: ShownRuns, scope: str) -> Chart:
     shown = numbers.featured_pools(runs)
     table, dims = numbers.convergence(runs, shown), shown["dim"].unique()
     some = f" These are {len(shown)} of the {len(runs.pools):,} pairs of function and dimension."
@@ -79,7 +79,7 @@ def _convergence(runs: Runs, scope: str) -> Chart:
     )
 
 
-def _running_times(runs: Runs, target: float | None, scope: str) -> Table:
+def _running_times(runs: ShownRuns, target: float | None, scope: str) -> Table:
     targets = {*numbers.ERT_TARGETS, *([] if target is None else [target])}
     table, names = numbers.running_times(runs, sorted(targets)[::-1]), list(runs.data.algorithms)
     caption = (

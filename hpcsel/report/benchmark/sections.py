@@ -10,6 +10,7 @@ from hpcsel.learning.measures import Measured
 from hpcsel.learning.relatives import with_relatives
 from hpcsel.learning.settings import EvaluationSettings
 from hpcsel.report.benchmark.comparison import comparison_sections
+from hpcsel.report.benchmark.progress import progress_sections
 from hpcsel.report.benchmark.sample import comparable, pools, thinned
 from hpcsel.report.page import Section
 
@@ -27,8 +28,6 @@ def benchmark_sections(
 ) -> Iterator[Section]:
     """`measured` is `data` in the evaluation's measure."""
     if not data.is_table:
-        from hpcsel.report.benchmark.progress import progress_sections  # it imports numba
-
         target = settings.ert_target if settings.measure == "ert" else None
         shown, scope = _shown(replace(data, features={}), seed, reader)
         yield from progress_sections(shown, target, two_objectives, scope)

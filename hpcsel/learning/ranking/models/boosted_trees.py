@@ -1,14 +1,13 @@
 """The ranking paper's model: XGBoost with its defaults, and one output per algorithm."""
 
 from collections.abc import Collection, Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from hpcsel.core.errors import InputError
 from hpcsel.core.types import Floats, Json
-from hpcsel.learning.model import Model
+from hpcsel.learning.model import Model, import_library
 
 # It grows trees for each algorithm, so with more of them its defaults would take minutes.
 _MANY_ALGORITHMS = 8
@@ -31,7 +30,7 @@ class BoostedTrees(Model):
                 raise InputError(str(error).strip().partition("\n")[0]) from None
 
     def parameter_names(self) -> Collection[str]:
-        return import_module("xgboost").XGBRegressor().get_params()
+        return import_library("xgboost").XGBRegressor().get_params()
 
     def fit(self, features: Floats, ranks: Floats) -> None:
         # One thread, so that the trees do not depend on the machine; folds run side by side.
@@ -39,7 +38,7 @@ class BoostedTrees(Model):
         if (algorithms := ranks.shape[1]) > _MANY_ALGORITHMS:
             settings |= _LIGHTER | {"n_estimators": max(15, 100 * _MANY_ALGORITHMS // algorithms)}
         settings |= self.parameters
-        regressor = import_module("xgboost").XGBRegressor(**settings)
+        regressor = import_library("xgboost").XGBRegressor(**settings)
         self.trees = regressor.fit(features, ranks).get_booster()
 
     def predict(self, features: Floats) -> Floats:
