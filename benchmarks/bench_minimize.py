@@ -32,7 +32,7 @@ def _seconds(program: str) -> float:
 
 
 def measure() -> Iterator[Row]:
-    unit = "µs/evaluation"
+    unit = "µs per evaluation"
     yield Row("`minimize`, D = 10", _own_microseconds(10, 5000), unit, required=50, goal=10)
     yield Row("`minimize`, D = 2", _own_microseconds(2, 1000), unit)
     problems = [hpcsel.bbob(function, 1, 5) for function in FUNCTIONS]

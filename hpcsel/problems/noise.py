@@ -5,8 +5,7 @@ makes an evaluation, or whether those before it were made or read from a journal
 """
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -19,14 +18,17 @@ Place = tuple[int, int]  # a run's seed, and the number of an evaluation
 _place: ContextVar[Place | None] = ContextVar("place", default=None)
 
 
-@contextmanager
-def stream(first: Place | None) -> Iterator[None]:
+class stream:
     """Within it, a batch's points are the evaluations from `first` on."""
-    token = _place.set(first)
-    try:
-        yield
-    finally:
-        _place.reset(token)
+
+    def __init__(self, first: Place | None) -> None:
+        self._first = first
+
+    def __enter__(self) -> None:
+        self._token = _place.set(self._first)
+
+    def __exit__(self, *_: object) -> None:
+        _place.reset(self._token)
 
 
 def place_of(index: int) -> Place | None:

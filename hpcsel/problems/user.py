@@ -139,6 +139,11 @@ class Problem(UserFunction, SingleObjective):
         if self.maximize:
             np.negative(values, out=values)
 
+    def _value_at(self, point: Floats) -> float:
+        """`self(point)` without the cost of a batch. The function must not be vectorized."""
+        y = self._called(self._whole_numbers(point.copy()), 0)
+        return float(y) if isinstance(y, _PLAIN_NUMBERS) else self._one(y)
+
     def _called(self, points: Floats, index: int) -> Any:
         """With the generator of the batch's point at `index`, if the function takes one."""
         if not self.noisy:

@@ -1,5 +1,6 @@
 """`hpcsel.minimize`: the best point of one function, in as few evaluations as possible."""
 
+import functools
 import math
 import os
 import sys
@@ -20,17 +21,18 @@ from hpcsel.problems.user import Problem
 from hpcsel.problems.variables import keywords_of
 from hpcsel.workflow.minimize_journal import Journal
 from hpcsel.workflow.minimize_workers import Workers, started
-from hpcsel.workflow.search import Search, corners
+from hpcsel.workflow.search import Pairs, Search, corners
 
 if TYPE_CHECKING:
-    from scipy.optimize import OptimizeResult
+    from pymoo.core.problem import Problem as PymooProblem
+    from scipy.optimize import Bounds, OptimizeResult
 
 _FIRST_LINE_SECONDS, _LONGEST_GAP_SECONDS = 2.0, 60.0
 
 
 def minimize(
-    f: Any,
-    bounds: Any = None,
+    f: "Callable[..., ArrayLike] | SingleObjective | PymooProblem",
+    bounds: "Pairs | Bounds | None" = None,
     budget: int | None = None,
     *,
     x0: ArrayLike | None = None,
@@ -147,6 +149,7 @@ def solve(problem: Any, search: Search, workers: Workers, options: Options) -> N
 
 
 def _values(points: Floats, workers: Workers, journal: Journal | None) -> list[Any]:
+    points = np.atleast_2d(points)
     values: list[Any] = [journal and journal.take(point) for point in points]
     if missing := [row for row, value in enumerate(values) if value is None]:
         for row, value in workers.evaluate(points, missing):
@@ -163,15 +166,17 @@ def _search(
 ) -> None:
     lines, callback = _ProgressLines(search) if options.progress else None, options.callback
     is_alone = workers.count == 1
-    is_plain = is_alone and not journal
     # One point at a time, so that neither the target nor an interruption wastes an evaluation.
     one_by_one = is_alone and isinstance(problem, Problem) and not problem.vectorized
+    evaluate: Callable[[Floats], Any] = problem._value_at if one_by_one else problem
+    if journal or not is_alone:
+        evaluate = functools.partial(_values, workers=workers, journal=journal)
     while not search.done:
         points = search.ask(None if is_alone else workers.count)
-        for part in points[:, None] if one_by_one else [points]:
+        for part in points if one_by_one else [points]:
             # In the order of asking, so that the workers' timing changes nothing.
             with noise.stream((search.seed, search.evaluations)):
-                values = problem(part) if is_plain else _values(part, workers, journal)
+                values = evaluate(part)
             search.tell(part, values)
             if lines:
                 lines.update()

@@ -3,6 +3,7 @@
 import math
 import reprlib
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,16 +20,16 @@ from hpcsel.optimizers.registry import COMPILED, make_optimizer
 from hpcsel.problems.arrays import finite_vector, real_array
 from hpcsel.problems.user import Problem
 from hpcsel.workflow import told_points
-from hpcsel.workflow.search_aids import Estimate, SeenPoints
+from hpcsel.workflow.search_aids import FinalSamples, SeenPoints
 
 if TYPE_CHECKING:
-    from scipy.optimize import OptimizeResult
+    from scipy.optimize import Bounds, OptimizeResult
 
 _MOST_AT_ONCE = 100_000
 
-Ticket = tuple[
-    int, Asker | Estimate, int
-]  # a point's number among all, who asked for it, and its row there
+Pairs = ArrayLike | Iterable[tuple[float, float]]  # a lower and an upper bound per variable
+# A point's number among all, who asked for it, and its row in that request.
+Ticket = tuple[int, Asker | FinalSamples, int]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class PhaseSummary:
     gain: float
 
 
-def corners(bounds: Any) -> tuple[Floats, Floats]:
+def corners(bounds: "Pairs | Bounds") -> tuple[Floats, Floats]:
     """The lower and the upper bounds, from pairs or from SciPy's `Bounds`."""
     if hasattr(bounds, "lb") and hasattr(bounds, "ub"):
         return bounds.lb, bounds.ub
@@ -99,7 +100,7 @@ class Search:
 
     def __init__(
         self,
-        bounds: Any,
+        bounds: "Pairs | Bounds",
         budget: int,
         algorithm: str = "auto",
         *,
@@ -125,12 +126,13 @@ class Search:
             x0 = finite_vector("x0", np.atleast_1d(x0), box.dim)
             x0 = told_points.inside(box, x0[None], "x0")[0]
         self.seed = secrets.randbits(63) if seed is None else whole_number("seed", seed, 0)
-        self._estimate = Estimate(self.budget) if noisy else None
+        self._final = FinalSamples(self.budget) if noisy else None
         self._seen = SeenPoints.of(box)
-        self._for_search = self.budget - (self._estimate.samples if self._estimate else 0)
+        self._for_search = self.budget - (self._final.samples if self._final else 0)
         optimizer = _optimizer(algorithm, parameters)
         self._askers = Askers(box, optimizer, self._for_search, self.seed, x0)
         self._awaited: dict[bytes, list[Ticket]] = {}
+        self._originals: told_points.Originals | None = None  # good until the next `ask`
         self._given = 0  # points that were asked for or told unasked
         self._unasked: list[tuple[float, bytes]] = []  # since the last `ask`
         self._best: tuple[float, int, bytes] = math.inf, 0, np.full(box.dim, np.nan).tobytes()
@@ -141,8 +143,8 @@ class Search:
         """Whether the budget is spent, the target is reached, or nothing is left to try."""
         if self.evaluations >= self.budget or self._best[0] <= self._target:
             return True
-        if self._estimate:
-            return self._estimate.is_complete
+        if self._final:
+            return self._final.is_complete
         if self._seen and self._seen.is_complete:
             return True
         return self._askers.have_ended and not self._awaited
@@ -150,7 +152,7 @@ class Search:
     @property
     def best_value(self) -> float:
         """The same as `result.fun`, without the time that it takes to build a result."""
-        value = self._estimate.value if self._estimate else self._best[0]
+        value = self._final.value if self._final else self._best[0]
         return self._sign * value if value < math.inf else math.nan
 
     def ask(self, n: int | None = None) -> Floats:
@@ -176,7 +178,7 @@ class Search:
             return np.empty((0, self._box.dim))
         if self._unasked:
             self._offer_unasked()
-        keys, awaited = [], self._awaited
+        keys, awaited, self._originals = [], self._awaited, None
         for asker, row in self._take(n):
             self._given += 1
             keys.append(asker.points[row].tobytes())
@@ -189,22 +191,22 @@ class Search:
     def _take(self, n: int | None) -> list[tuple[Any, int]]:
         """Who asks for each of the next points, and its row there."""
         workers = 1 if n is None else n + self._given - self.evaluations
-        most, estimate = self._for_search - self._given, self._estimate
+        most, final = self._for_search - self._given, self._final
         if self._seen:
             return self._seen.take_new(self._askers, n, most, workers)
         taken = self._askers.take(n, most, workers)
-        if estimate and taken:
-            estimate.searcher = estimate.searcher or taken[0][0]
-        elif estimate and (estimate.has_begun or not self._awaited):
-            if not estimate.has_begun:
+        if final and taken:
+            final.searcher = final.searcher or taken[0][0]
+        elif final and (final.has_begun or not self._awaited):
+            if not final.has_begun:
                 # With no finite value so far, any point is as good an answer as another.
                 answer = self._answer() if self._best[0] < math.inf else self._box.lower
-                self._askers.phases.append(estimate.begin(answer))
-            return estimate.take(min(n or self.budget, self.budget - self._given))
+                self._askers.phases.append(final.begin(answer))
+            return final.take(min(n or self.budget, self.budget - self._given))
         return [(asker, row) for asker, rows in taken for row in rows]
 
     def _answer(self) -> Floats:
-        named = self._estimate.answer() if self._estimate and self._best[0] < math.inf else None
+        named = self._final.answer() if self._final and self._best[0] < math.inf else None
         return np.frombuffer(self._best[2]).copy() if named is None else named
 
     def tell(self, points: ArrayLike, values: ArrayLike) -> None:
@@ -221,31 +223,37 @@ class Search:
             >>> search.evaluations, search.best_value
             (1, 0.01)
         """
+        if type(values) is float and (key := told_points.key_of_one(points)) in self._awaited:
+            self._record(key, values)  # what was asked for needs no checks, which cost the most
+            return
         rows, numbers = told_points.checked(self._box, points, values)
         keys = [x.tobytes() for x in rows]
         if not all(map(self._awaited.__contains__, keys)):
             rows = told_points.inside(self._box, rows, "a point that is told")
             keys = [x.tobytes() for x in rows]
         for key, value in zip(keys, numbers, strict=True):
-            self.evaluations += 1
-            if math.isfinite(value):
-                value *= self._sign
-            else:
-                value, self._invalid = math.inf, self._invalid + 1
-            if (asked := key if key in self._awaited else self._rounded_from(key)) is None:
-                self._given, number = self._given + 1, 0
-                self._unasked.append((value, key))
-            else:
-                number, asker, row = (tickets := self._awaited[asked]).pop(0)
-                if not tickets:
-                    del self._awaited[asked]
-                asker.receive(row, value)
-            if self._seen:
-                self._seen.note(asked or key, value)
-            elif self._estimate:
-                self._estimate.latest.append(value)
-            if value < math.inf and (value, number, key) < self._best:
-                self._best = value, number, key
+            self._record(key, value)
+
+    def _record(self, key: bytes, value: float) -> None:
+        self.evaluations += 1
+        if math.isfinite(value):
+            value *= self._sign
+        else:
+            value, self._invalid = math.inf, self._invalid + 1
+        if (asked := key if key in self._awaited else self._rounded_from(key)) is None:
+            self._given, number = self._given + 1, 0
+            self._unasked.append((value, key))
+        else:
+            number, asker, row = (tickets := self._awaited[asked]).pop(0)
+            if not tickets:
+                del self._awaited[asked]
+            asker.receive(row, value)
+        if self._seen:
+            self._seen.note(asked or key, value)
+        elif self._final:
+            self._final.latest.append(value)
+        if value < math.inf and (value, number, key) < self._best:
+            self._best = value, number, key
 
     @property
     def result(self) -> "OptimizeResult":
@@ -278,7 +286,7 @@ class Search:
             "success": status == 0,
             "status": status,
             "fun": self.best_value,
-            **(self._estimate.accuracy() if self._estimate else {}),
+            **(self._final.accuracy() if self._final else {}),
             "x": self._answer(),
             "nfev": self.evaluations,
             "nit": len(phases),
@@ -301,7 +309,7 @@ class Search:
             gain = best - self._best[0] if self._best[0] < best < math.inf else 0.0
             start = self._given - unasked + 1
             summaries.append(PhaseSummary("told", start, unasked, self.best_value, gain))
-        if self._estimate:  # a phase's least value is luck
+        if self._final:  # a phase's least value is luck
             summaries = [replace(summary, best=math.nan, gain=math.nan) for summary in summaries]
         return summaries
 
@@ -316,10 +324,10 @@ class Search:
 
     def _rounded_from(self, key: bytes) -> bytes | None:
         """The awaited point that this one is a rounded copy of."""
-        if not (keys := [*self._awaited]):
+        if not self._awaited:
             return None
-        row = told_points.original_of(self._box, np.frombuffer(key), self._as_rows(keys))
-        return None if row is None else keys[row]
+        self._originals = self._originals or told_points.Originals(self._box, [*self._awaited])
+        return self._originals.of(key, self._awaited)
 
 
 def _number(name: str, value: object) -> float:

@@ -68,7 +68,7 @@ def _give(asker: Asker, row: int, value: float) -> None:
     asker.receive(row, value)
 
 
-class Estimate:
+class FinalSamples:
     """The last evaluations of a noisy search. They repeat its answer, and do not choose it."""
 
     def __init__(self, budget: int) -> None:

@@ -1,6 +1,7 @@
 """The points that a caller gives to a `Search`, which may have been rounded on their way."""
 
 import reprlib
+from collections.abc import Container
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,12 @@ from hpcsel.problems.arrays import real_array
 from hpcsel.problems.user import Problem
 
 _ROUNDING = 1e-5  # of a number or its range: what six digits of text, or a float32, may lose
+
+
+def key_of_one(point: ArrayLike) -> bytes:
+    """The bytes of a point that has the form in which `ask` gave it, and else none."""
+    is_as_given = type(point) is np.ndarray and point.ndim == 1 and point.dtype == np.float64
+    return np.asarray(point).tobytes() if is_as_given else b""
 
 
 def checked(box: Problem, points: ArrayLike, values: ArrayLike) -> tuple[Floats, list[float]]:
@@ -53,7 +60,31 @@ def inside(box: Problem, rows: Floats, what: str) -> Floats:
     return whole
 
 
-def original_of(box: Problem, x: Floats, rows: Floats) -> int | None:
-    """The row that `x` is a rounded copy of."""
-    distances = (abs(rows - x) / (_tolerance(box, x) + 5e-324)).max(axis=1)
-    return int(distances.argmin()) if distances.min() <= 1 else None
+class Originals:
+    """Finds the point that a told one is a rounded copy of. Points are given as their bytes.
+
+    They are sorted along one direction, so only a few neighbours have to be compared.
+    """
+
+    def __init__(self, box: Problem, keys: list[bytes]) -> None:
+        self._box, self._keys = box, keys
+        self._rows = np.frombuffer(b"".join(keys)).reshape(-1, box.dim)
+        span = box.upper - box.lower
+        # Unequal weights keep the points of a grid apart.
+        self._direction = np.sqrt(np.arange(box.dim) + 2) / np.where(span > 1e-300, span, np.inf)
+        places = (self._rows - box.lower) @ self._direction
+        self._order = places.argsort()
+        self._places = places[self._order]
+
+    def of(self, key: bytes, among: Container[bytes]) -> bytes | None:
+        """The nearest of those that are still `among`, if it is near enough."""
+        x = np.frombuffer(key)
+        tolerance = _tolerance(self._box, x) + 5e-324
+        place = (x - self._box.lower) @ self._direction
+        reach = 2 * tolerance @ self._direction + 1e-9  # with room for the sums' own rounding
+        first, last = self._places.searchsorted([place - reach, place + reach])
+        near = [row for row in sorted(self._order[first:last].tolist()) if self._keys[row] in among]
+        if not near:
+            return None
+        distances = (abs(self._rows[near] - x) / tolerance).max(axis=1)
+        return self._keys[near[distances.argmin()]] if distances.min() <= 1 else None

@@ -104,6 +104,19 @@ def test_rounded_points_count_as_those_that_were_asked_for():
     assert search.result.fun < 1e-6
 
 
+@pytest.mark.parametrize("kinds", [{}, {"integer": [True, False, False], "log_scale": True}])
+def test_each_of_many_rounded_points_finds_its_original(kinds):
+    bounds = [(1, 9), (1e-6, 1e3), (2.1, 2.1)]
+    exact, rounded = (Search(bounds, 2000, "DE", pop_size=500, **kinds) for _ in range(2))
+    points = exact.ask()
+    assert_array_equal(rounded.ask(), points)
+    values = np.cos(points).sum(axis=1)
+    exact.tell(points, values)
+    for x, value in zip(points[::-1], values[::-1].tolist(), strict=True):
+        rounded.tell(x.astype(np.float32), value)
+    assert_array_equal(rounded.ask(), exact.ask())
+
+
 def test_an_algorithm_without_restarts_ends_the_search():
     finish(search := Search(BOX, 10**6, "IPOP-CMA-ES", restarts=0))
     assert search.result.nfev < 10_000

@@ -16,7 +16,7 @@ SEEN, VALID, PAUSE_AT, HELD = range(4)
 RUN, PHASE = range(2)  # the rows of `best_points` and `best_values`
 
 
-class Log(NamedTuple):
+class PointLog(NamedTuple):
     points: Floats  # a ring of the latest valid ones, in the unit box
     values: Floats
     best_points: Floats
@@ -24,26 +24,26 @@ class Log(NamedTuple):
     counts: Ints
 
 
-def new_log(dim: int, size: int) -> Log:
+def new_log(dim: int, size: int) -> PointLog:
     best = np.full((2, dim), 0.5), np.full(2, np.inf)
-    return Log(np.zeros((size, dim)), np.zeros(size), *best, np.zeros(4, dtype=np.int64))
+    return PointLog(np.zeros((size, dim)), np.zeros(size), *best, np.zeros(4, dtype=np.int64))
 
 
-def latest(log: Log, most: int) -> tuple[Floats, Floats]:
+def latest(log: PointLog, most: int) -> tuple[Floats, Floats]:
     """Up to `most` of the latest valid points, and their values."""
     valid, size = int(log.counts[VALID]), len(log.values)
     rows = np.arange(valid - min(valid, most, size), valid) % size
     return log.points[rows], log.values[rows]
 
 
-def recent_median(log: Log, most: int) -> float:
+def recent_median(log: PointLog, most: int) -> float:
     end = (log.counts.item(VALID) - 1) % len(log.values) + 1
     count = min(log.counts.item(VALID), most, len(log.values))
     values = np.sort(log.values.take(np.arange(end - count, end)))
     return values.item(count // 2) if count else math.inf
 
 
-def watched(step: Callable[[], object], requests: Requests, log: Log) -> Callable[[], object]:
+def watched(step: Callable[[], object], requests: Requests, log: PointLog) -> Callable[[], object]:
     """A step that also logs the values, and holds its next request back from PAUSE_AT on."""
     note, hold = bound(_note, requests, log), bound(_hold, requests.asked, log.counts)
     if handle(step):
@@ -52,7 +52,7 @@ def watched(step: Callable[[], object], requests: Requests, log: Log) -> Callabl
 
 
 @helper
-def _add(log: Log, x: Floats, value: float) -> None:
+def _add(log: PointLog, x: Floats, value: float) -> None:
     row = log.counts[VALID] % len(log.values)
     log.counts[VALID] += 1
     log.values[row] = value
@@ -66,8 +66,8 @@ def _add(log: Log, x: Floats, value: float) -> None:
 
 
 @kernel(allocates=False)
-def add_points(log: Log, points: Floats, values: Floats) -> None:
-    """Log valid points that no algorithm asked for. They are no part of the phase."""
+def add_points(log: PointLog, points: Floats, values: Floats) -> None:
+    """PointLog valid points that no algorithm asked for. They are no part of the phase."""
     for row in range(len(values)):
         own, log.best_values[PHASE] = log.best_values[PHASE], -math.inf
         _add(log, points[row], values[row])
@@ -75,7 +75,7 @@ def add_points(log: Log, points: Floats, values: Floats) -> None:
 
 
 @kernel(allocates=False)
-def _note(requests: Requests, log: Log) -> None:
+def _note(requests: Requests, log: PointLog) -> None:
     log.counts[SEEN] += requests.asked[0]
     for row in range(requests.asked[0]):
         if requests.fitness[0, row] < math.inf:

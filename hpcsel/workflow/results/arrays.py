@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,11 @@ class ResultArrays:
     def column(self, name: str) -> NDArray[Any]:
         """A column of the problems table."""
         return self.manifest.columns[name][self.positions]
+
+    @cached_property
+    def standard_units(self) -> Bools:
+        """Per problem. An early archive lacks this column, and all its benchmarks have them."""
+        return self.manifest.columns.get("standard_units", ~self.manifest.users_own)[self.positions]
 
     def tasks(self, kind: str) -> list[TaskEntry]:
         dims = set(self.column("dim").tolist())

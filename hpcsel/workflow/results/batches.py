@@ -12,7 +12,7 @@ from hpcsel.formats.logs.runs import LoggedProblem
 from hpcsel.formats.logs.writing import ExportBatch, ExportedProblem, Lines
 from hpcsel.learning.dataset import NoProgressError
 from hpcsel.study.kinds import kind_of
-from hpcsel.study.manifest import RUNS, Manifest, TaskEntry
+from hpcsel.study.manifest import RUNS, TaskEntry
 from hpcsel.workflow.results.arrays import ResultArrays, stored
 from hpcsel.workflow.stored_study import StoredStudy
 
@@ -49,9 +49,9 @@ def batches(
             np.nonzero(present)[0], return_index=True, return_counts=True
         )
         problems: list[ExportedProblem] = []
-        for position, first, count in zip(selection.positions[rows], firsts, counts, strict=True):
+        for row, first, count in zip(rows, firsts, counts, strict=True):
             optimum = float(signs[first] * runs["optimum"][first])
-            problems += [_problem(manifest, position, bool(signs[first] < 0), optimum)] * count
+            problems += [_problem(selection, row, bool(signs[first] < 0), optimum)] * count
         best, trace = (
             np.where(np.isfinite(values), values, np.inf)
             for values in (signs * runs["best"], signs[:, None] * runs["trace"])
@@ -100,14 +100,15 @@ def _improvements(selection: ResultArrays, present: Bools) -> Callable[[slice], 
     return of_runs
 
 
-def _problem(manifest: Manifest, position: int, maximize: bool, optimum: float) -> ExportedProblem:
+def _problem(
+    selection: ResultArrays, i: int, maximize: bool, optimum: float
+) -> ExportedProblem:
     keys = "problem", "suite", "dim", "function", "instance", "second", "alpha"
-    standard_units = manifest.columns.get("standard_units", ~manifest.users_own)[position]
     row = LoggedProblem(
-        **{key: manifest.problems[key][position] for key in keys},
+        **{key: selection.manifest.problems[key][selection.positions[i]] for key in keys},
         maximize=maximize,
         is_precision=not (maximize or np.isnan(optimum)),
-        standard_units=bool(standard_units),
+        standard_units=bool(selection.standard_units[i]),
     )
     function = re.sub(r"(_i\d+)?_d\d+(?=_|$)", "", row.problem) if row.instance else row.problem
     number = int(row.function[1:]) if row.suite in _COCO_SUITES else None

@@ -62,12 +62,10 @@ def dataset_of_runs(selection: ResultArrays, at_budget: Budget | None = None) ->
             "invalid": lambda _, rows: rows["invalid"] > 0,
         }
     )
-    manifest = selection.manifest
-    standard_units = manifest.columns.get("standard_units", ~manifest.users_own)
     problems = problems_frame(selection).assign(
         budget=budgets,
         optimum=np.fmin.reduce(runs["optimum"], axis=(1, 2), initial=np.nan),
-        standard_units=standard_units[selection.positions],
+        standard_units=selection.standard_units,
         invalid_runs=runs["invalid"].sum(axis=(1, 2)),
     )
     data = Dataset(problems, selection.algorithms, runs["result"], {}, progress, traces=traces)
