@@ -18,7 +18,7 @@ _DIGEST_BYTES = 8
 
 
 class FitCache:
-    """One `.npy` file a fit, with a digest appended. A damaged file counts as absent."""
+    """One `.npy` file per fit, with a digest appended. A damaged file counts as absent."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -1,5 +1,6 @@
 """The constants of the file format, which store/README.md specifies, and the files' seal."""
 
+import math
 from typing import Any, BinaryIO
 
 import xxhash
@@ -14,11 +15,20 @@ def digest(data: Any) -> int:
     return xxhash.xxh3_64_intdigest(data)
 
 
-def seal(file: BinaryIO) -> bytes:
+class Seal:
     """The header that an open file must have: its size and a hash of all that follows."""
-    content = xxhash.xxh3_128()
-    file.seek(HEADER_BYTES)
-    while piece := file.read(1 << 20):
-        content.update(piece)
-    line = f"{MARK} {FORMAT_VERSION} size {file.tell()} xxh3-128 {content.hexdigest()}\n"
-    return line.encode().ljust(HEADER_BYTES, b"\0")
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._content = file, xxhash.xxh3_128()
+        self._position = file.seek(HEADER_BYTES)
+
+    def read_up_to(self, position: float) -> None:
+        while self._position < position and (piece := self._file.read(BLOCK_BYTES)):
+            self._content.update(piece)
+            self._position += len(piece)
+
+    def header(self) -> bytes:
+        self.read_up_to(math.inf)
+        content = self._content.hexdigest()
+        line = f"{MARK} {FORMAT_VERSION} size {self._position} xxh3-128 {content}\n"
+        return line.encode().ljust(HEADER_BYTES, b"\0")

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from hpcsel.archive.catalogue import Catalogue
-from hpcsel.archive.layout import digest
+from hpcsel.archive.duplicates import IdRanges, first_occurrences
+from hpcsel.archive.layout import Seal, digest
 from hpcsel.archive.lock import exclusive
 from hpcsel.archive.publishing import Publication, SupersededError
 from hpcsel.archive.reader import StoreFile
@@ -20,7 +21,7 @@ from hpcsel.archive.store import Store
 from hpcsel.archive.writer import write_file
 from hpcsel.core.errors import StoreError
 from hpcsel.core.records import Block, ResultTable
-from hpcsel.core.types import Bools, Json, Rows
+from hpcsel.core.types import Bools, Json
 
 # Given the archive's catalogue, which it may trim, it says which rows of a block to keep.
 Pruning = Callable[[Catalogue], Callable[[Block], Bools]]
@@ -29,6 +30,7 @@ _Place = tuple[Path, ResultTable, int]  # a block: its file, its table and the d
 
 # Before each attempt, in seconds. Together they outlast the 60 s for which NFS caches by default.
 _PAUSES = (0, 0, 0.1, 0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30, 30, 30)
+_SEAL_LEAD_BYTES = 1 << 27  # the seal reads the disk in order, and blocks then come from the cache
 
 
 class _UnexpectedDamageError(Exception):
@@ -163,7 +165,7 @@ class _Merge:
 
         Only if none has a tail, which holds a run's progress, is it the first of all.
         """
-        ids: dict[str, dict[_Place, Rows]] = defaultdict(dict)
+        ids: dict[str, dict[_Place, IdRanges]] = defaultdict(dict)
         wanted: dict[_Place, Bools] = {}
         ours = dict.fromkeys([self._store.archive, *self._segments])
         for file in self._store.open_each(ours | dict.fromkeys(self._foreign)):
@@ -177,7 +179,7 @@ class _Merge:
             for block in file.blocks(values=bool(file.damage)):  # a whole seal vouches for them
                 self._check()
                 place = _place(file, block)
-                ids[block.table.task][place] = block.ids
+                ids[block.table.task][place] = IdRanges.of(block.ids)
                 wanted[place] = keep(block) if keep else np.ones(len(block.ids), bool)
             self._check_source(file)
         self._catalogue.record(self._study, self._origin)
@@ -185,22 +187,28 @@ class _Merge:
             _, blocks = ids.popitem()
             bare = {table: not table.has_tails for table in {place[1] for place in blocks}}
             blocks = dict(sorted(blocks.items(), key=lambda item: bare[item[0][1]]))
-            first = _first_occurrences(list(blocks.values()))
-            ends = np.cumsum([len(rows) for rows in blocks.values()])
-            for place, mask in zip(blocks, np.split(first, ends[:-1]), strict=True):
+            for place, mask in zip(blocks, first_occurrences([*blocks.values()]), strict=True):
                 self._outcome.removed += int((mask & ~wanted[place]).sum())
                 wanted[place] &= mask
         return wanted
 
     def _write(self, draft: Path, wanted: dict[_Place, Bools]) -> None:
-        self._outcome.rows = write_file(draft, self._selected(wanted), self._catalogue.documents())
-        with StoreFile(draft) as written:
-            intact = sum(len(block.ids) for block in written.blocks())
-        if written.outdated():
-            raise SupersededError
-        if written.damage or intact != sum(int(mask.sum()) for mask in wanted.values()):
-            archive = self._store.archive
-            raise StoreError(f"the merged archive did not read back whole; {archive} is kept")
+        def read_back(seal: Seal) -> None:
+            """The seal keeps pace, so that a draft too large for the page cache is read once."""
+            intact = 0
+            with StoreFile(draft) as written:
+                for position, block in written.blocks_by_position():
+                    self._check()
+                    seal.read_up_to(position + _SEAL_LEAD_BYTES)
+                    intact += len(block.ids)
+            if written.outdated():
+                raise SupersededError
+            if written.damage or intact != sum(int(mask.sum()) for mask in wanted.values()):
+                archive = self._store.archive
+                raise StoreError(f"the merged archive did not read back whole; {archive} is kept")
+
+        documents = self._catalogue.documents()
+        self._outcome.rows = write_file(draft, self._selected(wanted), documents, read_back)
 
     def _selected(self, wanted: dict[_Place, Bools]) -> Iterator[Block]:
         remaining, unread = dict(wanted), dict(self._headers)
@@ -229,13 +237,3 @@ class _Merge:
 
 def _place(file: StoreFile, block: Block) -> _Place:
     return file.path, block.table, digest(block.ids)
-
-
-def _first_occurrences(parts: list[Rows]) -> Bools:
-    problems, numbers = (np.concatenate([p[name] for p in parts]) for name in ("problem", "number"))
-    order = np.lexsort((numbers, problems))  # stable
-    problems = problems[order]
-    numbers = numbers[order]
-    first = np.ones(len(order), bool)
-    first[order[1:]] = (problems[1:] != problems[:-1]) | (numbers[1:] != numbers[:-1])
-    return first

@@ -1,18 +1,20 @@
 """Reading one store file. What fails its checksum is left out, and noted as damage."""
 
+import heapq
 import io
 import json
 import os
 import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
 import h5py
 import numpy as np
 
-from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, MARK, digest, seal
+from hpcsel.archive.layout import FORMAT_VERSION, HEADER_BYTES, MARK, Seal, digest
 from hpcsel.archive.shared_folders import GONE, despite_stale_handles, refresh
 from hpcsel.core.errors import StoreError
 from hpcsel.core.records import TAIL_BYTES, Block, Bytes, ResultTable
@@ -78,7 +80,7 @@ class StoreFile:
     def check_seal(self) -> None:
         """Hash every byte, also those that no result depends on."""
         with self._noting("the file"):
-            if seal(self._file) != self.header:
+            if Seal(self._file).header() != self.header:
                 self.damage.append("its content does not match the checksum in its header")
 
     def document_names(self) -> list[str]:
@@ -103,6 +105,16 @@ class StoreFile:
             if not self._file.stale and (tasks is None or name.partition("-")[0] in tasks):
                 with self._noting(f"table {name}"):
                     yield from self._table_blocks(name, needs_values)
+
+    def blocks_by_position(self) -> Iterator[tuple[int, Block]]:
+        """All intact blocks, about in the file's order, each with the position where it ends."""
+
+        def of_table(name: str) -> Iterator[tuple[int, Block]]:
+            with self._noting(f"table {name}"):
+                for block in self._table_blocks(name, lambda _: True):
+                    yield self._file.tell(), block
+
+        return heapq.merge(*map(of_table, self._members("results")), key=itemgetter(0))
 
     def leave_cache(self) -> None:
         """Give up the file's place in the page cache, as it will not be read again."""

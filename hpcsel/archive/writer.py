@@ -6,7 +6,7 @@ Blocks are written through h5py's low-level interface, which takes half the time
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,32 @@ import h5py
 import numpy as np
 from h5py import h5d, h5p, h5s, h5t
 
-from hpcsel.archive.layout import BLOCK_BYTES, FORMAT_VERSION, HEADER_BYTES, digest, seal
+from hpcsel.archive.layout import BLOCK_BYTES, FORMAT_VERSION, HEADER_BYTES, Seal, digest
 from hpcsel.core.keys import key_of
 from hpcsel.core.records import TAIL_BYTES, Block, ResultTable
 from hpcsel.core.types import Rows
 
 
-def write_file(path: Path, blocks: Iterable[Block], documents: Mapping[str, Any]) -> int:
-    """Write a new file, seal it and flush it to the disk. Gives the number of rows."""
+def write_file(
+    path: Path,
+    blocks: Iterable[Block],
+    documents: Mapping[str, Any],
+    read_back: Callable[[Seal], None] | None = None,
+) -> int:
+    """Write a new file, seal it and flush it to the disk. Gives the number of rows.
+
+    `read_back` is called once all but the header is flushed. It may advance the seal as it reads.
+    """
     with _DeferringFile(path, "w+") as file:
         try:
             rows = _write_content(file, blocks, documents)
         finally:
             file.raise_deferred()  # the cause of whatever HDF5 made of it
-        header = seal(file)
+        seal = Seal(file)
+        if read_back:
+            os.fsync(file.fileno())
+            read_back(seal)
+        header = seal.header()
         file.seek(0)
         file.write(header)
         file.raise_deferred()

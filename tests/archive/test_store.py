@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import resource
 import shutil
 import signal
@@ -74,6 +75,21 @@ def test_damage_costs_only_its_blocks_and_is_set_aside(store, harm):
     fresh = Store(store.folder, "s")
     fresh.verify()
     assert not fresh.damage
+
+
+def test_a_draft_that_does_not_read_back_is_not_published(store, monkeypatch):
+    store.commit([block(1, 20_000)], {})
+    expected, flush = results(store), os.fsync
+
+    def flush_badly(descriptor):
+        os.pwrite(descriptor, bytes(100), os.fstat(descriptor).st_size // 4)
+        flush(descriptor)
+
+    monkeypatch.setattr(os, "fsync", flush_badly)
+    with pytest.raises(StoreError, match="did not read back whole"):
+        merge(store, STUDY)
+    assert results(store) == expected
+    assert not store.has_archive() and not store.merge_drafts()
 
 
 def test_a_damaged_first_copy_gives_way_to_an_intact_one(store):
