@@ -1,4 +1,4 @@
-"""A store the size of the first paper's, and one ten times that, filled with made-up results.
+"""A store the size of the ranking paper's, and one ten times that, filled with made-up results.
 
 The larger needs 30 GB in the temporary folder.
 """
@@ -20,7 +20,7 @@ from hpcsel.study.kinds import kind_of
 from hpcsel.study.plan import read_plan
 from hpcsel.workflow.run.computing import table_of
 
-PROBLEMS_A_SEGMENT = 800  # what two ranks compute between commits
+PROBLEMS_PER_SEGMENT = 800  # what two ranks compute between commits
 
 
 def fill(study: Path, store: Store) -> None:
@@ -36,8 +36,8 @@ def fill(study: Path, store: Store) -> None:
     for entry in manifest.tasks:
         computed = [tasks[entry.key].compute(problem, 0, entry.count)[0] for problem in problems]
         samples.append((entry, computed))
-    for start in range(0, len(keys), PROBLEMS_A_SEGMENT):
-        some, blocks = keys[start : start + PROBLEMS_A_SEGMENT], []
+    for start in range(0, len(keys), PROBLEMS_PER_SEGMENT):
+        some, blocks = keys[start : start + PROBLEMS_PER_SEGMENT], []
         for entry, computed in samples:
             ids = np.zeros((len(some), entry.count), INDEX)
             ids["problem"], ids["number"] = some[:, None], np.arange(entry.count)

@@ -40,7 +40,7 @@ def write_aslib(
     """Write a scenario, and return sentences on what had to be left out or replaced.
 
     `runs` has the columns problem, algorithm, run and `measure`; `features` has problem, repeat
-    and a column a feature. `folds` gives each problem's fold, from 1, and `algorithms` each
+    and a column per feature. `folds` gives each problem's fold, from 1, and `algorithms` each
     algorithm's configuration.
     """
     folder = Path(folder)

@@ -221,8 +221,8 @@ def _divided(
 def _outside_training(features: dict[str, float], selector: NamedSelector) -> Iterator[str]:
     for name, slack, text in (
         (DIM, 0.001, "dimension {}, not {}"),
-        (BUDGET, 0.1, "runs of {} evaluations a variable, not {}"),
-        (PROBES, 0.1, "probes of {} evaluations a variable, not {}"),
+        (BUDGET, 0.1, "runs of {} evaluations per variable, not {}"),
+        (PROBES, 0.1, "probes of {} evaluations per variable, not {}"),
     ):
         low, high = selector.trained_range(name)
         if not low - slack <= features[name] <= high + slack:

@@ -192,3 +192,15 @@ def test_the_command_prints_only_its_result_and_names_a_failure(tmp_path):
     failed = cli(tmp_path, "recommend", "mine.py:g", status=1)
     assert "mine.py:g raised ZeroDivisionError" in failed.stderr
     assert "add --maximize" in cli(tmp_path, "recommend", "mine.py:g", *bounds, status=2).stderr
+
+
+@pytest.mark.slow
+def test_the_command_probes_a_program(tmp_path):
+    write(tmp_path / "valley.awk", 'BEGIN { printf "%.17g", (ARGV[1] - 2) ^ 2 + 9 * ARGV[2] }')
+    given = "--command", "awk -f valley.awk", "--lower", "1", "--upper", "3", "--dim", "2"
+    found = json.loads(cli(tmp_path, "recommend", *given, "--spend", "40", "--json").stdout)
+    program = hpcsel.command("awk -f valley.awk", folder=tmp_path)
+    expected = hpcsel.recommend(hpcsel.Problem(program, 1, 3, dim=2), spend=40)
+    assert (found["ranking"], found["confidence"], found["evaluations"]) == answer(expected)[:3]
+    x, y = found["best_x"]
+    assert found["best_value"] == pytest.approx((x - 2) ** 2 + 9 * y, rel=1e-14)

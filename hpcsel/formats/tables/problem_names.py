@@ -68,9 +68,9 @@ def name_rows(
             is_function = likely_role(column) == "function" and column is not main[side]
             if is_function and (is_key(column) or any(column in pair for pair in keys)):
                 return tables, dict(zip(table.names, _spelled(column), strict=True))
-    return tables, {} if ours.names is first_names else dict(
-        zip(ours.names, first_names, strict=True)
-    )
+    if ours.names is first_names:
+        return tables, {}
+    return tables, dict(zip(ours.names, first_names, strict=True))
 
 
 def _pairs(ours: list[Column], theirs: list[Column], groups: list[Column | None]) -> list[_Pair]:

@@ -1,4 +1,4 @@
-"""A user's sample of a landscape: a row a point, a column a variable, and the objective."""
+"""A user's sample of a landscape: a row per point, a column per variable, and the objective."""
 
 import re
 from dataclasses import dataclass

@@ -97,9 +97,8 @@ class ScipyOptimizer(TrackedOptimizer):
             before, invalid = problem.evaluations, problem.invalid
             try:
                 with warnings.catch_warnings():
-                    warnings.filterwarnings(
-                        "ignore", module="scipy"
-                    )  # about flat or invalid values
+                    # SciPy warns of flat or invalid values, which a black box may well have.
+                    warnings.filterwarnings("ignore", module="scipy")
                     warnings.filterwarnings("error", "Unknown solver options")
                     self._search(function, x0, box, budget - before, generator)
             except _Lost:

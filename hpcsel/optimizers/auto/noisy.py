@@ -41,9 +41,8 @@ class NoisySearch(WithMembers):
         x = self.first_point(start)
         if start.x is not None:
             yield self.from_unit_box(x[None])
-        self._window = int(
-            1.5 * (5 + self.dim)
-        )  # generations, whose values are compared with the next
+        # The values of this many generations are compared with those of the next as many.
+        self._window = int(1.5 * (5 + self.dim))
         self._rival: Floats | None = None  # the answer of the searches that have ended
         growth = min(max(self.budget / (100 * self.dim), 1), 2)
         start, size = Start(x, _FIRST_STEP), int(growth * self.usual_size)

@@ -100,9 +100,7 @@ def _improvements(selection: ResultArrays, present: Bools) -> Callable[[slice], 
     return of_runs
 
 
-def _problem(
-    selection: ResultArrays, i: int, maximize: bool, optimum: float
-) -> ExportedProblem:
+def _problem(selection: ResultArrays, i: int, maximize: bool, optimum: float) -> ExportedProblem:
     keys = "problem", "suite", "dim", "function", "instance", "second", "alpha"
     row = LoggedProblem(
         **{key: selection.manifest.problems[key][selection.positions[i]] for key in keys},

@@ -32,5 +32,5 @@ def chosen_problems(given: Problems, table: pd.DataFrame) -> list[str]:
         return chosen("problem", given, table["problem"].tolist())
     mask = np.asarray(given(table))
     if mask.dtype != bool or mask.shape != (len(table),):
-        raise InputError("problems must give one True or False a row, as lambda p: p.dim == 5 does")
+        raise InputError("problems must give True or False per row, as lambda p: p.dim == 5 does")
     return table["problem"][mask].tolist()

@@ -62,7 +62,7 @@ def _by_problem(selection: ResultArrays, kind: str, number: Callable[[Json], flo
 
 
 def _feature_sets(selection: ResultArrays, budgets: Floats) -> Iterator[tuple[str, FeatureSet]]:
-    """The second paper counts an undefined feature as 0, so the constrained sets do."""
+    """The constrained sets count an undefined feature as 0, as the constrained paper does."""
 
     def sample(task: Json) -> int:
         return task["samples_per_dim"] * task["dim"]

@@ -1,6 +1,7 @@
-"""`performance`, which the results of every source offer."""
+"""What the results of every source offer: `performance`, and a view for notebooks."""
 
 from abc import ABC, abstractmethod
+from html import escape
 
 import pandas as pd
 
@@ -9,6 +10,8 @@ from hpcsel.workflow.results.budget import Budget
 
 
 class Measurable(ABC):
+    problems: pd.DataFrame
+
     def performance(
         self,
         measure: str = "rank",
@@ -49,6 +52,10 @@ class Measurable(ABC):
         return performance_table(
             data, measure, target=target, bounds=bounds, relative=relative, pool=pool
         )
+
+    def _repr_html_(self) -> str:
+        """For notebooks. It reads no runs, which may be many."""
+        return f"<p>{escape(repr(self))}</p>{self.problems.to_html(max_rows=10, na_rep='')}"
 
     @abstractmethod
     def _measured(self, measure: str, at_budget: Budget | None) -> Dataset:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,13 @@ from hpcsel.core.wording import counted
 from hpcsel.learning.dataset import LANDSCAPE, Dataset
 from hpcsel.workflow.observer import Observer
 from hpcsel.workflow.results.budget import Budget
-from hpcsel.workflow.results.choices import Problems, chosen, chosen_columns, chosen_problems
+from hpcsel.workflow.results.choices import (
+    KEY_COLUMNS,
+    Problems,
+    chosen,
+    chosen_columns,
+    chosen_problems,
+)
 from hpcsel.workflow.results.measurable import Measurable
 from hpcsel.workflow.results.sources import Source, read_sources
 
@@ -60,7 +65,7 @@ class OutsideResults(Measurable):
             "evaluations": data.progress().lengths[where].astype(int) if data.progress else np.nan,
             "maximize": maximize[problems].astype(int),
         }
-        return pd.DataFrame(table)[["problem", "algorithm", "run", *self._columns]]
+        return pd.DataFrame(table)[[*KEY_COLUMNS, *self._columns]]
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -115,9 +120,6 @@ class OutsideResults(Measurable):
             f"Results of {self._source.name}: {counted(len(self.problems), 'problem')}, with runs "
             f"of {', '.join(self._data.algorithms)}. Its tables are problems, runs and features."
         )
-
-    def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self))}</p>{self.problems.to_html(max_rows=10, na_rep='')}"
 
 
 def _read(path: Path, detailed: bool) -> Source:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from hpcsel.core.wording import counted
 from hpcsel.formats.bundle import is_bundle
 from hpcsel.learning.dataset import Dataset
 from hpcsel.study.kinds import kind_of
-from hpcsel.study.manifest import RUNS, TaskEntry
+from hpcsel.study.manifest import FRONT, RUNS, TaskEntry
 from hpcsel.workflow.results.arrays import Column, ResultArrays, precision, stored, trace_at
 from hpcsel.workflow.results.budget import Budget
 from hpcsel.workflow.results.choices import (
@@ -75,7 +74,7 @@ class Results(Measurable):
         from hpcsel.workflow.results.progress import stored_run_fronts  # it imports numba
 
         selection = self._selection
-        if selection.manifest.objectives == 1:
+        if not selection.manifest.of_kind(FRONT):
             raise InputError("only a study with several objectives has fronts")
         (problems, algorithms, runs), points = stored_run_fronts(selection)
         labels = np.array(selection.algorithms, object)[algorithms]
@@ -103,10 +102,6 @@ class Results(Measurable):
             f" {counted(self.study['runs'], 'run')} each of {', '.join(selection.algorithms)}."
             " Its tables are problems, runs and features."
         )
-
-    def _repr_html_(self) -> str:
-        """For notebooks. It reads no runs, which may be many."""
-        return f"<p>{escape(repr(self))}</p>{self.problems.to_html(max_rows=10, na_rep='')}"
 
     def run_chunks(self) -> Iterator[pd.DataFrame]:
         """Give `runs` in pieces, which takes less memory than the whole table.
