@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from hpcsel.cluster.packing import Packer, Unpacker
-from hpcsel.cluster.schedule import Schedule, Work
+from hpcsel.cluster.schedule import UnitSchedule, Work
 from hpcsel.cluster.signals import Stop, catching_signals
 from hpcsel.cluster.supervisor import Outcome, Supervisor, Unit, backlog, close_all, wait_for
 from hpcsel.cluster.world import POLL_SECONDS, World
@@ -77,7 +77,7 @@ class Pool:
         A unit's reports come too, as outcomes that are not final.
         After a stop it waits for nobody: some launchers kill within a second of their TERM.
         """
-        schedule = Schedule(work, unit_seconds)
+        schedule = UnitSchedule(work, unit_seconds)
         while (schedule.items_left or any(self._queues)) and not self.stop.reason:
             self._deal(schedule)
             finished = self._gather()
@@ -118,7 +118,7 @@ class Pool:
     def _place_of(self, rank: int) -> int:
         return len(self._supervisors) + rank - 1
 
-    def _deal(self, schedule: Schedule) -> None:
+    def _deal(self, schedule: UnitSchedule) -> None:
         parcels: list[list[Unit]] = [[] for _ in self._queues]
 
         def give(place: int) -> Unit:
@@ -173,7 +173,7 @@ class Pool:
         ]
 
     @staticmethod
-    def _settle(finished: Finished, schedule: Schedule) -> Finished:
+    def _settle(finished: Finished, schedule: UnitSchedule) -> Finished:
         final: Finished = []
         for unit, outcome in finished:
             if outcome.error is None and outcome.is_final:

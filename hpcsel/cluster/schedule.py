@@ -30,7 +30,7 @@ class Work:
         return cls(zeros, zeros + 1, zeros, np.array([np.inf]), np.ones(1, np.int64), job)
 
 
-class Schedule:
+class UnitSchedule:
     def __init__(self, work: Work, unit_seconds: float) -> None:
         self._work, self._unit_seconds = work, unit_seconds
         self._costs: list[float] = work.guesses.tolist()
