@@ -34,6 +34,7 @@ def hide_proc(event, details):
             raise FileNotFoundError(2, "No such file or directory", details[0])
 
 sys.addaudithook(hide_proc)
+sys.modules["psutil"] = None  # joblib uses it if it is there, and its build for Linux reads /proc
 """
 
 
