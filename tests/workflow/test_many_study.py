@@ -55,7 +55,7 @@ def test_a_whole_study(tmp_path):
 
     found = hpcsel.evaluate(three)
     assert "AOCC" in found.report.read_text()
-    assert "of I_CMOP from 1 to 1e-5" in found.report.read_text()
+    assert "1 to 1e-5, in the quality indicator I_CMOP" in found.report.read_text()
     assert len(found.predictions) == 2 * 3
     ranked = hpcsel.evaluate(study(evaluation={"models": ["robust", "mean"]}))
     assert "pre" in set(ranked.metrics["metric"])
