@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import Row, Sizes
+from benchmarks.summary import summary
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 HEADERS = {
@@ -44,6 +45,12 @@ def line(row: Row | Sizes) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def write_table(topic: str, lines: list[str]) -> None:
+    start, end = f"<!-- {topic} -->", f"<!-- /{topic} -->"
+    before, after = re.split(f"{start}.*{end}", PAGE.read_text("utf-8"), flags=re.DOTALL)
+    PAGE.write_text(before + "\n".join([start, *lines, end]) + after, "utf-8")
+
+
 def main() -> int:
     modules = pkgutil.iter_modules([str(Path(__file__).parent)])
     known = [m.name.removeprefix("bench_") for m in modules if m.name.startswith("bench_")]
@@ -64,9 +71,8 @@ def main() -> int:
             print(lines[-1], flush=True)
             all_met &= row.met
         if not arguments.no_write:
-            start, end = f"<!-- {topic} -->", f"<!-- /{topic} -->"
-            before, after = re.split(f"{start}.*{end}", PAGE.read_text("utf-8"), flags=re.DOTALL)
-            PAGE.write_text(before + "\n".join([start, *lines, end]) + after, "utf-8")
+            write_table(topic, lines)
+            write_table("summary", summary(PAGE.read_text("utf-8")))
     return 0 if all_met else 1
 
 

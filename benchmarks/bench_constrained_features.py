@@ -58,6 +58,11 @@ def measure() -> Iterator[Row]:
     yield Row("80 constrained features, a NumPy problem with D=10", _vector(wide), "ms")
     images = [_milliseconds(partial(sample_image, problem)) for problem in problems]
     yield Row("Sample image, mean of 36 problems", mean(images), "ms")
-    yield Row("The paper's fronts, runs, features and images", _whole_paper(), "s", required=600)
+    yield Row(
+        "The constrained paper's fronts, runs, features and images",
+        _whole_paper(),
+        "s",
+        required=600,
+    )
     if find_spec("tensorflow"):
         yield Row("The network, one epoch of 7,000 images", _epoch(), "s")

@@ -1,4 +1,4 @@
-"""The constrained multiobjective algorithms against pymoo's, and the paper's whole set of runs."""
+"""The constrained multiobjective algorithms against pymoo's, and the constrained paper's runs."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -61,4 +61,9 @@ def measure() -> Iterator[Row]:
             for name in ALGORITHMS:
                 hpcsel.optimize(problem, name, BUDGET, RUNS)
 
-    yield Row("The paper's 3,348 runs", cpu_seconds(study, 1, warm_up=False), "s", required=480)
+    yield Row(
+        "The constrained paper's 3,348 runs",
+        cpu_seconds(study, 1, warm_up=False),
+        "s",
+        required=480,
+    )

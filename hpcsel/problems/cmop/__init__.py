@@ -41,7 +41,7 @@ def suite_of(name: str) -> str:
 
 
 def names_in(group: str, dim: int = 2) -> list[str]:
-    """The benchmarks of "all" (the paper's 36), of "scalable" or of a suite; or the one so named.
+    """The benchmarks of a group ("all", "scalable" or a suite), or the one of that name.
 
     A group leaves out those that are degenerate in `dim` variables.
 
