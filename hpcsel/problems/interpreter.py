@@ -1,4 +1,4 @@
-"""What the two interpreters, `program` and `generated_program`, have in common.
+"""What the interpreters of BBOB and of generated functions have in common.
 
 A program is a flat array of steps. It runs on one block of points at a time (see `transforms`).
 """
