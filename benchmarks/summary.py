@@ -17,7 +17,7 @@ JOBS = {
     ),
     "55 features, D = 5, n = 5,000": "The 55 landscape features of 5,000 points",
     "`minimize`, D = 10": "`minimize` in 10 variables, without the time of your function",
-    "a small `run` with its report, warm cache": "A study of 225 runs, with its report",
+    "a small `run` with its report, warm cache": "225 runs in 2 variables, with a report",
     "5.4 million runs: `merge`": "Merging 5.4 million runs into one file",
 }
 
