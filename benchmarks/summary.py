@@ -23,6 +23,6 @@ JOBS = {
 
 
 def summary(page: str) -> list[str]:
-    rows = [line.strip("| ").split(" | ") for line in page.splitlines() if line.startswith("| ")]
-    figures = {part: [*cells, "", ""][:3] for part, *cells in rows}
+    rows = [line[2:-2].split(" | ") for line in page.splitlines() if line.startswith("| ")]
+    figures = {part: cells[:3] for part, *cells in rows}
     return [HEADER, *(f"| {' | '.join([job, *figures[part]])} |" for part, job in JOBS.items())]
